@@ -1,0 +1,1 @@
+"""Device drivers: byte decoders without I/O, and thin transports."""

@@ -1,0 +1,1 @@
+"""Bundled data: skeletons, vocabularies and the demo model."""

@@ -1,0 +1,1 @@
+"""Real-time motion recognition for inertial suits and trackers."""

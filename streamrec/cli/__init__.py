@@ -1,0 +1,23 @@
+"""The `streamrec` command.
+
+Modules here import numpy and the rest of streamrec inside their commands, so `--help` is quick.
+"""
+
+import importlib
+import logging
+import pkgutil
+import sys
+
+from streamrec.cli.app import app
+from streamrec.errors import StreamrecError
+
+
+def main() -> None:
+    logging.basicConfig(format="streamrec: %(message)s")
+    logging.getLogger("streamrec").setLevel(logging.INFO)
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
+    try:
+        app(prog_name="streamrec")
+    except (StreamrecError, OSError) as error:
+        sys.exit(f"streamrec: {error}")

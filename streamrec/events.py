@@ -1,0 +1,70 @@
+"""What the recogniser announces. All times are in the stream's own clock."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+
+class Part(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An L1 motion inside an L2 pattern, or a word, with its role, inside an L3 sentence."""
+
+    label: str
+    start: float
+    end: float
+    confidence: float
+    role: str = ""
+    spoken: bool = False
+
+
+class Event(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A recognised motion. `t` is the newest frame's time when it was decided.
+
+    L1 events say how the motion was made: `direction` is the unit vector from its start to its
+    farthest point, `size` that distance, and `speed` the mean along the path. `repetition` counts
+    from 1 while one gesture follows itself closely. A `held` pose is followed by a `Release`.
+    L2 and L3 events have `parts`.
+    """
+
+    level: int
+    stream: str
+    label: str
+    start: float
+    end: float
+    t: float
+    confidence: float
+    held: bool = False
+    repetition: int | None = None
+    direction: tuple[float, float, float] | None = None
+    size: float | None = None
+    speed: float | None = None
+    parts: tuple[Part, ...] = ()
+
+
+class Release(msgspec.Struct, frozen=True):
+    """A held pose has ended, or its stream has died."""
+
+    stream: str
+    label: str
+    t: float
+
+
+class Shape(msgspec.Struct, frozen=True):
+    """A finished trajectory primitive of one point: line, arc, right_helix, left_helix or still."""
+
+    stream: str
+    joint: str
+    shape: str
+    start: float
+    end: float
+    t: float
+
+
+Announcement = Event | Release | Shape
+
+
+def fields(announcement: Announcement) -> dict[str, Any]:
+    """The announcement as a map for JSON or msgpack."""
+    mapping: dict[str, Any] = msgspec.to_builtins(announcement)
+    return mapping

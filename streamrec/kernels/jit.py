@@ -1,0 +1,97 @@
+"""The decorators that compile kernels, and the folder that keeps the compiled code.
+
+numba's own cache misses an edit to a callee in another file, depends on file times, and fails
+without a writable folder. So the folder here is named by a hash of all kernel sources.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import caching
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
+_FLAGS = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def _digest() -> str:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    content = b"".join(path.read_bytes() for path in sources) + numba.__version__.encode()
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+CACHE = Path(os.environ.get("STREAMREC_CACHE") or user_cache_path("streamrec")) / _digest()
+
+
+class Locator(caching._CacheLocator):
+    """Tells numba to use CACHE."""
+
+    def __init__(self, function: Callable[..., Any], path: str) -> None:
+        self._py_file = path
+        self._line = function.__code__.co_firstlineno
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], path: str) -> Locator:
+        return cls(function, path)
+
+    def get_cache_path(self) -> str:
+        return str(CACHE)
+
+    def get_source_stamp(self) -> str:
+        return CACHE.name
+
+    def get_disambiguator(self) -> str:
+        return str(self._line)
+
+
+class _Cache(caching.FunctionCache):
+    """Reads from a read-only folder too, and carries on when the disk is full."""
+
+    def save_overload(self, signature: Any, data: Any) -> None:
+        try:
+            super().save_overload(signature, data)
+        except OSError as error:
+            _warn_once(error.strerror)
+
+
+@functools.cache
+def _warn_once(reason: str) -> None:
+    logging.getLogger("streamrec").warning(
+        "cannot keep compiled code in %s (%s), so it is compiled again at every start; "
+        "set STREAMREC_CACHE to a writable folder",
+        CACHE,
+        reason,
+    )
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(fastmath=_FLAGS, error_model="numpy", **options)(function)
+    if not numba.config.DISABLE_JIT:
+        usual = numba.config.CACHE_LOCATOR_CLASSES
+        numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.Locator"
+        dispatcher._cache = _Cache(function)
+        numba.config.CACHE_LOCATOR_CLASSES = usual
+    return cast(Function, dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that allocates nothing, and so needs no reference counting.
+
+    It may slice arrays, but not create or return them, nor assign one to a slice.
+    """
+    return _compiled(function, _nrt=False)
+
+
+def allocating(function: Function) -> Function:
+    """Compile a function that may allocate, such as a loop of kernels over a whole recording."""
+    return _compiled(function, nogil=True)

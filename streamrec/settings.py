@@ -1,0 +1,22 @@
+"""What a user may choose when training. None of it needs choosing."""
+
+from typing import Literal
+
+import msgspec
+
+Invariance = Literal["heading", "view", "none"]
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Kept in the model file, so that retraining repeats them."""
+
+    invariance: Invariance = "heading"
+    # From 0 (strict) to 1 (eager). At 0.5 a miss and a false alarm count the same.
+    sensitivity: float = 0.5
+    gesture_sensitivity: dict[str, float] = {}
+    # Gestures that are also recognised when made with the other side of the body.
+    mirror: tuple[str, ...] = ()
+    # The length of Lv and Xiao's sliding window.
+    window_s: float = 1.0
+    # Yang et al.'s number of sub-primitives for each curved primitive; 3 was their best.
+    beta: int = 3

@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Third-party recordings, captures and sample files, which the repository does not hold."""
+    folder = os.environ.get("STREAMREC_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set STREAMREC_TEST_DATA to the folder of third-party recordings")
+    return Path(folder)

@@ -1,0 +1,1 @@
+"""One body, whatever the source: part names, axes, skeletons and rotations."""

@@ -1,0 +1,179 @@
+"""What leaves the daemon: topics, fields, endpoints and CURVE keys. See docs/protocol.md.
+
+A message is a topic and a msgpack map. The map holds the fields of `Envelope`, then those of the
+topic's entry in `TOPICS`. Fields may be added; their meaning never changes.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import zmq
+
+from streamrec.errors import StreamrecError
+from streamrec.events import Event, Release, Shape
+
+VERSION = 1
+PUBLISH = "tcp://127.0.0.1:5556"
+CONTROL = "tcp://127.0.0.1:5557"  # of a daemon that publishes on PUBLISH; see `control_endpoint`
+STATUS = b"status/"
+STATUS_PERIOD_S = 1.0
+
+_ESCAPED = re.compile(r"[%/\x00-\x1f\x7f]")
+
+
+class Envelope(msgspec.Struct):
+    """In every message. `seq` counts from 1 on each topic; `sent` is the daemon's Unix time."""
+
+    v: int
+    run: str
+    seq: int
+    sent: float
+
+
+class State(msgspec.Struct):
+    """The likeliest motion under way after one frame. `frame` is that frame's `seq`."""
+
+    stream: str
+    frame: int | None
+    t: float
+    label: str | None
+    progress: float
+    confidence: float
+
+
+class Pose(msgspec.Struct):
+    """A calibrated frame for display, with each gesture's progress and confidence."""
+
+    stream: str
+    t: float
+    joints: tuple[str, ...]
+    sensors: tuple[str, ...]
+    channel_names: tuple[str, ...]
+    skeleton: str
+    values: bytes
+    activity: dict[str, tuple[float, float]]
+
+
+class SourceStatus(msgspec.Struct):
+    url: str
+    connected: bool
+    problem: str
+    packets: int
+    frames: int
+    bad: int
+    refused: int
+
+
+class FrameCounts(msgspec.Struct):
+    """What became of the frames that arrived: `frames` is the sum of the next six fields."""
+
+    frames: int = 0
+    processed: int = 0
+    duplicate: int = 0
+    late: int = 0
+    shed: int = 0
+    unusable: int = 0
+    waiting: int = 0
+    lost: int = 0  # never arrived, going by `seq`
+    clock_jumps: int = 0
+
+
+class StreamStatus(FrameCounts, kw_only=True):
+    alive: bool
+    age: float  # seconds since the last frame
+    fps: float
+    problem: str
+    held: list[str]
+    untracked: list[str]
+    published: dict[str, int]  # messages so far on l1, l2, l3 and release
+    model: str
+    active: list[str] | None
+    calibrated: bool
+
+
+class Status(msgspec.Struct):
+    healthy: bool
+    problems: list[str]
+    uptime: float
+    control: str
+    model: str
+    labels: list[str]
+    busy: list[str]  # control commands under way
+    totals: FrameCounts  # forgotten and refused streams included
+    sources: list[SourceStatus]
+    streams: dict[str, StreamStatus]
+
+
+TOPICS: dict[str, type[msgspec.Struct]] = {
+    "l1/<stream>/<label>/": Event,
+    "l2/<stream>/<label>/": Event,
+    "l3/<stream>/<label>/": Event,
+    "release/<stream>/<label>/": Release,
+    "shape/<stream>/<joint>/": Shape,
+    "state/<stream>/": State,
+    "pose/<stream>/": Pose,
+    "status/": Status,
+}
+
+
+def topic(kind: str, *names: str) -> bytes:
+    """A topic, or with fewer names a prefix to subscribe to: `topic("l1", "alice")`."""
+    escaped = (_ESCAPED.sub(lambda match: f"%{ord(match[0]):02X}", name) for name in names)
+    return "/".join((kind, *escaped, "")).encode()
+
+
+def control_endpoint(publish: str, announced: str) -> str:
+    """Where to send commands, given the `control` field of a status heard on `publish`."""
+    if publish.startswith("tcp://") and announced.startswith(("tcp://0.0.0.0:", "tcp://[::]:")):
+        return f"{publish.rpartition(':')[0]}:{announced.rpartition(':')[2]}"
+    return announced
+
+
+def read_key(path: Path, *, secret: bool = False) -> bytes:
+    """The public or the secret key in a file that `streamrec keygen` wrote."""
+    from zmq.auth import load_certificate  # slow to import, and seldom needed
+
+    try:
+        key = load_certificate(path)[secret]
+    except (OSError, ValueError) as error:
+        raise StreamrecError(f"{error}; `streamrec keygen` makes key files") from error
+    if key is None or len(key) != 40:
+        wanted = "secret key; name the .key_secret file" if secret else "valid public key"
+        raise StreamrecError(f"{path} holds no {wanted}")
+    return key
+
+
+@dataclass(frozen=True)
+class Keys:
+    """What a client needs for CURVE: its own `.key_secret` file and the daemon's `.key` file."""
+
+    secret: Path
+    server: Path
+
+    @classmethod
+    def of(cls, secret: Path | None, server: Path | None) -> Keys | None:
+        """Keys from two options, of which both or neither must be given."""
+        if secret is None and server is None:
+            return None
+        if secret is None or server is None:
+            raise StreamrecError("CURVE needs both your secret key and the daemon's public key")
+        return cls(secret, server)
+
+
+def connect(socket: zmq.Socket[Any], endpoint: str, keys: Keys | None = None) -> None:
+    """Connect a client's socket, blocking or asyncio, to a daemon."""
+    socket.linger = 0
+    socket.ipv6 = "[" in endpoint
+    if keys:
+        socket.curve_secretkey = read_key(keys.secret, secret=True)
+        socket.curve_publickey = read_key(keys.secret)
+        socket.curve_serverkey = read_key(keys.server)
+    try:
+        socket.connect(endpoint)
+    except zmq.ZMQError as error:
+        raise StreamrecError(f"{endpoint!r} is not an endpoint such as {PUBLISH}") from error

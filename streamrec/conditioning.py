@@ -1,0 +1,116 @@
+"""The one conditioning stage, for files, training and live input alike.
+
+It picks the model's parts out of a source's frames, calibrates them, repairs bad values and
+resamples to the model's rate. `kernels/conditioning.py` has the rules.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamrec.calibration import Calibration
+from streamrec.errors import StreamrecError
+from streamrec.frames import Floats, Layout, Times
+from streamrec.kernels import conditioning as k
+from streamrec.kernels.conditioning import Conditioner
+from streamrec.limits import MAX_RECORDING_BYTES
+from streamrec.matching import find_parts
+from streamrec.recording import Recording
+
+MAX_GAP_S = 0.5  # shorter gaps are bridged; after a longer one the stream begins afresh
+
+
+class Conditioned(NamedTuple):
+    """A recording as ticks. `starts` holds the tick at which each unbroken run begins."""
+
+    t: Times
+    values: Floats
+    valid: NDArray[np.uint8]
+    starts: NDArray[np.int64]
+
+
+def make_conditioner(
+    layout: Layout, rate: float, ring_frames: int, max_gap_s: float = MAX_GAP_S
+) -> Conditioner:
+    """A conditioner for the model's `layout`, bound at first to a source of that same layout."""
+    c = Conditioner(
+        ring=np.zeros((ring_frames, layout.width), np.float32),
+        valid=np.zeros((ring_frames, layout.parts), np.uint8),
+        times=np.zeros(ring_frames),
+        sources=np.zeros(layout.parts, np.int32),
+        parts=np.zeros((layout.parts, k.COLUMNS), np.float32),
+        scalars=np.zeros(k.SCALARS),
+    )
+    settings = [k.JOINTS, k.SENSORS, k.PERIOD, k.MAX_GAP]
+    c.scalars[settings] = len(layout.joints), len(layout.sensors), 1 / rate, max_gap_s
+    bind(c, layout, layout)
+    reset(c)
+    return c
+
+
+def reset(c: Conditioner) -> None:
+    """Forget the stream and count ticks from zero, but stay bound to the same source."""
+    c.parts[:, k.TRUSTED :] = 0
+    c.parts[_sensor_rows(c), [k.TRUSTED, k.NOW]] = 1
+    c.parts[:, k.AGE] = np.inf
+    c.scalars[k.TICKS :] = 0
+    c.scalars[[k.SEEN_T, k.USABLE_T]] = -np.inf
+
+
+def bind(
+    c: Conditioner,
+    model_layout: Layout,
+    source_layout: Layout,
+    calibration: Calibration | None = None,
+) -> None:
+    """Say what the frames from now on hold. If that will not do, raise and change nothing.
+
+    A change of calibration is a jump, so the next frame begins afresh.
+    """
+    joints, sensors, channels = find_parts(model_layout, source_layout)
+    rows, mount = _sensor_rows(c), slice(k.MOUNT, k.MOUNT + 4)
+    mounts = np.zeros((len(sensors), 4), np.float32)
+    if calibration is not None and len(sensors):
+        if any(source_layout.sensors):
+            mounts[:] = calibration.mounts(source_layout.sensors, sensors)
+        else:
+            mounts[:] = calibration.mounts(model_layout.sensors)
+    if (c.parts[rows, mount] != mounts).any():
+        c.scalars[k.USABLE_T] = -np.inf
+        c.parts[:, k.AGE] = np.inf
+    c.parts[rows, mount], c.scalars[k.CALIBRATED] = mounts, mounts.any()
+    first_sensor = 3 * len(source_layout.joints)
+    first_channel = first_sensor + 4 * len(source_layout.sensors)
+    c.sources[:] = [*(3 * joints), *(first_sensor + 4 * sensors), *(first_channel + channels)]
+    c.scalars[k.SOURCE_WIDTH] = source_layout.width
+
+
+def condition(
+    recording: Recording,
+    layout: Layout,
+    rate: float,
+    max_gap_s: float = MAX_GAP_S,
+    calibration: Calibration | None = None,
+) -> Conditioned:
+    """The ticks that a live stream of these frames would give. There may be none."""
+    t = np.require(recording.t, np.float64, "CW")
+    seconds = np.fmin(np.abs(np.diff(t)), max_gap_s).sum()
+    if not seconds * rate * layout.width * 4 <= MAX_RECORDING_BYTES:
+        raise StreamrecError(
+            f"the recording is too long: {seconds:.0f} s at {rate:g} frames a second. "
+            "Check that its times are in seconds, or split it"
+        )
+    # A restart, or keeping in step with the source, adds at most one tick a frame.
+    c = make_conditioner(layout, rate, int(seconds * rate) + len(t) + 1, max_gap_s)
+    bind(c, layout, recording.layout, calibration)
+    starts = k.accept_all(c, t, np.require(recording.values, np.float32, "CW"))
+    count = int(c.scalars[k.TICKS])
+    return Conditioned(c.times[:count], c.ring[:count], c.valid[:count], starts)
+
+
+def _sensor_rows(c: Conditioner) -> slice:
+    joints, sensors = int(c.scalars[k.JOINTS]), int(c.scalars[k.SENSORS])
+    return slice(joints, joints + sensors)

@@ -1,0 +1,352 @@
+"""From a source's frames, faults and all, to clean ticks at the model's rate.
+
+Invariants:
+- The ring holds finite numbers and unit quaternions, whose signs are continuous.
+- A tick's time is later than the one before, and never later than the newest frame's.
+- A plausible value is used at once. An implausible jump waits for the next frame, which shows
+  whether it was a spike (dropped), fast motion (followed) or a displacement (eased into).
+- Whatever was held, eased or invented across a gap has `valid` 0.
+- A frame without any usable part is a gap, as if it had never come.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamrec.frames import Floats, Times
+from streamrec.kernels.jit import allocating, kernel
+
+f32 = np.float32
+Four = tuple[f32, f32, f32, f32]  # a part's value, padded with zeros
+
+
+class Conditioner(NamedTuple):
+    """Tick i is in row i % N of the first three arrays."""
+
+    ring: Floats  # (N, width)
+    valid: NDArray[np.uint8]  # (N, parts)
+    times: Times  # (N,)
+    sources: NDArray[np.int32]  # (parts,) where each part starts in a source's frame
+    parts: Floats  # (parts, COLUMNS)
+    scalars: Times  # (SCALARS,)
+
+
+# Columns of `parts`. The first five are Fours.
+MOUNT = 0  # calibration, multiplied on the right
+TRUSTED = 4  # the last value believed
+SUSPECT = 8  # the last implausible value
+NOW = 12  # the output at the newest usable frame
+BEFORE = 16  # and at the one before
+NOW_VALID, BEFORE_VALID = 20, 21
+AGE = 22  # seconds since TRUSTED
+SPEED = 23  # a fading peak of recent speeds
+LAST_SPEED = 24
+DOUBTS = 25  # implausible values in a row
+EASING = 26  # seconds until NOW meets TRUSTED
+REPEATED = 27  # seconds for which the value has been exactly the same
+LIVELY = 28  # seconds for which it changed on every frame
+COLUMNS = 29
+
+# Entries of `scalars`. Those from TICKS on are state; the rest are settings.
+JOINTS, SENSORS, SOURCE_WIDTH, PERIOD, MAX_GAP, CALIBRATED = 0, 1, 2, 3, 4, 5
+TICKS, RESTARTED, SEEN_T, USABLE_T, TICK_T = 6, 7, 8, 9, 10
+INTERVAL = 11  # the source's usual time between frames
+SLIP = 12  # fading sum of how far those times were from whole periods, in periods
+SCALARS = 13
+
+JOINT, SENSOR, CHANNEL = 0, 1, 2
+# A step is plausible up to a leap, plus SURGE times what the part's recent speed would cover.
+# Leaps are for a frame of LEAP_S or less: metres, quaternion chord (20 degrees), and a switch.
+JOINT_LEAP, SENSOR_LEAP, CHANNEL_LEAP = f32(0.15), f32(0.175), f32(1.0)
+LEAP_S, SURGE, SPEED_MEMORY_S = f32(0.02), f32(2.5), f32(0.25)
+SLIGHT = f32(0.125)  # of a leap: a step that nobody would take for a motion
+MAX_DOUBTS = 3
+BRIEF_S = f32(0.09)  # a dropout or a repetition this short is no fault
+LIVELY_S = f32(2.0)  # a sensor that never repeated itself for this long has noise
+EASE_S = f32(0.25)
+LARGEST = f32(1e18)  # squared length past which a value is rubbish
+MAX_SLIP, SLIP_MEMORY = 0.7, 15 / 16  # follows a source within about 4% of the model's rate
+BRIEF_GAP = 3.5  # intervals: two lost frames
+ZERO, ONE = f32(0), f32(1)
+
+
+@kernel
+def ticks(c: Conditioner) -> int:
+    return int(c.scalars[TICKS])
+
+
+@kernel
+def restarted(c: Conditioner) -> bool:
+    """Whether the last frame began afresh, so that its tick does not continue the one before."""
+    return c.scalars[RESTARTED] != 0
+
+
+@kernel
+def lost(c: Conditioner, t: float) -> bool:
+    """Whether nothing has been tracked for so long that the next usable frame will restart."""
+    return t - c.scalars[USABLE_T] > c.scalars[MAX_GAP]
+
+
+@kernel
+def _get(parts: Floats, part: int, at: int) -> Four:
+    return parts[part, at], parts[part, at + 1], parts[part, at + 2], parts[part, at + 3]
+
+
+@kernel
+def _put(parts: Floats, part: int, at: int, v: Four) -> None:
+    parts[part, at], parts[part, at + 1], parts[part, at + 2], parts[part, at + 3] = v
+
+
+@kernel
+def _dot(a: Four, b: Four) -> f32:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+
+
+@kernel
+def _minus(a: Four, b: Four) -> Four:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3]
+
+
+@kernel
+def _scaled(a: Four, factor: f32) -> Four:
+    return a[0] * factor, a[1] * factor, a[2] * factor, a[3] * factor
+
+
+@kernel
+def _length(a: Four) -> f32:
+    return np.sqrt(_dot(a, a))
+
+
+@kernel
+def _aligned(q: Four, other: Four) -> Four:
+    return _scaled(q, -ONE if _dot(q, other) < 0 else ONE)
+
+
+@kernel
+def _product(a: Four, b: Four) -> Four:
+    return (
+        a[0] * b[0] - a[1] * b[1] - a[2] * b[2] - a[3] * b[3],
+        a[0] * b[1] + a[1] * b[0] + a[2] * b[3] - a[3] * b[2],
+        a[0] * b[2] - a[1] * b[3] + a[2] * b[0] + a[3] * b[1],
+        a[0] * b[3] + a[1] * b[2] - a[2] * b[1] + a[3] * b[0],
+    )
+
+
+@kernel
+def _between(a: Four, b: Four, share: f32, kind: int) -> Four:
+    v = _minus(a, _scaled(_minus(a, b), share))
+    return _scaled(v, ONE / _length(v)) if kind == SENSOR else v
+
+
+@kernel
+def _frozen(parts: Floats, part: int, slight: f32) -> bool:
+    """A noisy sensor that stops dead is frozen. One that glides to an exact rest is not."""
+    if parts[part, REPEATED] <= BRIEF_S or parts[part, LIVELY] < LIVELY_S:
+        return False
+    return parts[part, LAST_SPEED] > min(f32(0.2) * parts[part, SPEED], slight / LEAP_S)
+
+
+@kernel
+def _confirmed(parts: Floats, part: int, kind: int, v: Four, interval: f32) -> bool:
+    """Whether an implausible value should be believed after all, given the one before it."""
+    suspect, doubts = _get(parts, part, SUSPECT), parts[part, DOUBTS]
+    _put(parts, part, SUSPECT, v)
+    parts[part, DOUBTS] += ONE
+    if doubts == 0:
+        return False
+    jump = _minus(suspect, _get(parts, part, TRUSTED))
+    onward = _minus(_aligned(v, suspect) if kind == SENSOR else v, suspect)
+    ratio = _length(onward) / _length(jump)
+    displaced = ratio < 0.3
+    moving = not displaced and ratio < 3 and _dot(jump, onward) > 0
+    if not (displaced or moving or doubts >= MAX_DOUBTS):
+        return False
+    parts[part, SPEED] = _length(onward) / interval
+    if not moving and kind != CHANNEL:
+        parts[part, EASING] = EASE_S
+    return True
+
+
+@kernel
+def _read(c: Conditioner, values: Floats, part: int, kind: int) -> tuple[Four, bool, bool]:
+    """A part's calibrated value, whether it is a number at all, and whether it is blank."""
+    at = np.uint32(c.sources[part])
+    if kind == CHANNEL:
+        v = values[at], ZERO, ZERO, ZERO
+        return v, _dot(v, v) < LARGEST, False
+    if kind == JOINT:
+        v = values[at], values[at + 1], values[at + 2], ZERO
+        return v, _dot(v, v) < LARGEST, _dot(v, v) == 0
+    v = values[at], values[at + 1], values[at + 2], values[at + 3]
+    squared, blank = _dot(v, v), v[1] == 0 and v[2] == 0 and v[3] == 0
+    v = _scaled(v, ONE / np.sqrt(squared))
+    if c.scalars[CALIBRATED]:
+        v = _product(v, _get(c.parts, part, MOUNT))
+    return _aligned(v, _get(c.parts, part, TRUSTED)), f32(1e-8) < squared < LARGEST, blank
+
+
+@kernel
+def _begin(parts: Floats, part: int, kind: int, v: Four) -> None:
+    if kind == SENSOR:  # one sign, whichever was sent; the small terms settle half turns
+        v = _aligned(v, (ONE, f32(1e-4), f32(1e-8), f32(1e-12)))
+    for column in range(AGE, COLUMNS):
+        parts[part, column] = ZERO
+    _put(parts, part, TRUSTED, v)
+    _put(parts, part, NOW, v)
+    parts[part, NOW_VALID] = ONE
+
+
+@kernel
+def _screen(c: Conditioner, values: Floats, t: float, fresh: bool) -> bool:
+    """Move each part's NOW on to this frame, and say whether any part was usable."""
+    parts, joints, sensors = c.parts, int(c.scalars[JOINTS]), int(c.scalars[SENSORS])
+    dt, gap = f32(t - c.scalars[SEEN_T]), f32(t - c.scalars[USABLE_T])
+    interval = f32(c.scalars[INTERVAL] or c.scalars[PERIOD])
+    fading, usable = SPEED_MEMORY_S / (SPEED_MEMORY_S + dt), False
+    for part in range(len(parts)):
+        kind = JOINT if part < joints else SENSOR if part < joints + sensors else CHANNEL
+        leap = JOINT_LEAP if kind == JOINT else SENSOR_LEAP if kind == SENSOR else CHANNEL_LEAP
+        slight, speed = SLIGHT * leap, parts[part, SPEED]
+        _put(parts, part, BEFORE, _get(parts, part, NOW))
+        parts[part, BEFORE_VALID], parts[part, NOW_VALID] = parts[part, NOW_VALID], ZERO
+        age = parts[part, AGE] + dt
+        parts[part, AGE] = age
+        v, number, blank = _read(c, values, part, kind)
+        if not number:
+            continue
+        step, span = _length(_minus(v, _get(parts, part, TRUSTED))), max(age, interval)
+        unseen = math.isinf(age)
+        # Trackers report a lost part as the origin or the identity. A part may also rest there.
+        if blank and not unseen and step > slight + SURGE * speed * max(dt, interval):
+            continue
+        if step == 0 and not unseen and kind != CHANNEL:
+            parts[part, REPEATED] += dt
+            if _frozen(parts, part, slight):
+                continue
+        if fresh:
+            _begin(parts, part, kind, v)
+            usable = True
+            continue
+
+        rested = parts[part, REPEATED] > BRIEF_S  # or frozen unnoticed, and about to jump
+        reach = f32(0.25) * leap if rested else leap
+        plausible = reach * max(ONE, span / LEAP_S) + (ZERO if rested else SURGE * speed * span)
+        if age > BRIEF_S + gap and parts[part, DOUBTS] == 0:  # back from a dropout
+            parts[part, EASING] = EASE_S if step > slight or kind == CHANNEL else ZERO
+        elif step > plausible:
+            if not _confirmed(parts, part, kind, v, interval):
+                continue
+        elif step > 0:
+            parts[part, LAST_SPEED] = step / span
+            parts[part, SPEED] = max(step / span, speed * fading)
+        if step > 0:
+            lively = ZERO if parts[part, REPEATED] > 0 else parts[part, LIVELY] + dt
+            parts[part, LIVELY], parts[part, REPEATED] = lively, ZERO
+        parts[part, AGE] = parts[part, DOUBTS] = ZERO
+        _put(parts, part, TRUSTED, v)
+
+        now, easing = _get(parts, part, NOW), parts[part, EASING]
+        if kind == SENSOR:
+            v = _aligned(v, now)
+        if easing > gap:
+            v = _between(now, v, gap / easing, kind)
+        parts[part, EASING] = max(ZERO, easing - gap)
+        parts[part, NOW_VALID] = ONE if easing <= gap else ZERO
+        _put(parts, part, NOW, v)
+        usable = True
+    if not usable:
+        for part in range(len(parts)):
+            parts[part, NOW_VALID] = parts[part, BEFORE_VALID]
+    return usable
+
+
+@kernel
+def _append(c: Conditioner, t: float, share: f32, invented: bool) -> None:
+    """Add the tick that lies `share` of the way from BEFORE to NOW."""
+    parts, joints, sensors = c.parts, int(c.scalars[JOINTS]), int(c.scalars[SENSORS])
+    row = ticks(c) % len(c.times)
+    out, valid, at = c.ring[row], c.valid[row], np.uint64(0)
+    for part in range(len(parts)):
+        kind = JOINT if part < joints else SENSOR if part < joints + sensors else CHANNEL
+        v, good = _get(parts, part, NOW), parts[part, NOW_VALID] != 0
+        if share < 1:
+            v = _between(_get(parts, part, BEFORE), v, share, kind)
+            good = good and parts[part, BEFORE_VALID] != 0 and not invented
+        valid[part] = good
+        size = 3 if kind == JOINT else 4 if kind == SENSOR else 1
+        for lane in range(4):
+            if lane < size:
+                out[at + np.uint64(lane)] = v[lane]
+        at += np.uint64(size)
+    c.times[row] = c.scalars[TICK_T] = t
+    c.scalars[TICKS] += 1
+
+
+@kernel
+def _resample(c: Conditioner, t: float) -> int:
+    """Add the ticks that are due. A source at the model's rate sets their times itself."""
+    s = c.scalars
+    period, last, gap = s[PERIOD], s[TICK_T], t - s[USABLE_T]
+    usual = s[INTERVAL] or min(gap, 5 * period)
+    invented = gap > BRIEF_GAP * max(usual, period)
+    s[INTERVAL] = usual + (min(gap, 2 * usual) - usual) / 8
+    s[SLIP] = SLIP_MEMORY * s[SLIP] + gap / period - max(1, math.floor(gap / period + 0.5))
+    in_step = abs(s[SLIP]) < MAX_SLIP
+    count = math.floor((t - last) / period + (0.49 if in_step else 1e-3))
+    spacing = (t - last) / max(count, 1) if in_step else period
+    for index in range(1, count + 1):
+        when = last + index * spacing
+        if t - when < 1e-3 * period:
+            when = t
+        _append(c, when, f32(max(0.0, 1 - (t - when) / gap)), invented)
+    return count
+
+
+@kernel
+def _all_zero(c: Conditioner, values: Floats) -> bool:
+    """One point may be at the origin and switches may be off, but no body is all zeros."""
+    if c.scalars[SENSORS] == 0 and c.scalars[JOINTS] < 2:
+        return False
+    index = 0
+    while index < len(values) and values[index] == 0:
+        index += 1
+    return index == len(values)
+
+
+@kernel
+def accept(c: Conditioner, t: float, values: Floats) -> int:
+    """Take one frame of the bound source, and return the number of ticks appended.
+
+    A frame of the wrong size, or one that is not later than the last, is ignored.
+    """
+    s = c.scalars
+    s[RESTARTED] = 0
+    if not s[SEEN_T] < t < math.inf or len(values) != s[SOURCE_WIDTH] or _all_zero(c, values):
+        return 0
+    fresh = math.isinf(s[USABLE_T]) or lost(c, t)
+    usable = _screen(c, values, t, fresh)
+    s[SEEN_T] = t
+    if not usable:
+        return 0
+    count = 1
+    if fresh:
+        s[RESTARTED] = 1
+        _append(c, t, ONE, False)
+    else:
+        count = _resample(c, t)
+    s[USABLE_T] = t
+    return count
+
+
+@allocating
+def accept_all(c: Conditioner, t: Times, values: Floats) -> NDArray[np.int64]:
+    """Take a whole recording, and return the ticks at which it began afresh."""
+    starts, count = np.empty(len(t), np.int64), 0
+    for index in range(len(t)):
+        accept(c, t[index], values[index])
+        if restarted(c):
+            starts[count] = ticks(c) - 1
+            count += 1
+    return starts[:count].copy()

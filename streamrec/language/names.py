@@ -1,0 +1,24 @@
+"""How the names in a vocabulary are compared."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable
+
+
+def exact(name: str) -> str:
+    """One spelling for accents, which macOS and others store decomposed."""
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def loose(name: str) -> str:
+    """For keys, roles and spoken words, whose letter case means nothing."""
+    return exact(name.casefold())
+
+
+def hint(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or a list."""
+    spelt = {loose(option): option for option in known}
+    if near := difflib.get_close_matches(loose(name), spelt, 1):
+        return f"did you mean {spelt[near[0]]!r}?"
+    listed = ", ".join(map(repr, list(spelt.values())[:20])) + (", ..." if len(spelt) > 20 else "")
+    return f"choose from {listed}" if spelt else "there are none"

@@ -1,0 +1,239 @@
+"""A vocabulary file, read and checked. docs/vocabulary.md describes the format."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import resources
+from math import inf
+from os import PathLike
+from typing import Any
+
+from streamrec.errors import StreamrecError
+from streamrec.language.grammar import Grammar, expand
+from streamrec.language.names import exact, hint, loose
+from streamrec.limits import MAX_NAME_CHARS
+
+MAX_VOCABULARY_CHARS = 200_000
+MAX_PATTERNS = 500
+MAX_PATTERN_MOTIONS = 24
+MAX_TOLERANCE = 3
+MAX_ROLES = 100
+MAX_WORDS = 2000  # in all roles together
+MAX_SECONDS = 600.0
+
+GAP_S = 2.5  # long enough to recall the next motion, too short to join unrelated ones
+PAUSE_S = 2.0
+LATE_S = 1.0  # speech recognisers report a word some tenths of a second after it is said
+MOTIONS_PER_ERROR = 4  # a shorter pattern with one motion wrong is too easily made by accident
+
+# TOML wants quotes around a name with spaces or accents, and people leave them out.
+_BARE_KEY = re.compile(r"""^([ \t]*)([^\s"'#=.,\\\[\]{}][^\n"'#=.,\\\[\]{}]*)=""", re.MULTILINE)
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    name: str
+    motions: tuple[str, ...]
+    tolerance: int  # motions that may be missed, extra or mistaken
+    gap: float  # seconds from the end of one motion to the start of the next
+    within: float  # seconds from the start of the first motion to the end of the last
+
+
+class Vocabulary:
+    """Read-only, and shared by every stream of a model."""
+
+    def __init__(self, text: str, origin: str) -> None:
+        self.text, self.origin = text, origin
+        tables = _table(_toml(text), "the file", ("patterns", "roles", "grammar", "speech"))
+        grammar = _table(tables.get("grammar", {}), "[grammar]", ("rules", "pause"))
+        speech = _table(tables.get("speech", {}), "[speech]", ("words", "late"))
+        self.patterns = _patterns(tables.get("patterns", {}))
+        self.roles = _roles(tables.get("roles", {}))
+        self.grammar = _grammar(grammar, self.roles)
+        self.pause = _seconds(grammar.get("pause", PAUSE_S), "[grammar] pause")
+        self.spoken = _names(speech["words"], "[speech] words") if "words" in speech else ()
+        self.late = _seconds(speech.get("late", LATE_S), "[speech] late") if speech else 0.0
+        self.words = {word: None for words in self.roles.values() for word in words}.keys()
+        for word in self.spoken:
+            if word not in self.words:
+                raise StreamrecError(f"the spoken word {word!r} has no role; add it to [roles]")
+        self._heard = {loose(word): word for word in (*self.words, *self.spoken)}
+        # For each motion, the patterns that can begin with it, after how many missed motions.
+        self.openings: dict[str, list[tuple[Pattern, int]]] = {}
+        for pattern in self.patterns.values():
+            for missed, motion in enumerate(pattern.motions[: pattern.tolerance + 1]):
+                self.openings.setdefault(motion, []).append((pattern, missed))
+
+    @classmethod
+    def parse(cls, text: str, origin: str = "vocabulary") -> Vocabulary:
+        try:
+            return cls(text, origin)
+        except StreamrecError as error:
+            raise StreamrecError(f"{origin}: {error}") from None
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Vocabulary:
+        try:
+            with open(path, encoding="utf-8-sig") as file:
+                return cls.parse(file.read(MAX_VOCABULARY_CHARS + 1), str(path))
+        except UnicodeDecodeError:
+            raise StreamrecError(f"{path}: not UTF-8 text; save it again as UTF-8") from None
+        except OSError as error:
+            raise StreamrecError(f"cannot read the vocabulary {path}: {error.strerror}") from None
+
+    def check(self, labels: Iterable[str]) -> None:
+        """Raise unless every motion named here is one of a model's `labels`."""
+        known = dict.fromkeys(map(exact, labels))
+        for pattern in self.patterns.values():
+            for motion in pattern.motions:
+                if motion not in known:
+                    remedy = hint(motion, known)
+                    if motion in self.patterns:
+                        remedy = "it is a pattern, so write out its motions instead"
+                    raise StreamrecError(
+                        f"{self.origin}: pattern {pattern.name!r} names the unknown motion "
+                        f"{motion!r}; {remedy}"
+                    )
+        known |= dict.fromkeys((*self.patterns, *self.spoken))
+        for role, words in self.roles.items():
+            for word in words:
+                if word not in known:
+                    raise StreamrecError(
+                        f"{self.origin}: {word!r} in role {role!r} is no pattern, motion or word "
+                        f"listed in [speech] words; {hint(word, known)}"
+                    )
+
+    def heard(self, text: str) -> str:
+        """The word that a speech recogniser means by `text`."""
+        text = text[: MAX_NAME_CHARS + 1]
+        for word in (exact(text), self._heard.get(loose(text), "")):
+            if word in self.words:
+                return word
+        # No search for a near word: this runs between two frames.
+        raise StreamrecError(f"{text!r} has no role in the model's vocabulary")
+
+
+def bundled(name: str) -> str:
+    """The text of a vocabulary that comes with streamrec."""
+    return (resources.files("streamrec_models") / "vocabularies" / f"{name}.toml").read_text(
+        "utf-8"
+    )
+
+
+def _toml(text: str) -> dict[str, Any]:
+    if len(text) > MAX_VOCABULARY_CHARS:
+        raise StreamrecError(f"longer than the limit of {MAX_VOCABULARY_CHARS} characters")
+    try:
+        return tomllib.loads(_BARE_KEY.sub(lambda key: f'{key[1]}"{key[2].strip()}" =', text))
+    except RecursionError:
+        raise StreamrecError("its brackets are nested too deeply") from None
+    except ValueError as error:
+        raise StreamrecError(
+            f"not valid TOML: {error}. Each name is defined once, and lists take straight quotes "
+            'and commas: me = ["lift_left_hand", "pat_chest"]'
+        ) from None
+
+
+def _table(value: object, where: str, keys: tuple[str, ...] = ()) -> dict[str, Any]:
+    """A table of the given keys in any letter case or, without `keys`, of the user's names."""
+    if not isinstance(value, dict):
+        raise StreamrecError(f"{where} must be a table, with one 'name = ...' on each line")
+    table = {}
+    for written, entry in value.items():
+        key = loose(written) if keys else _name(written, where)
+        if keys and key not in keys:
+            raise StreamrecError(f"unknown key {written!r} in {where}; {hint(key, keys)}")
+        if key in table:
+            raise StreamrecError(f"{written!r} is given twice in {where}")
+        table[key] = entry
+    return table
+
+
+def _name(text: str, where: str) -> str:
+    name = exact(text)
+    if not 0 < len(name) <= MAX_NAME_CHARS or "Cc" in map(unicodedata.category, name):
+        raise StreamrecError(
+            f"{name[:40]!r} in {where} is not a name of 1 to {MAX_NAME_CHARS} printable characters"
+        )
+    return name
+
+
+def _texts(value: object, where: str) -> list[str]:
+    if not (isinstance(value, list) and value and all(isinstance(item, str) for item in value)):
+        raise StreamrecError(f'{where} must be a list of one or more texts, such as ["a", "b"]')
+    return value
+
+
+def _names(value: object, where: str) -> tuple[str, ...]:
+    return tuple(_name(text, where) for text in _texts(value, where))
+
+
+def _seconds(value: Any, where: str) -> float:
+    if type(value) not in (int, float) or not 0 <= value <= MAX_SECONDS:
+        raise StreamrecError(f"{where} must be a number of seconds from 0 to {MAX_SECONDS:g}")
+    return float(value)
+
+
+def _patterns(value: object) -> dict[str, Pattern]:
+    entries = _table(value, "[patterns]")
+    if len(entries) > MAX_PATTERNS:
+        raise StreamrecError(f"{len(entries)} patterns are more than the limit of {MAX_PATTERNS}")
+    patterns = {name: _pattern(name, entry) for name, entry in entries.items()}
+    first_with: dict[tuple[str, ...], str] = {}
+    for name, pattern in patterns.items():
+        if (twin := first_with.setdefault(pattern.motions, name)) != name:
+            raise StreamrecError(f"patterns {twin!r} and {name!r} have the same motions")
+    return patterns
+
+
+def _pattern(name: str, entry: object) -> Pattern:
+    where = f"pattern {name!r}"
+    entry = entry if isinstance(entry, dict) else {"motions": entry}
+    keys = _table(entry, where, ("motions", "tolerance", "gap", "within"))
+    motions = _names(keys.get("motions"), f"the motions of {where}")
+    if len(motions) > MAX_PATTERN_MOTIONS:
+        raise StreamrecError(f"{where} has more than the limit of {MAX_PATTERN_MOTIONS} motions")
+    most = min((len(motions) - 1) // 2, MAX_TOLERANCE)
+    tolerance = keys.get("tolerance", min(len(motions) // MOTIONS_PER_ERROR, most))
+    if type(tolerance) is not int or not 0 <= tolerance <= most:
+        raise StreamrecError(
+            f"the tolerance of {where} must be a whole number from 0 to {most}: "
+            f"under half of its motions, and at most {MAX_TOLERANCE}"
+        )
+    gap = _seconds(keys.get("gap", GAP_S), f"the gap of {where}")
+    within = _seconds(keys["within"], f"'within' of {where}") if "within" in keys else inf
+    if not within:
+        raise StreamrecError(f"{where} can never be made within 0 seconds")
+    return Pattern(name, motions, tolerance, gap, within)
+
+
+def _roles(value: object) -> dict[str, tuple[str, ...]]:
+    entries = _table(value, "[roles]")
+    roles = {role: _names(words, f"role {role!r}") for role, words in entries.items()}
+    if len(roles) > MAX_ROLES or sum(map(len, roles.values())) > MAX_WORDS:
+        raise StreamrecError(f"[roles] is past the limit of {MAX_ROLES} roles or {MAX_WORDS} words")
+    if len(set(map(loose, roles))) < len(roles):
+        raise StreamrecError("two roles in [roles] differ only in letter case")
+    return roles
+
+
+def _grammar(table: dict[str, Any], roles: dict[str, tuple[str, ...]]) -> Grammar:
+    if "rules" in table:
+        forms = expand(_texts(table["rules"], "[grammar] rules"), roles)
+        remedy = "use it in [grammar] rules, or remove it"
+    elif roles:
+        default = tomllib.loads(bundled("table_ii"))
+        spelt = {loose(role): role for role in (*default["roles"], *roles)}
+        forms = expand(default["rules"], spelt.values())
+        forms = [form for form in forms if all(role in roles for role in form)]
+        remedy = f"without [grammar] rules, the roles are {', '.join(default['roles'])}"
+    else:
+        return Grammar([], {})
+    used = {role for form in forms for role in form}
+    if unused := [role for role in roles if role not in used]:
+        raise StreamrecError(f"no rule has the role {unused[0]!r}; {remedy}")
+    return Grammar(forms, roles)

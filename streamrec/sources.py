@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
 from typing import Protocol
 
+from streamrec.errors import StreamrecError
 from streamrec.frames import Frame
+from streamrec.urls import Url
+
+GROUP = "streamrec.drivers"  # of entry points: each is named after its scheme, and is a Driver
+
+Tap = Callable[[bytes], None]  # is shown each datagram or chunk before it is decoded
 
 
 @dataclass
@@ -43,4 +50,65 @@ class Sender(Protocol):
 
     def send(self, frame: Frame) -> None: ...
 
+    def write(self, data: bytes) -> None:
+        """Send one datagram or chunk as it is."""
+
     def close(self) -> None: ...
+
+
+class Decoder(Protocol):
+    """Bytes to frames, with no I/O and bounded memory. Bad bytes are counted, never raised."""
+
+    bad: int
+    problem: str  # what was wrong with the latest bad bytes
+
+    def feed(self, data: bytes) -> list[Frame]: ...
+
+
+class Driver(Protocol):
+    """One URL scheme. `streamrec_drivers.driver` makes one from a decoder."""
+
+    @property
+    def summary(self) -> str: ...
+
+    @property
+    def medium(self) -> str:
+        """What carries its bytes: "udp" or "serial"."""
+
+    def source(self, url: Url, tap: Tap | None) -> Source: ...
+
+    def sender(self, url: Url) -> Sender: ...
+
+    def decoder(self, url: Url) -> Decoder: ...
+
+    def recognise(self, chunks: Sequence[bytes]) -> Mapping[str, str] | None:
+        """The URL settings with which to try decoding these bytes, or None if they are not its."""
+
+
+def open_source(url: str, tap: Tap | None = None) -> Source:
+    """Raises for a bad URL or a port in use. A serial device that is absent is waited for."""
+    parsed = Url.parse(url)
+    return find_driver(parsed.scheme).source(parsed, tap)
+
+
+def open_sender(url: str) -> Sender:
+    parsed = Url.parse(url)
+    return find_driver(parsed.scheme).sender(parsed)
+
+
+def schemes() -> list[str]:
+    return sorted(_installed())
+
+
+def find_driver(scheme: str) -> Driver:
+    entry = _installed().get(scheme)
+    if entry is None:
+        raise StreamrecError(f"no driver for {scheme}://; installed: {', '.join(schemes())}")
+    try:
+        return entry.load()
+    except (ImportError, AttributeError) as error:
+        raise StreamrecError(f"the driver for {scheme}:// failed to load: {error}") from error
+
+
+def _installed() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=GROUP)}

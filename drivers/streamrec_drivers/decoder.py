@@ -1,0 +1,85 @@
+"""What all decoders share: their settings, and counting bad bytes instead of raising."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from typing import Annotated
+
+import msgspec
+
+from streamrec.frames import Frame
+from streamrec.limits import MAX_MESSAGE_BYTES, MAX_NAME_CHARS
+
+Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_CHARS)]
+
+# What bad bytes raise: a decoder's own checks, text that is not UTF-8, a packet cut short.
+MALFORMED = (ValueError, struct.error, msgspec.DecodeError)
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    """The URL settings of every driver."""
+
+    stream: Name = ""  # the performer, where the bytes name none; by default, scheme and port
+    names: tuple[str, ...] = ()  # THEIRS:OURS pairs, ahead of the naming schemes that are known
+
+    def __post_init__(self) -> None:
+        self.renaming()
+
+    def renaming(self) -> dict[str, str]:
+        pairs = [pair.rpartition(":")[::2] for pair in self.names]  # theirs may be "rig:Hips"
+        if not all(theirs and ours for theirs, ours in pairs):
+            raise ValueError("write names as THEIRS:OURS pairs, such as Bone1:left_hand,Bone2:head")
+        return dict(pairs)
+
+
+class Decoder:
+    """A subclass writes `decode`, and raises ValueError, with the cause, for bad bytes."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.stream, self.renaming = settings.stream, settings.renaming()
+        self.bad = 0
+        self.problem = ""
+
+    def feed(self, data: bytes) -> list[Frame]:
+        frames: list[Frame] = []
+        for packet in self.packets(data):
+            try:
+                frames += self.decode(packet)
+            except MALFORMED as error:
+                self.reject("a packet is cut short" if type(error) is struct.error else str(error))
+        return frames
+
+    def packets(self, data: bytes) -> Iterator[bytes]:
+        """The packets that `data` completes. A datagram is one."""
+        yield data
+
+    def decode(self, packet: bytes) -> list[Frame]:
+        raise NotImplementedError
+
+    def reject(self, problem: str) -> None:
+        self.bad += 1
+        self.problem = problem[: 2 * MAX_NAME_CHARS]
+
+    def restart(self) -> None:
+        """Bytes were lost, or the device was plugged in again: drop any unfinished packet."""
+
+    def tick(self, now: float) -> None:
+        """Time passes, on the monotonic clock."""
+
+
+class Splitter:
+    """Cuts a byte stream at a delimiter, in a way that does not depend on how it was chunked."""
+
+    def __init__(self, delimiter: bytes, limit: int = MAX_MESSAGE_BYTES) -> None:
+        self._delimiter, self._limit = delimiter, limit
+        self._open = b""
+
+    def split(self, data: bytes) -> list[bytes]:
+        """The finished pieces. One past the limit comes cut to the limit plus one byte."""
+        *pieces, rest = (self._open + data).split(self._delimiter)
+        self._open = rest[: self._limit + 1]
+        return [piece[: self._limit + 1] for piece in pieces]
+
+    def clear(self) -> None:
+        self._open = b""

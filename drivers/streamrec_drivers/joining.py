@@ -1,0 +1,64 @@
+"""Making one performer of several devices that each send at their own pace."""
+
+from __future__ import annotations
+
+import math
+import struct
+
+from streamrec.frames import Frame, Layout
+from streamrec.limits import MAX_PARTS
+
+STALE_S = 0.35  # a device silent for longer is not tracked; the slowest send ten times a second
+NAN = struct.pack("<f", math.nan)
+
+
+class Joiner:
+    """The first device that is still sending sets the pace; the others add their latest values.
+
+    The devices share no clock, so a joined frame has the time of its arrival.
+    """
+
+    def __init__(self, stream: str, devices: int) -> None:
+        self.problem = ""
+        self._stream = stream
+        self._latest = [Frame("", None, None, Layout(), b"")] * devices
+        self._heard = [-math.inf] * devices
+        self._began = math.inf
+        self._layout = Layout()
+
+    def join(self, device: int, frames: list[Frame], now: float) -> list[Frame]:
+        if not frames:
+            return []
+        before, self._latest[device] = self._latest[device], frames[-1]
+        self._heard[device], self._began = now, min(self._began, now)
+        if frames[-1].layout is not before.layout:
+            self._arrange()
+        live = [now - heard <= STALE_S for heard in self._heard]
+        gathering = not all(live) and now - self._began <= STALE_S
+        if self.problem or gathering or any(live[:device]):
+            return []
+        positions = rotations = channels = b""
+        for frame, alive in zip(self._latest, live, strict=True):
+            values = frame.values if alive else NAN * frame.layout.width
+            first = 12 * len(frame.layout.joints)
+            second = first + 16 * len(frame.layout.sensors)
+            positions += values[:first]
+            rotations += values[first:second]
+            channels += values[second:]
+        return [Frame(self._stream, None, None, self._layout, positions + rotations + channels)]
+
+    def _arrange(self) -> None:
+        layouts = [frame.layout for frame in self._latest]
+        kinds = (
+            tuple(name for layout in layouts for name in layout.joints),
+            tuple(name for layout in layouts for name in layout.sensors),
+            tuple(name for layout in layouts for name in layout.channel_names),
+        )
+        skeletons = {layout.skeleton for layout in layouts if layout.parts}
+        self._layout = Layout(*kinds, skeletons.pop() if len(skeletons) == 1 else "")
+        twice = [name for names in kinds for name in names if name and names.count(name) > 1]
+        self.problem = ""
+        if twice:
+            self.problem = f"two ports both send {twice[0]!r}: give each part its own name"
+        elif self._layout.parts > MAX_PARTS:
+            self.problem = f"the ports send more than {MAX_PARTS} parts between them"

@@ -1,0 +1,1 @@
+"""Sockets and serial ports: the only I/O of the driver layer."""

@@ -1,0 +1,55 @@
+"""How old a message is, when the daemon's clock and ours have nothing in common.
+
+The daemon answers a subscription to `clock/<token>/` with one message. It cannot have sent that
+answer before we asked, so taking the two moments as one makes every message seem older than it
+is, by the time that the question travelled, and never younger. How long the answer then waits
+behind a backlog does not matter. Comparing arrival times would not do: a client that stalls before
+its first read has no prompt arrival to compare with.
+"""
+
+import math
+import secrets
+
+from streamrec import wire
+
+PERIOD_S = 1.0  # between routine questions
+RETRY_S = 0.1  # while a message waits: a full queue drops the answer like anything else
+TRUST_S = 2.5  # an answer says nothing about later arrivals, as either clock may have been set
+SLACK_S = 0.05  # clocks tick as coarsely as 16 ms on Windows
+
+
+class DaemonClock:
+    """Times called `sent` are the daemon's; all others are the caller's monotonic clock."""
+
+    def __init__(self) -> None:
+        self._open: dict[bytes, float] = {}
+        self._last_asked = -math.inf
+        self._answered = -math.inf  # when the newest question with an answer was asked
+        self._offset = 0.0
+
+    def questions(self, now: float, waiting_since: float | None) -> set[bytes]:
+        """The topics to subscribe to. `waiting_since` is when an undecided message arrived."""
+        due = self._last_asked + PERIOD_S
+        if waiting_since is not None:
+            due = now if self._last_asked < waiting_since else self._last_asked + RETRY_S
+        if now >= due:
+            self._open = {topic: at for topic, at in self._open.items() if now - at < TRUST_S}
+            self._open[wire.topic("clock", secrets.token_hex(8))] = self._last_asked = now
+        return set(self._open)
+
+    def answer(self, topic: bytes, sent: float) -> None:
+        asked = self._open.pop(topic, -math.inf)
+        if asked > self._answered:
+            self._answered, self._offset = asked, asked - sent
+
+    def forget(self) -> None:
+        self._answered = self._last_asked = -math.inf
+
+    def is_fresh(self, sent: float, arrived: float, now: float, max_age_s: float) -> bool | None:
+        """Whether a message is surely young enough; None while another answer may yet show that."""
+        if now - arrived > max_age_s:
+            return False
+        age = now - (sent + self._offset)
+        if arrived - self._answered < TRUST_S and -SLACK_S <= age <= max_age_s:
+            return True
+        return False if self._answered >= arrived else None

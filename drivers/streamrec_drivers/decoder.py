@@ -57,6 +57,10 @@ class Decoder:
     def decode(self, packet: bytes) -> list[Frame]:
         raise NotImplementedError
 
+    def performer(self, name: str) -> str:
+        """The stream of a performer whom the device names. The user's map applies here too."""
+        return self.renaming.get(name, name) or self.stream
+
     def reject(self, problem: str) -> None:
         self.bad += 1
         self.problem = problem[: 2 * MAX_NAME_CHARS]

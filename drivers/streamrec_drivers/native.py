@@ -23,7 +23,7 @@ from streamrec.frames import Frame, Layout
 from streamrec.limits import MAX_MESSAGE_BYTES, MAX_PARTS, MAX_STREAMS
 from streamrec_drivers.decoder import MALFORMED, Decoder, Name
 from streamrec_drivers.driver import UdpDriver
-from streamrec_drivers.parts import PartSettings, check, check_name, parts_of, renamed
+from streamrec_drivers.parts import MAX_TIME_S, PartSettings, check, check_name, parts_of, renamed
 
 REMEMBERED_STREAMS = 2 * MAX_STREAMS
 FORGET_S = 10.0  # when that many are remembered, those silent for this long make room
@@ -34,7 +34,7 @@ Names = Annotated[tuple[Name, ...], msgspec.Meta(max_length=MAX_PARTS)] | None
 Row = Annotated[list[float | None], msgspec.Meta(max_length=4)]
 Numbers = bytes | Annotated[list[Row | float | None], msgspec.Meta(max_length=4 * MAX_PARTS)]
 Seq = Annotated[int, msgspec.Meta(ge=-(2**63))]
-Time = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]  # which also rules out NaN
+Time = Annotated[float, msgspec.Meta(gt=-MAX_TIME_S, lt=MAX_TIME_S)]  # which also rules out NaN
 
 
 class Plain(msgspec.Struct, forbid_unknown_fields=True, gc=False):

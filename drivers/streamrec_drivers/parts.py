@@ -16,6 +16,7 @@ from streamrec.frames import Frame, Layout
 from streamrec.limits import MAX_NAME_CHARS, MAX_PARTS
 from streamrec_drivers.decoder import Name, Settings
 
+MAX_TIME_S = 1e15
 T_POSE = "humanoid"  # the skeleton of a source whose rotations are the identity in a T-pose
 
 
@@ -108,3 +109,9 @@ def _body(
     layout = Layout(names, names, (), skeleton)
     check(layout)
     return Parts(canonical_layout(layout, dict(renaming)), axes)
+
+
+def finite(t: float | None) -> float | None:
+    if t is not None and not abs(t) < MAX_TIME_S:
+        raise ValueError(f"a frame's time is {t}")
+    return t

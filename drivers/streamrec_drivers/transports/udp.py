@@ -43,6 +43,10 @@ def listen(url: Url, host: str, port: int) -> socket.socket:
             errno.EADDRNOTAVAIL: "the host must be this machine's own address, or 0.0.0.0",
         }.get(error.errno or 0, error.strerror)
         raise StreamrecError(f"cannot listen on {url}: {remedy}") from error
+    return prepare(receiver)
+
+
+def prepare(receiver: socket.socket) -> socket.socket:
     with contextlib.suppress(OSError):  # where the system's cap is lower, macOS refuses
         receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, BUFFER_BYTES)
     receiver.setblocking(False)

@@ -1,0 +1,1 @@
+"""OptiTrack NatNet: reading its messages, making frames of them, and talking to Motive."""

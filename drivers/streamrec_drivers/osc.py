@@ -1,0 +1,125 @@
+"""Reading Open Sound Control, and the driver for plain numbers at one address.
+
+python-osc writes this project's OSC. Its reader is too slow for a body's worth of messages a frame
+(see benchmarks/drivers.py) and logs every bad packet, so reading is done here.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import struct
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from streamrec.frames import Frame, Layout
+from streamrec_drivers.decoder import MALFORMED, Decoder
+from streamrec_drivers.driver import UdpDriver
+from streamrec_drivers.parts import PartSettings, parts_of, renamed
+
+MAX_NESTING = 8  # of bundles
+BUNDLE = b"#bundle\0"
+SIZE = struct.Struct(">I")
+NUMBERS = {"f": "f", "i": "i", "d": "d", "h": "q"}
+
+Message = tuple[bytes, bytes]  # the address, and the type tags with the arguments
+
+
+def messages(packet: bytes, depth: int = 0) -> list[Message]:
+    """All the messages of a packet, in order."""
+    if packet[:1] == b"/":
+        end = packet.find(b"\0")
+        if end < 0:
+            raise ValueError("an OSC message is cut short")
+        return [(packet[:end], packet[end + 4 & ~3 :])]
+    if not packet.startswith(BUNDLE):
+        raise ValueError("not an OSC packet: try `streamrec probe`")
+    if depth == MAX_NESTING:
+        raise ValueError(f"OSC bundles are nested more than {MAX_NESTING} deep")
+    found, at = [], len(BUNDLE) + 8
+    while at < len(packet):
+        start = at + SIZE.size
+        at = start + SIZE.unpack_from(packet, at)[0]
+        if at > len(packet):
+            raise ValueError("an OSC bundle is cut short")
+        found += messages(packet[start:at], depth + 1)
+    return found
+
+
+def arguments(data: bytes, named: bool = False) -> tuple[bytes, tuple[Any, ...]]:
+    """The leading string if `named`, and the numbers that follow, up to any other type."""
+    end = data.find(b"\0")
+    if not data.startswith(b",s" if named else b",") or end < 0:
+        raise ValueError("an OSC message has the wrong type of argument")
+    numbers, name, at = _numbers(data[1 + named : end]), b"", end + 4 & ~3
+    if named:
+        end = data.find(b"\0", at)
+        if end < 0:
+            raise ValueError("an OSC message is cut short")
+        name, at = data[at:end], end + 4 & ~3
+    return name, numbers.unpack_from(data, at)
+
+
+@lru_cache(maxsize=32)
+def _numbers(tags: bytes) -> struct.Struct:
+    codes = ">"
+    for tag in tags.decode("latin-1").replace("[", "").replace("]", ""):
+        if tag not in NUMBERS:
+            break
+        codes += NUMBERS[tag]
+    return struct.Struct(codes)
+
+
+class OscSettings(PartSettings, frozen=True, kw_only=True):
+    address: str = "/wek/inputs"
+
+
+class OscDecoder(Decoder):
+    """The numbers are channels, unless the settings name joints, sensors or channels."""
+
+    def __init__(self, settings: OscSettings) -> None:
+        super().__init__(settings)
+        self._address = "/" + settings.address.removeprefix("/")
+        self._named, self._axes = settings.layout(), settings.convention()
+        self._heard = False
+
+    def decode(self, packet: bytes) -> list[Frame]:
+        found, wanted = messages(packet), self._address.encode()
+        frames = [self._frame(arguments(data)[1]) for address, data in found if address == wanted]
+        self._heard = self._heard or bool(frames)
+        if found and not self._heard:
+            other = found[0][0].decode(errors="replace")
+            raise ValueError(f"OSC arrives at {other!r}, not {self._address}: set address=")
+        return frames
+
+    def _frame(self, numbers: tuple[float, ...]) -> Frame:
+        layout = self._named if self._named.parts else _channels(len(numbers))
+        if len(numbers) != layout.width or not numbers:
+            raise ValueError(
+                f"{self._address} has {len(numbers)} numbers, not {layout.width or 'one or more'}"
+            )
+        parts = parts_of(renamed(layout, self.renaming), self._axes)
+        return parts.frame(self.stream, None, None, numbers)
+
+
+@lru_cache(maxsize=4)
+def _channels(count: int) -> Layout:
+    return Layout(channel_names=tuple(f"input{n + 1}" for n in range(count)))
+
+
+def recognise(chunks: Sequence[bytes]) -> Mapping[str, str] | None:
+    """The address that carries the most numbers."""
+    counts: Counter[str] = Counter()
+    for chunk in chunks:
+        with contextlib.suppress(*MALFORMED):
+            for address, data in messages(chunk):
+                counts[address.decode()] += len(arguments(data)[1])
+    if not +counts or any(address.startswith("/VMC/") for address in counts):
+        return None
+    return {"address": counts.most_common(1)[0][0]}
+
+
+DRIVER = UdpDriver(
+    summary="OSC numbers", port=6448, settings=OscSettings, decodes=OscDecoder, recognise=recognise
+)

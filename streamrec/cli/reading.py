@@ -1,0 +1,44 @@
+"""The options of every command that reads recordings.
+
+A command takes `rate: Rate = None, up: Up = None, unit: Unit = None, names: Names = None`, and
+passes them to `read_options`.
+"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from streamrec.files import ReadOptions
+
+Rate = Annotated[
+    float | None,
+    typer.Option(metavar="FPS", help="Frames a second, for files without a time for each frame."),
+]
+Up = Annotated[
+    str | None,
+    typer.Option(metavar="AXIS", help="The files' up axis, such as y or z; ruf for Unity's axes."),
+]
+Unit = Annotated[
+    str | None,
+    typer.Option(metavar="LENGTH", help="The files' unit: m, cm, mm, in, or a number of metres."),
+]
+Names = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="OLD=NEW,...",
+        help="Rename joints and sensors. Also takes a CSV file with the columns from and to.",
+    ),
+]
+
+
+def read_options(
+    rate: float | None = None,
+    up: str | None = None,
+    unit: str | None = None,
+    names: list[str] | None = None,
+    skeleton: str | None = None,
+) -> "ReadOptions":
+    from streamrec.files.options import ReadOptions, parse_names
+
+    return ReadOptions(rate, up, unit, parse_names(names or ()), skeleton)

@@ -1,0 +1,20 @@
+"""Recordings and labels on disk. docs/files.md states the formats."""
+
+from streamrec.files.csv_recordings import csv_header, csv_rows
+from streamrec.files.folders import find_recordings, label_folder, load_examples
+from streamrec.files.formats import read_recording, write_recording
+from streamrec.files.labels import read_labels, write_labels
+from streamrec.files.options import ReadOptions
+
+__all__ = [
+    "ReadOptions",
+    "csv_header",
+    "csv_rows",
+    "find_recordings",
+    "label_folder",
+    "load_examples",
+    "read_labels",
+    "read_recording",
+    "write_labels",
+    "write_recording",
+]

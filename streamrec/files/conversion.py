@@ -1,0 +1,60 @@
+"""Converting a recording, or a whole data folder, without ever writing over what was read."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from streamrec.files.checks import printable, problem
+from streamrec.files.folders import find_labels, find_recordings
+from streamrec.files.formats import read_recording, write_recording, xsens_header
+from streamrec.files.labels import read_labels, write_labels
+from streamrec.files.npz import is_model
+from streamrec.files.options import ReadOptions
+
+Say = Callable[[str], None]
+
+
+def convert_file(sources: Sequence[str], out: Path, options: ReadOptions, say: Say) -> str:
+    """Write one recording, and return a line that describes it."""
+    # `convert *.csv` with OUT forgotten would otherwise replace the last sensor's file.
+    if out.is_file() and (
+        is_model(out)
+        or xsens_header(out)
+        or any(Path(source).exists() and out.samefile(source) for source in sources)
+    ):
+        raise problem(out, "is an input, a sensor's export or a model; name another file to write")
+    say(printable(f"Reading {sources[0]}"))
+    recording = read_recording(sources, options)
+    say(printable(f"Writing {out}"))
+    write_recording(recording, out)
+    t, layout = recording.t, recording.layout
+    counts = {
+        "frame": len(t),
+        "joint": len(layout.joints),
+        "sensor": len(layout.sensors),
+        "channel": len(layout.channel_names),
+    }
+    parts = ", ".join(f"{n} {kind}{'s' * (n > 1)}" for kind, n in counts.items() if n)
+    return printable(f"{out}: {parts}, {t[-1] - t[0]:.2f} s")
+
+
+def convert_folder(folder: Path, out: Path, suffix: str, options: ReadOptions, say: Say) -> str:
+    """Write every recording and its labels under `out`, in the same tree."""
+    if out.resolve().is_relative_to(folder.resolve()):
+        raise problem(out, f"is inside {folder}, whose recordings would then count twice")
+    targets: dict[Path, Path] = {}
+    for source in map(Path, find_recordings([folder])):
+        relative = source.relative_to(folder)
+        name = source.resolve().name if source.is_dir() else source.stem
+        target = out / relative.parent / (name + suffix)
+        if target in targets:
+            raise problem(source, f"and {targets[target]} would both become {target}; rename one")
+        if target.exists():
+            raise problem(target, "exists already; convert into a new folder")
+        targets[target] = source
+    for target, source in targets.items():
+        say(printable(f"Converting {source}"))
+        recording = read_recording(source, options)
+        if labels := find_labels(source):
+            write_labels(read_labels(labels, recording), target.with_suffix(".labels.csv"))
+        write_recording(recording, target)
+    return printable(f"{out}: {len(targets)} recording{'s' * (len(targets) != 1)}")

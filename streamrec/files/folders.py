@@ -1,0 +1,197 @@
+"""Folders of recordings, and the labels that their layout gives them.
+
+DATA/<label>/<any name>                         a clip
+DATA/<name>.npz beside DATA/<name>.labels.csv   a stream
+DATA/_ignore/<any name>                         motion that must raise nothing
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from streamrec.errors import StreamrecError
+from streamrec.files import xsens
+from streamrec.files.checks import clean_name, notice, problem
+from streamrec.files.formats import (
+    DEFAULTS,
+    SUFFIXES,
+    read_recording,
+    table_header,
+    visible,
+    xsens_header,
+)
+from streamrec.files.labels import is_label_track, read_labels
+from streamrec.files.npz import is_model
+from streamrec.files.options import ReadOptions
+from streamrec.recording import IGNORE, Example
+
+_LABELS = re.compile(r"(.+)\.labels\.(csv|tsv|txt)", re.IGNORECASE)
+_UNSAFE = re.compile(
+    r"""[\x00-\x1f\x7f-\x9f/\\:*?"<>|%]|^[.\s~@]|[.\s]$|^_(?=_)"""
+    r"|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).",  # device names on Windows
+    re.IGNORECASE,
+)
+_MAX_FILE_NAME_BYTES = 255
+
+
+class _Found(NamedTuple):
+    path: str  # begins as the user wrote it
+    below: tuple[str, ...]  # the folders between the one that the user named and the recording
+
+
+def find_recordings(paths: Iterable[str | Path]) -> list[str]:
+    """The paths as given, with each folder replaced by the recordings in it, at any depth."""
+    return [found.path for found in _find_all(paths)]
+
+
+def find_labels(recording: Path) -> Path | None:
+    """The label file beside a recording, if it has one."""
+    return _labels_of(recording, _label_files(recording.parent))
+
+
+def load_examples(paths: Iterable[str | Path], options: ReadOptions = DEFAULTS) -> list[Example]:
+    """The clips and streams in data folders, folders of one label, or single files."""
+    labels_in, is_data_folder = cache(_label_files), cache(_is_data_folder)
+    examples: dict[str, Example] = {}  # by real path, so that a file named twice counts once
+    for name, below in _find_all(paths):
+        path = Path(os.path.abspath(name))
+        labels = _labels_of(Path(name), labels_in(Path(name).parent))
+        if labels:
+            recording = read_recording(name, options)
+            spans = tuple(s for s in read_labels(labels, recording) if s.label != IGNORE)
+            example = Example(name, recording, spans=spans)
+        elif IGNORE in (*below, path.parent.name):
+            example = Example(name, read_recording(name, options))
+        elif len(below) > 1:
+            raise problem(
+                Path(name),
+                f"is too deep to tell whether its label is {below[0]!r} or {below[-1]!r}; "
+                "name the folders that hold the label folders, each on its own",
+            )
+        elif not below and path.is_dir():  # a label's folder that holds one take's sensors
+            example = Example(name, read_recording(name, options), _label_of(path))
+        elif below or not is_data_folder(path.parent):
+            example = Example(name, read_recording(name, options), _label_of(path.parent))
+        elif path.suffix.lower() == ".csv" and not table_header(path):
+            notice(Path(name), "left out, as it is not a recording")
+            continue
+        else:
+            raise problem(
+                Path(name),
+                f"has no labels; write them in {path.stem}.labels.csv, or move it into a "
+                f"folder named after its gesture, or into {IGNORE} if it shows none",
+            )
+        examples.setdefault(os.path.realpath(name), example)
+    _notice_lookalikes(examples.values())
+    return list(examples.values())
+
+
+def label_folder(label: str) -> str:
+    """A file name that is safe on every system, and that `load_examples` reads as `label`."""
+    name = _UNSAFE.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), label)
+    if not 0 < len(name.encode(errors="replace")) <= _MAX_FILE_NAME_BYTES:
+        raise StreamrecError(f"the label {label[:40]!r} is empty or too long to name a folder")
+    return name
+
+
+def _label_of(folder: Path) -> str:
+    return clean_name(folder, unquote(folder.name))
+
+
+def _find_all(paths: Iterable[str | Path]) -> list[_Found]:
+    given = [os.fspath(path) for path in paths]
+    # A shell's DATA/* brings labels, models and notes along with the recordings.
+    wanted = [p for p in given if not os.path.isfile(p) or not _is_companion(Path(p))] or given
+    found: list[_Found] = []
+    for path in wanted:
+        if not os.path.exists(path):
+            raise problem(Path(path), "no such file or folder")
+        found += _walk(path, (), set()) if os.path.isdir(path) else [_Found(path, ())]
+    if given and not found:
+        raise problem(Path(given[0]), f"holds no recordings ({', '.join(SUFFIXES)})")
+    return found
+
+
+def _is_companion(path: Path) -> bool:
+    if path.suffix.lower() == ".npz":
+        return is_model(path)
+    if path.suffix.lower() in (".md", ".toml"):
+        return True
+    return bool(_LABELS.fullmatch(path.name)) or (
+        path.suffix.lower() == ".txt" and not table_header(path)
+    )
+
+
+def _walk(folder: str, below: tuple[str, ...], seen: set[str]) -> Iterator[_Found]:
+    if os.path.realpath(folder) in seen:  # a link back up the tree
+        return
+    seen = seen | {os.path.realpath(folder)}
+    entries = visible(Path(folder))
+    files = [entry for entry in entries if _is_recording(entry)]
+    if _is_one_take(files):
+        yield _Found(folder, below[:-1])
+        return
+    for file in files:
+        yield _Found(os.path.join(folder, file.name), below)
+    for entry in entries:
+        if entry.is_dir():
+            yield from _walk(os.path.join(folder, entry.name), (*below, entry.name), seen)
+
+
+def _is_recording(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and path.is_file() and not _is_companion(path)
+
+
+def _is_one_take(files: list[Path]) -> bool:
+    """Whether these are the Xsens exports of several sensors, and nothing else."""
+    sensors = []
+    for file in files:
+        if not (header := xsens_header(file)):
+            return False
+        sensors.append(xsens.sensor_name(file, header))
+    if 1 < len(set(sensors)) < len(sensors):
+        cause = "holds several takes of several sensors"
+        raise problem(files[0].parent, f"{cause}; put each take's files in a folder of their own")
+    return len(set(sensors)) > 1
+
+
+def _is_data_folder(folder: Path) -> bool:
+    """Whether it holds streams or label folders, so that its own name is no label."""
+    inside = (_walk(str(e), (e.name,), set()) for e in visible(folder) if e.is_dir())
+    clips = (found for walk in inside for found in walk if found.below)
+    return bool(_label_files(folder)) or any(clips)
+
+
+def _label_files(folder: Path) -> dict[str, list[Path]]:
+    """A folder's label files by the name that they are for, in lower case."""
+    entries = visible(folder)
+    names = {name.casefold() for entry in entries for name in (entry.name, entry.stem)}
+    labels: dict[str, list[Path]] = {}
+    for entry in entries:
+        if found := _LABELS.fullmatch(entry.name):
+            if found[1].casefold() not in names:
+                notice(entry, "left out, as no recording beside it is named %r", found[1])
+            labels.setdefault(found[1].casefold(), []).append(entry)
+        elif entry.suffix.lower() == ".txt" and entry.is_file() and is_label_track(entry):
+            labels.setdefault(entry.stem.casefold(), []).append(entry)
+    return labels
+
+
+def _labels_of(recording: Path, labels: dict[str, list[Path]]) -> Path | None:
+    names = dict.fromkeys((recording.stem.casefold(), recording.name.casefold()))
+    files = [file for name in names for file in labels.get(name, [])]
+    if len(files) > 1:
+        raise problem(recording, f"has two label files, {files[0].name} and {files[1].name}")
+    return files[0] if files else None
+
+
+def _notice_lookalikes(examples: Iterable[Example]) -> None:
+    spellings: dict[str, str] = {}
+    for example in examples:
+        for label in [example.label] if example.label else {s.label for s in example.spans}:
+            if (first := spellings.setdefault(label.casefold(), label)) != label:
+                notice(Path(example.name), "%r and %r count as two gestures", label, first)

@@ -1,0 +1,64 @@
+"""What a user can say about files that do not say it themselves."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from streamrec.body.axes import Axes, metres
+from streamrec.body.skeleton import load_skeleton
+from streamrec.errors import StreamrecError
+from streamrec.files.checks import problem
+from streamrec.files.tables import read_rows
+from streamrec.frames import Layout
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each setting, where given, overrides what a file states or implies."""
+
+    rate: float | None = None  # frames a second, for files without a time for each frame
+    up: str | None = None  # the up axis, or three letters as in `Axes`
+    unit: str | None = None  # of positions: a name such as "cm", or a length in metres
+    names: Mapping[str, str] = field(default_factory=dict)  # from the file's names to ours
+    skeleton: str | None = None  # vouches that rotations are the identity in a T-pose facing +X
+
+    def __post_init__(self) -> None:
+        if self.rate is not None and not 1 <= self.rate <= 100_000:
+            raise StreamrecError(f"--rate is in frames a second, from 1 to 100000, not {self.rate}")
+        self.axes()
+        if self.skeleton:
+            load_skeleton(self.skeleton)
+
+    def axes(self, up: str = "z", unit: str = "m") -> Axes:
+        """The conversion for a file that has this up axis and unit unless the user knows better."""
+        return Axes.with_up(self.up or up, metres(self.unit or unit))
+
+    def frame_rate(self, path: Path, stated: float | None, lack: str) -> float:
+        """The rate to use. `lack` says why the file cannot tell, if it has `stated` none."""
+        rate = self.rate or stated
+        if rate is None or not 0 < rate <= 100_000:
+            raise problem(path, f"{lack}; give the frames a second with --rate, as in --rate 100")
+        return rate
+
+    def renamed(self, layout: Layout) -> Layout:
+        """`layout` with the user's own names, and no other change."""
+        joints, sensors, channels = (
+            tuple(self.names.get(name, name) for name in names)
+            for names in (layout.joints, layout.sensors, layout.channel_names)
+        )
+        return replace(layout, joints=joints, sensors=sensors, channel_names=channels)
+
+
+def parse_names(entries: Iterable[str]) -> dict[str, str]:
+    """A name map from entries like "imu1=head,imu2=chest", or CSV files with columns from, to."""
+    names = {}
+    for entry in entries:
+        if "=" not in entry:
+            names |= {old: new for _, (old, new) in read_rows(Path(entry), ("from", "to")).rows}
+            continue
+        for pair in filter(str.strip, entry.split(",")):
+            old, _, new = (word.strip() for word in pair.partition("="))
+            if not old or not new:
+                raise StreamrecError(f"--names takes OLD=NEW pairs, not {pair!r}")
+            names[old] = new
+    return names

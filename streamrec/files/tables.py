@@ -1,0 +1,158 @@
+"""Tables of text, as spreadsheets save them and people type them.
+
+The header is found by what it says, so title rows may come before it, and it settles the
+separator. Empty rows count for nothing. Every row keeps its line number for messages.
+"""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from streamrec.files.checks import notice, problem
+
+MAX_TITLE_LINES = 200
+MAX_LINE_CHARS = 1 << 20
+MAX_LIST_BYTES = 32 << 20  # of a file of labels or names
+SEPARATORS = ",;\t|"
+
+_FORMULA = re.compile(r"'*[=+\-@#]")
+
+
+def open_text(path: Path) -> TextIO:
+    """Bytes that are not UTF-8 become U+FFFD, and are refused only where they matter."""
+    return path.open(encoding="utf-8-sig", errors="replace")
+
+
+def lines_of(path: Path, file: TextIO) -> Iterator[str]:
+    number = 0
+    while line := file.readline(MAX_LINE_CHARS):
+        number += 1
+        if len(line) == MAX_LINE_CHARS and line.strip("\0"):
+            raise problem(path, f"is longer than {MAX_LINE_CHARS} characters, the limit", number)
+        yield line
+
+
+def split(line: str, separator: str) -> list[str]:
+    """A line's cells, without their quotes and surrounding spaces."""
+    cells = line.split(separator)
+    if '"' in line and len(line) < csv.field_size_limit():
+        cells = next(csv.reader([line.rstrip("\n")], delimiter=separator, skipinitialspace=True))
+    return [cell.strip().strip("\ufeff\u200b") for cell in cells]
+
+
+def folded(name: str) -> str:
+    """A column's name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def as_text(name: str) -> str:
+    """A cell that no spreadsheet takes for a formula. `from_text` undoes it."""
+    return f"'{name}" if _FORMULA.match(name.lstrip()) else name
+
+
+def from_text(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+@dataclass(frozen=True)
+class Header:
+    cells: list[str]  # up to the last that is not empty
+    separator: str
+    line: int
+    titles: list[str]  # the lines above it
+
+
+def find_header(path: Path, fits: Callable[[list[str]], bool]) -> Header | None:
+    """The last line above the numbers whose cells `fits` accepts."""
+    header, seen = None, list[str]()
+    with open_text(path) as file:
+        for number, line in enumerate(islice(lines_of(path, file), MAX_TITLE_LINES), 1):
+            if header and re.match(r'[\s",;|+-]*[.,]?\d', line):
+                break
+            splits = [(split(line, mark), mark) for mark in SEPARATORS if mark in line]
+            for cells, mark in sorted(splits, key=lambda pair: -len(pair[0])):
+                while cells and not cells[-1]:
+                    cells.pop()
+                if fits(cells):
+                    if not header or len(cells) > len(header.cells):
+                        header = Header(cells, mark, number, seen.copy())
+                    break
+            seen.append(line.strip())
+    return header
+
+
+def no_header(path: Path, wanted: str) -> Exception:
+    with open_text(path) as file:
+        start = file.read(4096)
+    if not start.strip():
+        return problem(path, "is empty")
+    if "\0" in start:
+        return problem(path, "is not UTF-8 text; save it as CSV in UTF-8")
+    return problem(path, f"found no header row with {wanted}", 1)
+
+
+class Rows(NamedTuple):
+    rows: list[tuple[int, list[str]]]  # a line number, and a cell for each column asked for
+    unfinished: int  # the number of the last line if it has no line ending, else 0
+
+
+def whole_lines(path: Path) -> list[str]:
+    if path.stat().st_size > MAX_LIST_BYTES:
+        raise problem(path, f"is larger than the limit of {MAX_LIST_BYTES >> 20} MiB")
+    with open_text(path) as file:
+        return file.read().rstrip("\0").split("\n")
+
+
+def read_rows(path: Path, columns: Sequence[str], synonyms: dict[str, str] | None = None) -> Rows:
+    """The named columns of a small table, which may have others, in any order."""
+
+    def names(cells: list[str]) -> list[str]:
+        words = [folded(cell) for cell in cells]
+        return [w if (synonyms or {}).get(w, w) in words else (synonyms or {})[w] for w in words]
+
+    lines = whole_lines(path)
+    header = find_header(path, lambda cells: set(columns) <= set(names(cells)))
+    if not header:
+        raise no_header(path, f"the columns {', '.join(columns)}")
+    for column in columns:
+        if names(header.cells).count(column) > 1:
+            raise problem(path, f"two columns could be {column!r}", header.line)
+    wanted = [names(header.cells).index(column) for column in columns]
+    rows = []
+    # A quoted cell may span lines, so the csv module reads them all together.
+    body = (f"{line}\n" for line in lines[header.line :])
+    reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            number, cells = header.line + reader.line_num, [cell.strip() for cell in row]
+            if not any(cells) or cells[: len(header.cells)] == header.cells:
+                continue
+            if cells[0].startswith("#") and not any(cells[1:]):
+                continue
+            chosen = [from_text(cells[i]) if i < len(cells) else "" for i in wanted]
+            if any(cells[len(header.cells) :]):
+                raise problem(path, too_many_cells(header), number)
+            if all(chosen):
+                rows.append((number, chosen))
+            elif number == len(lines):
+                cut_short(path, number)
+            else:
+                raise problem(path, f"the {columns[chosen.index('')]!r} cell is empty", number)
+    except csv.Error as error:
+        raise problem(path, f"a quote is never closed ({error})", header.line + 1) from None
+    return Rows(rows, len(lines) if lines[-1] else 0)
+
+
+def too_many_cells(header: Header) -> str:
+    hint = "; a cell that holds a comma, such as a decimal one, needs quotes"
+    return f"has more cells than the header's {len(header.cells)}" + hint * (
+        header.separator == ","
+    )
+
+
+def cut_short(path: Path, line: int) -> None:
+    notice(path, "left out line %d, the last, which is cut short", line)

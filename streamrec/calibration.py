@@ -129,7 +129,7 @@ def _held(recording: Recording) -> Array:
     if len(recording.t) < 3 or recording.t[-1] - recording.t[0] < MIN_HOLD_S:
         raise StreamrecError(f"too few frames to calibrate: hold the pose for over {MIN_HOLD_S} s")
     readings = quaternions.normalise(recording.rotations.astype(np.float64))
-    tracked = np.isfinite(readings).all(axis=-1)
+    tracked = np.isfinite(readings[..., 0])
     if absent := [names[index] for index in np.flatnonzero(tracked.mean(axis=0) < 0.5)]:
         raise StreamrecError(f"cannot calibrate sensors that were not tracked: {listed(absent)}")
 

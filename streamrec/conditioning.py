@@ -96,7 +96,7 @@ def condition(
     calibration: Calibration | None = None,
 ) -> Conditioned:
     """The ticks that a live stream of these frames would give. There may be none."""
-    t = np.require(recording.t, np.float64, "CW")
+    t = np.require(recording.t, np.float64, ["C", "W"])
     seconds = np.fmin(np.abs(np.diff(t)), max_gap_s).sum()
     if not seconds * rate * layout.width * 4 <= MAX_RECORDING_BYTES:
         raise StreamrecError(
@@ -106,7 +106,7 @@ def condition(
     # A restart, or keeping in step with the source, adds at most one tick a frame.
     c = make_conditioner(layout, rate, int(seconds * rate) + len(t) + 1, max_gap_s)
     bind(c, layout, recording.layout, calibration)
-    starts = k.accept_all(c, t, np.require(recording.values, np.float32, "CW"))
+    starts = k.accept_all(c, t, np.require(recording.values, np.float32, ["C", "W"]))
     count = int(c.scalars[k.TICKS])
     return Conditioned(c.times[:count], c.ring[:count], c.valid[:count], starts)
 

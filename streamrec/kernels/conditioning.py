@@ -170,7 +170,9 @@ def _confirmed(parts: Floats, part: int, kind: int, v: Four, interval: f32) -> b
 
 
 @kernel
-def _read(c: Conditioner, values: Floats, part: int, kind: int) -> tuple[Four, bool, bool]:
+def _read(
+    c: Conditioner, values: Floats, part: int, kind: int
+) -> tuple[Four, np.bool, bool | np.bool]:
     """A part's calibrated value, whether it is a number at all, and whether it is blank."""
     at = np.uint32(c.sources[part])
     if kind == CHANNEL:

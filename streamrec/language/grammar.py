@@ -19,6 +19,7 @@ MAX_FORMS = 4096  # sequences of roles that the rules allow
 MAX_RULE_NAMES = 100
 
 Form = tuple[str, ...]
+_ARROW = re.compile("->|→")
 
 
 def expand(rules: Sequence[str], roles: Iterable[str]) -> list[Form]:
@@ -30,8 +31,10 @@ def expand(rules: Sequence[str], roles: Iterable[str]) -> list[Form]:
     if clash := [spelt[name] for name in productions if name in spelt]:
         raise StreamrecError(f"{clash[0]!r} is both a role and the left side of a rule; rename one")
     done: dict[str, list[Form]] = {key: [(role,)] for key, role in spelt.items()}
+    budget = 16 * MAX_FORMS  # of expansions, counting repeats and the inner rules
 
     def forms_of(symbol: str, path: tuple[str, ...]) -> list[Form]:
+        nonlocal budget
         if symbol.endswith("?"):
             return [(), *forms_of(symbol.rstrip("?"), path)]
         name = loose(symbol)
@@ -48,7 +51,9 @@ def expand(rules: Sequence[str], roles: Iterable[str]) -> list[Form]:
         forms: dict[Form, None] = {}
         for symbols in productions[name]:
             choices = [forms_of(inner, (*path, symbol)) for inner in symbols]
-            if len(forms) + prod(map(len, choices)) > MAX_FORMS:
+            count = prod(map(len, choices))
+            budget -= count
+            if len(forms) + count > MAX_FORMS or budget < 0:
                 raise StreamrecError(f"the rules allow more than {MAX_FORMS} forms of sentence")
             if sum(max(map(len, choice)) for choice in choices) > MAX_SENTENCE_WORDS:
                 raise StreamrecError(f"the rules allow sentences over {MAX_SENTENCE_WORDS} words")
@@ -56,7 +61,8 @@ def expand(rules: Sequence[str], roles: Iterable[str]) -> list[Form]:
         done[name] = list(forms)
         return done[name]
 
-    sentences = [form for form in forms_of(next(iter(productions)), ()) if form]
+    start = _ARROW.split(rules[0])[0].strip() if next(iter(productions)) else ""
+    sentences = [form for form in forms_of(start, ()) if form]
     if unused := [name for name in productions if name not in done]:
         raise StreamrecError(
             f"no sentence uses the rule for {unused[0] or 'a sentence'!r}; "
@@ -69,7 +75,7 @@ def _productions(rules: Sequence[str]) -> dict[str, list[list[str]]]:
     """The alternatives of each left side. Rules without one share the name ""."""
     productions: dict[str, list[list[str]]] = {}
     for rule in rules:
-        *left, right = re.split("->|→", rule)
+        *left, right = _ARROW.split(rule)
         alternatives = [alternative.split() for alternative in right.split("|")]
         if [len(side.split()) for side in left] not in ([], [1]) or not all(alternatives):
             raise StreamrecError(f"cannot read the rule {rule!r}; write it like 'M -> S VI | VI'")
@@ -83,8 +89,7 @@ class Grammar:
     def __init__(self, forms: Sequence[Form], roles: Mapping[str, Sequence[str]]) -> None:
         self.forms = forms
         self.everything = (1 << len(forms)) - 1
-        self._longest = max(map(len, forms), default=0)
-        places = range(self._longest + 1)
+        places = range(max(map(len, forms), default=0) + 1)
         self._of_length = [0 for _ in places]
         with_role = {role: [0 for _ in places] for role in roles}
         for bit, form in enumerate(forms):
@@ -99,9 +104,6 @@ class Grammar:
                 for place in places:
                     masks[place] |= with_role[role][place]
 
-    def __contains__(self, word: str) -> bool:
-        return word in self._with_word
-
     def step(self, forms: int, place: int, word: str) -> int:
         """Those of `forms` that can have `word` at `place`, counted from 0."""
         return forms & self._with_word[word][place]
@@ -113,11 +115,3 @@ class Grammar:
 
     def next_roles(self, forms: int, place: int) -> list[str]:
         return [role for role, masks in self._with_role.items() if forms & masks[place]]
-
-    def has_room(self, words: Sequence[str]) -> bool:
-        """Whether a longer sentence holds these words in this order, with others anywhere."""
-        holding = [self.everything] + [0] * len(words)  # [n]: forms that hold the first n words
-        for place in range(self._longest):
-            for n in range(min(place + 1, len(words)), 0, -1):
-                holding[n] |= self.step(holding[n - 1], place, words[n - 1])
-        return bool(holding[-1] & ~self._of_length[len(words)])

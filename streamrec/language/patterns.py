@@ -37,6 +37,7 @@ class Reading(NamedTuple):
     errors: int
     hole: float  # the shortest pause that it fills with a miss; -inf after any other error
     parts: tuple[Part, ...]  # the motions that were right
+    unseen: int  # how many of the errors are motions missed before the first
 
     @property
     def finished(self) -> bool:
@@ -137,26 +138,26 @@ class PatternMatcher:
 
         label = motion.label
         pause = motion.start - self._motions[-1].end if self._motions else inf
-        for pattern, step, first, errors, hole, parts in self._readings:
+        for pattern, step, first, errors, hole, parts, unseen in self._readings:
             if motion.end - parts[0].start > pattern.within:
                 continue
             motions, spare, allowed = pattern.motions, pattern.tolerance - errors, pattern.gap
             if pause <= allowed:
                 if motions[step] == label:
-                    keep(Reading(pattern, step + 1, first, errors, hole, (*parts, motion)))
+                    keep(Reading(pattern, step + 1, first, errors, hole, (*parts, motion), unseen))
                 elif spare and step + 1 < len(motions):  # mistaken
-                    keep(Reading(pattern, step + 1, first, errors + 1, -inf, parts))
+                    keep(Reading(pattern, step + 1, first, errors + 1, -inf, parts, unseen))
                 if spare:  # extra
-                    keep(Reading(pattern, step, first, errors + 1, -inf, parts))
+                    keep(Reading(pattern, step, first, errors + 1, -inf, parts, unseen))
             for missed, expected in enumerate(motions[step + 1 : step + 1 + spare], 1):
                 allowed += self._takes(motions[step + missed - 1])
                 if expected == label and pause <= allowed:
-                    after = (errors + missed, min(hole, pause), (*parts, motion))
+                    after = (errors + missed, min(hole, pause), (*parts, motion), unseen)
                     keep(Reading(pattern, step + missed + 1, first, *after))
         for pattern, missed in self._vocabulary.openings.get(label, ()):
             if motion.end - motion.start <= pattern.within:
                 hole = -inf if missed else inf
-                keep(Reading(pattern, missed + 1, number, missed, hole, (motion,)))
+                keep(Reading(pattern, missed + 1, number, missed, hole, (motion,), missed))
         return list(found.values())
 
     def _rivals(self, own: Reading, readings: list[Reading]) -> set[tuple[Pattern, int]] | None:
@@ -170,9 +171,9 @@ class PatternMatcher:
             if other.first > own.first:
                 if not own.errors:
                     continue
-                lead += self._unexplained(own.first, other.first)
+                lead += self._unexplained(own.first, other)
             elif other.first < own.first:
-                lead -= self._unexplained(other.first, own.first)
+                lead -= self._unexplained(other.first, own)
             if lead > 0:
                 continue
             if own.errors and (other.finished or not _may_wait(own, other, lead)):
@@ -186,14 +187,17 @@ class PatternMatcher:
         usual = median_low([b.start - a.end for a, b in pairwise(motions)])
         return max(usual, 0.0) + min(motion.end - motion.start for motion in motions) / 2
 
-    def _unexplained(self, first: int, stop: int) -> int:
-        """How many of the motions from `first` up to `stop` are in no exact match among them."""
-        count = stop - first
+    def _unexplained(self, first: int, reading: Reading) -> int:
+        """How many motions from `first` on precede a reading, and are not accounted for.
+
+        Exact matches account for theirs, and the reading's own opening may have been mistaken.
+        """
+        count = reading.first - first
         for held in self._held:
-            if not held.reading.errors and first <= held.reading.first and held.last < stop:
+            if not held.reading.errors and first <= held.reading.first <= held.last < reading.first:
                 count -= held.reading.step
                 first = held.last + 1
-        return count
+        return max(count - reading.unseen, 0)
 
     def _expiry(self, reading: Reading) -> float:
         pattern = reading.pattern

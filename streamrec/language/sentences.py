@@ -2,8 +2,8 @@
 
 Words wait in the order they were made, which is not always the order they arrive in: speech is
 reported late, and a pattern only once it is finished. From the first of them, the longest run
-that the grammar allows is the sentence. It is announced when no word can still join it: at once
-if no rule has room for another, and otherwise when the words that it depends on are all known.
+that the grammar allows is the sentence. It is announced once every word that could change it
+must have arrived, so the result does not depend on the order of arrival.
 """
 
 from __future__ import annotations
@@ -80,8 +80,6 @@ class SentenceBuilder:
                 break
             forms, length, ended = fitting, length + 1, max(ended, word.end)
             roles = grammar.finished(forms, length) or roles
-        if roles and not grammar.has_room([word.label for word in self.waiting[: len(roles)]]):
-            return roles, -inf
         following = grammar.next_roles(forms, length)
         if not following:
             before, wait = moment(self.waiting[length - 1]), late

@@ -79,11 +79,14 @@ class Vocabulary:
     def load(cls, path: str | PathLike[str]) -> Vocabulary:
         try:
             with open(path, encoding="utf-8-sig") as file:
-                return cls.parse(file.read(MAX_VOCABULARY_CHARS + 1), str(path))
+                vocabulary = cls.parse(file.read(MAX_VOCABULARY_CHARS + 1), str(path))
         except UnicodeDecodeError:
             raise StreamrecError(f"{path}: not UTF-8 text; save it again as UTF-8") from None
         except OSError as error:
             raise StreamrecError(f"cannot read the vocabulary {path}: {error.strerror}") from None
+        if not vocabulary.patterns and not vocabulary.roles:
+            raise StreamrecError(f"{path}: there is nothing in [patterns] or [roles]")
+        return vocabulary
 
     def check(self, labels: Iterable[str]) -> None:
         """Raise unless every motion named here is one of a model's `labels`."""

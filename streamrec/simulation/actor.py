@@ -76,7 +76,7 @@ class Actor:
         return self._measured(t, np.stack([segments[name] for name in sensors], axis=1))
 
     def _arms(self, arm: Arm, sides: Sequence[str]) -> dict[str, float]:
-        targets = {}
+        targets: dict[str, float] = {}
         for side in sides:
             if (key := f"{side} {arm}") not in self._habits:
                 person = np.random.default_rng([self._seed, 2, zlib.crc32(key.encode())])

@@ -86,7 +86,7 @@ def training_examples(performers: int = TRAINING_PERFORMERS) -> list[Example]:
         script = np.random.default_rng(seed).permutation(lines).tolist()
         example = perform(script, seed, idle_s=0).example(f"simulated performer {number + 1}")
         # A model keeps its examples. Steps of under half a degree compress far better.
-        rounded = np.round(example.recording.values * 256) / 256
+        rounded = (np.round(example.recording.values * 256) / 256).astype(np.float32)
         examples.append(replace(example, recording=replace(example.recording, values=rounded)))
     return examples
 

@@ -21,6 +21,7 @@ VERSION = 1
 PUBLISH = "tcp://127.0.0.1:5556"
 CONTROL = "tcp://127.0.0.1:5557"  # of a daemon that publishes on PUBLISH; see `control_endpoint`
 STATUS = b"status/"
+CLOCK = b"clock/"  # a subscription to clock/<token>/ is answered once, on that topic
 STATUS_PERIOD_S = 1.0
 
 _ESCAPED = re.compile(r"[%/\x00-\x1f\x7f]")
@@ -118,6 +119,7 @@ TOPICS: dict[str, type[msgspec.Struct]] = {
     "state/<stream>/": State,
     "pose/<stream>/": Pose,
     "status/": Status,
+    "clock/<token>/": Envelope,
 }
 
 

@@ -1,0 +1,76 @@
+"""`streamrec ctl` and `streamrec status`."""
+
+import json
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from streamrec.cli.app import app
+from streamrec.cli.connecting import PUBLISH, Endpoint, Key, ServerKey
+
+
+@app.command(
+    add_help_option=False,
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)
+def ctl(context: typer.Context) -> None:
+    """Send a command to a running daemon: teach, retrain, swap the model and more."""
+    from streamrec import commands, wire
+    from streamrec.daemon.arguments import parser
+
+    fields = vars(parser().parse_args(context.args))
+    keys = wire.Keys.of(fields.pop("key", None), fields.pop("server_key", None))
+    publish, control = fields.pop("endpoint", PUBLISH), fields.pop("control", None)
+    reply = commands.Control(publish, control=control, keys=keys).send(commands.parse(fields))
+    print(json.dumps(reply, indent=2))
+
+
+@app.command()
+def status(
+    endpoint: Endpoint = PUBLISH,
+    stream: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Also fail unless it is sending.")
+    ] = None,
+    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for an answer.")] = 3.0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the whole message.")] = False,
+    key: Key = None,
+    server_key: ServerKey = None,
+) -> None:
+    """Show a daemon's health. The exit code is 0 only if it answers and all is well."""
+    from streamrec import commands, wire
+
+    report = commands.hear_status(endpoint, wire.Keys.of(key, server_key), timeout)
+    alive = {name for name, details in report["streams"].items() if details["alive"]}
+    problems = report["problems"]
+    problems += [f"stream {name!r} is not sending" for name in stream or () if name not in alive]
+    report["healthy"] = not problems
+    if as_json:
+        print(json.dumps(report))
+    else:
+        from streamrec.files.checks import printable
+
+        print("\n".join(map(printable, _lines(report))))
+    if problems:
+        sys.exit(f"streamrec: not healthy: {json.dumps(problems[0], ensure_ascii=False)}")
+
+
+def _lines(report: dict[str, Any]) -> list[str]:
+    verdict = "healthy" if report["healthy"] else "NOT HEALTHY"
+    lines = [f"{verdict}; up {report['uptime']:.0f} s; model {report['model']}"]
+    lines += [f"problem: {problem}" for problem in report["problems"]]
+    for source in report["sources"]:
+        state = "connected" if source["connected"] else "not connected"
+        lines.append(f"source {source['url']}: {state}{_counts(source, 'frames bad refused')}")
+    for name, stream in sorted(report["streams"].items()):
+        state = (
+            f"{stream['fps']:.0f} fps" if stream["alive"] else f"silent for {stream['age']:.0f} s"
+        )
+        counts = _counts(stream, "processed lost late duplicate shed unusable")
+        untracked = ", ".join(stream["untracked"])
+        lines.append(f"stream {name}: {state}{counts}{untracked and '; not tracked: '}{untracked}")
+    return lines
+
+
+def _counts(counters: dict[str, Any], names: str) -> str:
+    return "".join(f", {counters[name]} {name}" for name in names.split() if counters[name])

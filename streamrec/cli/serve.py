@@ -1,0 +1,85 @@
+"""`streamrec serve` and `streamrec keygen`."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamrec.cli.app import app
+from streamrec.cli.connecting import DATA, PUBLISH
+from streamrec.cli.progress import showing
+
+
+def _option(metavar: str, text: str) -> object:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+@app.command()
+def serve(
+    model: Annotated[Path, typer.Argument(help="A model, or a .toml file of settings.")],
+    source: Annotated[
+        list[str] | None, _option("URL", "Where frames come from. Repeat it for several.")
+    ] = None,
+    publish: Annotated[
+        str | None, _option("ENDPOINT", f"Where messages go. [default: {PUBLISH}]")
+    ] = None,
+    control: Annotated[
+        str | None, _option("ENDPOINT", "Where commands come in. [default: the next port]")
+    ] = None,
+    osc: Annotated[
+        list[str] | None, _option("HOST:PORT", "Also send events there, as OSC.")
+    ] = None,
+    data: Annotated[
+        str | None, _option("DIR", f"For examples, models and calibrations. [default: {DATA}]")
+    ] = None,
+    sensitivity: Annotated[
+        float | None, _option("0..1", "From strict to eager. [default: the model's]")
+    ] = None,
+    key: Annotated[str | None, _option("FILE", "Use CURVE, with this .key_secret.")] = None,
+    allow_key: Annotated[
+        list[str] | None, _option("FILE", "A client's .key to admit, or a folder of them.")
+    ] = None,
+    config: Annotated[
+        Path | None, _option("FILE", "Settings in TOML. Options take the place of its values.")
+    ] = None,
+) -> None:
+    """Recognise live streams, and publish their events over ZeroMQ."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until the loop takes over
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a pool would only spin and take memory
+    from streamrec.daemon.config import configure
+
+    is_settings = model.suffix.lower() == ".toml" and config is None
+    file = model if is_settings else config
+    options = {
+        "model": None if is_settings else str(model),
+        "sources": source,
+        "publish": publish,
+        "control": control,
+        "osc": osc,
+        "data": data,
+        "sensitivity": sensitivity,
+        "key": key,
+        "allow_keys": allow_key,
+    }
+    settings = configure(file, options)
+
+    from streamrec.daemon import loop
+    from streamrec.daemon.roster import Roster
+
+    with showing() as progress:
+        roster = Roster(settings, file, progress)
+    loop.serve(settings, roster)
+
+
+@app.command()
+def keygen(
+    names: Annotated[list[Path], typer.Argument(help="One for the daemon and each client.")],
+) -> None:
+    """Make CURVE keys: NAME.key to hand out, and NAME.key_secret to keep."""
+    from streamrec.daemon.sockets import make_keys
+
+    for name in names:
+        print(*make_keys(name), sep="\n")

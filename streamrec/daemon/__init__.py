@@ -1,0 +1,1 @@
+"""`streamrec serve`. Start at `loop.py`."""

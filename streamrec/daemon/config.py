@@ -1,0 +1,119 @@
+"""The daemon's settings, from a TOML file and the command line."""
+
+from __future__ import annotations
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from streamrec import wire
+from streamrec.commands import Fraction, Name
+from streamrec.errors import StreamrecError
+from streamrec.language.names import hint, loose
+from streamrec.limits import MAX_STREAMS
+
+MAX_FILE_CHARS = 1_000_000
+_LISTS = ("sources", "osc", "allow_keys", "active", "off")
+_PATHS = ("model", "data", "key", "allow_keys")
+
+
+class Choice(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How one stream, or every stream, is recognised."""
+
+    model: str | None = None
+    active: tuple[Name, ...] | None = None  # only these gestures
+    off: tuple[Name, ...] = ()  # never these
+    sensitivity: Fraction | None = None  # None leaves the model's own
+    gesture_sensitivity: dict[Name, Fraction] = {}
+
+
+class Config(Choice, frozen=True, kw_only=True):
+    sources: tuple[str, ...] = ()
+    publish: str = wire.PUBLISH
+    control: str | None = None  # None: the port after that of `publish`, or any free one
+    osc: tuple[str, ...] = ()
+    data: str = "streamrec-data"
+    key: str | None = None
+    allow_keys: tuple[str, ...] = ()
+    # A wireless suit drops out for tenths of a second; a robot should not wait much longer.
+    dead_after_s: Annotated[float, Meta(ge=0.1, le=3600)] = 1.0
+    forget_after_s: Annotated[float, Meta(ge=0.1, le=86_400)] = 60.0
+    # Longer than the hiccups of a busy desktop, so that only real overload loses frames.
+    max_delay_s: Annotated[float, Meta(ge=0.01, le=3600)] = 0.5
+    max_streams: Annotated[int, Meta(ge=1, le=MAX_STREAMS)] = MAX_STREAMS
+    streams: dict[Name, Choice] = {}
+
+
+def configure(file: Path | None, options: dict[str, Any]) -> Config:
+    """The settings in `file`, with each option that was given in place of the file's."""
+    settings = _read(file) if file else {}
+    settings |= {key: value for key, value in options.items() if value not in (None, [])}
+    try:
+        config = msgspec.convert(settings, Config)
+    except msgspec.ValidationError as error:
+        raise StreamrecError(f"{file or 'options'}: {str(error).replace('`$.', '`')}") from None
+    if config.model is None:
+        raise StreamrecError(f'{file} names no model; add a first line: model = "gestures.npz"')
+    if not config.sources:
+        raise StreamrecError(
+            "nothing to listen to; give --source udp://127.0.0.1:9000, or `sources` in a settings "
+            "file. `streamrec probe` finds a device's URL"
+        )
+    return config
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        with file.open(encoding="utf-8-sig") as opened:
+            text = opened.read(MAX_FILE_CHARS + 1)
+        if len(text) > MAX_FILE_CHARS:
+            raise StreamrecError(f"longer than the limit of {MAX_FILE_CHARS} characters")
+        return _table(tomllib.loads(text), Config, file.parent, "")
+    except OSError as error:
+        raise StreamrecError(f"cannot read the settings {file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise StreamrecError(f"{file}: not UTF-8 text; save it again as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise StreamrecError(
+            f"{file}: not valid TOML: {error}. Text takes straight quotes, and a Windows path "
+            "single ones: model = 'C:\\suits\\gestures.npz'"
+        ) from None
+    except StreamrecError as error:
+        raise StreamrecError(f"{file}: {error}") from None
+
+
+def _table(table: Any, kind: type[Choice], folder: Path, where: str) -> dict[str, Any]:
+    """Keys in their one spelling, lone values as lists, and paths from the file's folder."""
+    if not isinstance(table, dict):
+        raise StreamrecError(f"expected a table of settings{where}")
+    settings: dict[str, Any] = {}
+    for written, value in table.items():
+        key = loose(written).replace("-", "_")
+        if key not in kind.__struct_fields__:
+            remedy = hint(key, kind.__struct_fields__)
+            if key in Config.__struct_fields__:
+                remedy = "move it above the first [table]"
+            raise StreamrecError(f"unknown setting {written!r}{where}; {remedy}")
+        if key in settings:
+            raise StreamrecError(f"{written!r} is given twice{where}")
+        if key in _LISTS and isinstance(value, str):
+            value = [value]
+        if key in _PATHS:
+            value = _located(value, folder)
+        if key == "streams" and isinstance(value, dict):
+            value = {n: _table(t, Choice, folder, f" in [streams.{n}]") for n, t in value.items()}
+        settings[key] = value
+    return settings
+
+
+def _located(value: Any, folder: Path) -> Any:
+    if isinstance(value, list):
+        return [_located(item, folder) for item in value]
+    if isinstance(value, str) and not value.isprintable():
+        raise StreamrecError(
+            f"{value!r} is no path; put a path with backslashes in 'single quotes'"
+        )
+    return str(folder / Path(value).expanduser()) if isinstance(value, str) else value

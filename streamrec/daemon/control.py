@@ -1,0 +1,89 @@
+"""The control socket: requests in, replies out, and long commands kept waiting in between."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Generator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import zmq
+
+from streamrec import commands
+from streamrec.daemon.sockets import waiting
+from streamrec.errors import StreamrecError
+
+log = logging.getLogger(__name__)
+
+MAX_PENDING = 256
+REQUESTS_A_TURN = 16
+
+Reply = dict[str, Any]
+# A command under way. It yields what it waits for, and is resumed once that is done.
+Work = Generator[Future[Any], None, Reply]
+
+
+@dataclass(eq=False)
+class _Request:
+    route: list[bytes]
+    as_json: bool
+    name: str = ""
+    awaited: Future[Any] | None = None
+
+
+class ControlSocket:
+    def __init__(self, router: zmq.Socket[bytes]) -> None:
+        self.endpoint = router.getsockopt_string(zmq.LAST_ENDPOINT)
+        self.fileno = router.fileno()
+        self._router = router
+        self._pending: dict[_Request, Work] = {}
+
+    def busy(self) -> list[str]:
+        return [request.name for request in self._pending]
+
+    def serve(self, handle: Callable[[commands.Command], Work]) -> None:
+        for request, work in list(self._pending.items()):
+            if request.awaited and request.awaited.done():
+                self._advance(request, work)
+        for *route, body in waiting(self._router, REQUESTS_A_TURN):
+            request = _Request(route, as_json=body.lstrip()[:1] == b"{")
+            self._advance(request, self._begin(request, body, handle))
+
+    def _begin(
+        self, request: _Request, body: bytes, handle: Callable[[commands.Command], Work]
+    ) -> Work:
+        try:
+            fields = (msgspec.json if request.as_json else msgspec.msgpack).decode(body)
+        except (ValueError, TypeError, RecursionError, msgspec.DecodeError) as error:
+            raise StreamrecError(f"a request is one msgpack map or JSON object: {error}") from None
+        command = commands.parse(fields)
+        request.name = fields["command"]
+        if len(self._pending) >= MAX_PENDING:
+            raise StreamrecError(f"{MAX_PENDING} commands are under way; wait for their replies")
+        return (yield from handle(command))
+
+    def _advance(self, request: _Request, work: Work) -> None:
+        try:
+            request.awaited = next(work)
+        except StopIteration as finished:
+            self._reply(request, {"ok": True, **finished.value})
+        except (StreamrecError, OSError) as error:
+            self._reply(request, {"ok": False, "error": str(error)})
+        except Exception as error:  # a bug in one command must not stop the recognition
+            log.exception("the command %s failed", request.name)
+            self._reply(request, {"ok": False, "error": f"a bug in streamrec: {error!r}"})
+        else:
+            self._pending[request] = work
+
+    def _reply(self, request: _Request, reply: Reply) -> None:
+        self._pending.pop(request, None)
+        encode = msgspec.json.encode if request.as_json else msgspec.msgpack.encode
+        self._router.send_multipart([*request.route, encode(reply)])
+
+    def interrupt(self) -> None:
+        """End the commands under way. Each may first save what it has."""
+        for request, work in list(self._pending.items()):
+            work.close()
+            self._reply(request, {"ok": False, "error": "the daemon is stopping"})

@@ -1,0 +1,158 @@
+"""The `status/` message, and the log lines that say when something is wrong.
+
+Reports on streams are refreshed a share at a time, so that many streams never stall the loop.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import logging
+from collections.abc import Iterable, Sequence
+from math import inf
+from operator import attrgetter
+
+from streamrec import wire
+from streamrec.daemon.roster import Roster
+from streamrec.daemon.stream import Stream
+from streamrec.daemon.streams import Streams
+from streamrec.sources import Source
+
+log = logging.getLogger(__name__)
+
+SHARE = 32  # the fewest streams refreshed in one go
+RECENT_S = 5.0  # for which shedding or refusing counts as a problem
+LISTED = 10  # streams with a problem, in `problems`
+COUNTS = wire.FrameCounts.__struct_fields__
+
+
+@dataclasses.dataclass(slots=True)
+class _Window:
+    """A stream's counters a second or so ago, and what has been concluded from them."""
+
+    since: float
+    frames: int = 0
+    passed: int = 0
+    jumps: int = 0
+    fps: float = 0.0
+    bad_clock: bool = False
+
+
+class Health:
+    def __init__(
+        self, sources: Sequence[Source], streams: Streams, roster: Roster, control: str, now: float
+    ) -> None:
+        self._sources, self._streams, self._roster = sources, streams, roster
+        self._control, self._started = control, now
+        self._reports: dict[str, wire.StreamStatus] = {}  # the stalest first
+        self._windows: dict[str, _Window] = {}
+        self._troubled: dict[str, str] = {}
+        self._forgotten = wire.FrameCounts()
+        self._problems: list[str] = []
+
+    def watch(self, changed: Sequence[Stream], now: float) -> bool:
+        """Look for trouble, and log what is new. True if subscribers should hear at once."""
+        stalest = itertools.islice(self._reports, max(SHARE, len(self._reports) // 10))
+        self.refresh([*changed, *(self._streams.by_name[name] for name in stalest)], now)
+        earlier, self._problems = self._problems, self._find_problems(now)
+        for problem in self._problems:
+            if problem not in earlier:
+                log.warning("%s", problem)
+        if earlier and not self._problems:
+            log.info("all is well again")
+        return earlier != self._problems or (bool(changed) and len(self._reports) <= SHARE)
+
+    def refresh(self, streams: Iterable[Stream], now: float) -> None:
+        for stream in streams:
+            self._reports.pop(stream.name, None)
+            self._reports[stream.name] = report = self._report(stream, now)
+            if report.problem and (report.alive or report.fps):
+                self._troubled[stream.name] = report.problem
+            else:
+                self._troubled.pop(stream.name, None)
+
+    def forget(self, stream: Stream) -> None:
+        report = self._report(stream, inf)
+        report.late, report.waiting = report.late + report.waiting, 0
+        self._forgotten = _total([self._forgotten, report])
+        for table in (self._reports, self._windows, self._troubled):
+            table.pop(stream.name, None)
+
+    def status(self, busy: list[str], now: float, complete: bool = False) -> wire.Status:
+        if complete or len(self._streams.by_name) <= SHARE:
+            self.refresh(self._streams.by_name.values(), now)
+        problems = self._find_problems(now)
+        refused = wire.FrameCounts(frames=self._streams.refused, unusable=self._streams.refused)
+        return wire.Status(
+            healthy=not problems,
+            problems=problems,
+            uptime=now - self._started,
+            control=self._control,
+            model=self._roster.model_path(None),
+            labels=list(self._roster.model(None).labels),
+            busy=busy,
+            totals=_total([self._forgotten, refused, *self._reports.values()]),
+            sources=[wire.SourceStatus(s.url, **vars(s.health())) for s in self._sources],
+            streams=self._reports,
+        )
+
+    def _find_problems(self, now: float) -> list[str]:
+        problems = [f"{s.url}: {problem}" for s in self._sources if (problem := s.health().problem)]
+        problems += [
+            f"stream {n!r}: {p}" for n, p in itertools.islice(self._troubled.items(), LISTED)
+        ]
+        if now - self._streams.shed_at < RECENT_S:
+            problems.append(
+                "overloaded, so old frames are dropped; send fewer, or spread the streams over "
+                "several daemons"
+            )
+        if now - self._streams.refused_at < RECENT_S:
+            problems.append(
+                "too many streams, so new ones are refused; see max_streams, and check that each "
+                "sender keeps one name"
+            )
+        return problems
+
+    def _report(self, stream: Stream, now: float) -> wire.StreamStatus:
+        order, problem = stream.order, stream.problem
+        window = self._windows.get(stream.name) or _Window(now)
+        if now - window.since >= 1.0:
+            passed, frames = (
+                order.frames - order.duplicate - order.late,
+                order.frames - window.frames,
+            )
+            stuck = frames > 5 and passed == window.passed
+            restless = order.jumps - window.jumps > 3
+            fps = round(frames / (now - window.since), 1)
+            window = _Window(now, order.frames, passed, order.jumps, fps, stuck or restless)
+        self._windows[stream.name] = window
+        untracked = stream.recognizer.untracked() if stream.alive and not problem else []
+        if window.bad_clock:
+            problem = "its `t` stands still or keeps jumping; send seconds, or leave `t` out"
+        elif len(untracked) == stream.model.layout.parts:
+            problem = "it sends frames, but nothing in them is tracked; check the sensors"
+        return wire.StreamStatus(
+            frames=order.frames,
+            processed=stream.processed,
+            duplicate=order.duplicate,
+            late=order.late,
+            shed=stream.shed,
+            unusable=stream.unusable,
+            waiting=len(stream.queue) + len(order.doubted),
+            lost=order.lost,
+            clock_jumps=order.jumps,
+            alive=stream.alive,
+            age=now - order.arrival,
+            fps=window.fps,
+            problem=problem,
+            held=list(stream.held),
+            untracked=untracked,
+            published=dict(stream.published),
+            model=self._roster.model_path(stream.name),
+            active=self._roster.active(stream.name),
+            calibrated=stream.calibration is not None,
+        )
+
+
+def _total(counts: Sequence[wire.FrameCounts]) -> wire.FrameCounts:
+    return wire.FrameCounts(*(sum(map(attrgetter(name), counts)) for name in COUNTS))

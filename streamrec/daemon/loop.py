@@ -1,0 +1,172 @@
+"""The daemon: receive, step, publish, report health.
+
+One thread does all of it, and waits only in `select`. While it keeps up, a frame is processed as
+soon as it is read. Once it is behind, frames go to a queue for each stream, and the streams take
+turns. Disk and training belong to `jobs`.
+"""
+
+from __future__ import annotations
+
+import gc
+import logging
+import signal
+import sys
+import time
+from contextlib import ExitStack, closing
+from select import select
+
+from msgspec.structs import asdict
+
+from streamrec import wire
+from streamrec.daemon.config import Config
+from streamrec.daemon.control import ControlSocket
+from streamrec.daemon.handlers import Handlers
+from streamrec.daemon.health import Health
+from streamrec.daemon.jobs import Jobs
+from streamrec.daemon.journal import journalling
+from streamrec.daemon.roster import Roster
+from streamrec.daemon.sinks import BACKLOG, OscSink, Publisher, Sink
+from streamrec.daemon.sockets import Binder, is_local
+from streamrec.daemon.streams import Streams
+from streamrec.sources import Source, open_source
+
+log = logging.getLogger(__name__)
+
+TICK_S = 0.1  # between rounds of chores
+BURST = range(64)  # reads of one source, after which the daemon counts as behind
+READING_S = 0.02  # the longest that one source is read into queues
+
+_EPOCH = time.time() - time.perf_counter()
+
+
+def clock() -> float:
+    """Unix time as it was at the start, and steady from then on."""
+    return _EPOCH + time.perf_counter()
+
+
+class Daemon:
+    """Opens everything in `config`, and leaves the closing to `stack`."""
+
+    def __init__(self, config: Config, roster: Roster, stack: ExitStack) -> None:
+        binder = stack.enter_context(closing(Binder(config.key, config.allow_keys)))
+        self.publisher = Publisher(binder.publisher(config.publish, BACKLOG))
+        router = binder.control(config.control, self.publisher.endpoint)
+        sinks: list[Sink] = [stack.enter_context(closing(self.publisher))]
+        sinks += [stack.enter_context(closing(OscSink(address))) for address in config.osc]
+        self.sources = [stack.enter_context(closing(open_source(url))) for url in config.sources]
+        self.streams = Streams(config, roster, self.publisher, sinks)
+        self.control = ControlSocket(router)
+        self.health = Health(self.sources, self.streams, roster, self.control.endpoint, clock())
+        jobs = stack.enter_context(closing(Jobs()))
+        self.handlers = Handlers(
+            self.streams, roster, jobs, self.publisher.run, self._status, clock
+        )
+        self.stopping = False
+        self._stall_s = config.max_delay_s + TICK_S
+        self._readers: dict[int, Source] = {}
+        self._filenos: list[int] = []
+        self._status_due, self._statuses = 0.0, 0
+
+    def run(self) -> None:
+        streams, now = self.streams, clock()
+        tick = now
+        while not self.stopping:
+            if now >= tick:
+                self._chores(now)
+                tick = now + TICK_S
+            ready = select(self._filenos, (), (), 0 if streams.behind else tick - now)[0]
+            before, now = now, clock()
+            if now - before > self._stall_s:
+                self._discard(now)
+            for fileno in ready:
+                source = self._readers.get(fileno)
+                if source is None:
+                    self._converse(now)
+                elif streams.behind or not self._serve(source, fileno, now):
+                    self._enqueue(source, fileno, READING_S)
+            if streams.behind:
+                streams.catch_up(now)
+        self.control.interrupt()
+        for stream in streams.by_name.values():
+            stream.abandon()
+
+    def _serve(self, source: Source, fileno: int, now: float) -> bool:
+        """Process frames as they are read. False if more are waiting."""
+        streams = self.streams
+        for _ in BURST:
+            frames = source.read(fileno)
+            if frames is None:
+                return True
+            for frame in frames:
+                stream = streams.by_name.get(frame.stream) or streams.begin(frame.stream, now)
+                if stream:
+                    for admitted in stream.order.admit(frame, now):
+                        stream.process(admitted)
+        return False
+
+    def _enqueue(self, source: Source, fileno: int, seconds: float) -> None:
+        streams, until = self.streams, clock() + seconds
+        while (now := clock()) < until and (frames := source.read(fileno)) is not None:
+            for frame in frames:
+                stream = streams.by_name.get(frame.stream) or streams.begin(frame.stream, now)
+                if stream:
+                    for admitted in stream.order.admit(frame, now):
+                        stream.queue.append((now, admitted))
+                        streams.behind[stream] = None
+
+    def _discard(self, now: float) -> None:
+        """The process was held up, so whatever waits in the system's buffers may be old."""
+        for fileno, source in self._readers.items():
+            self._enqueue(source, fileno, 10 * READING_S)
+        for stream in list(self.streams.behind):
+            self.streams.shed(stream, now)
+
+    def _converse(self, now: float) -> None:
+        """Answer subscriptions and commands. Subscriptions hold before their status leaves."""
+        self.publisher.hear()
+        if self.publisher.status_asked or now >= self._status_due:
+            self.publisher.status_asked, self._status_due = False, now + wire.STATUS_PERIOD_S
+            if self.publisher.wants(wire.STATUS):
+                self._statuses += 1
+                self.publisher.send(wire.STATUS, self._statuses, asdict(self._status(False)))
+                self.publisher.hear()  # sending may have let in a subscriber, who then heard it
+        self.streams.follow_subscriptions()
+        self.control.serve(self.handlers.handle)
+
+    def _status(self, complete: bool) -> wire.Status:
+        return self.health.status(self.control.busy(), clock(), complete)
+
+    def _chores(self, now: float) -> None:
+        for source in self.sources:
+            source.tick(time.monotonic())
+        self._readers = {fileno: source for source in self.sources for fileno in source.filenos()}
+        self._filenos = [*self._readers, self.publisher.fileno, self.control.fileno]
+        if self.health.watch(self.streams.tend(now, self.health.forget), now):
+            self._status_due = now
+        self._converse(now)
+
+
+def serve(config: Config, roster: Roster) -> None:
+    """Run until SIGTERM or Ctrl-C."""
+    with ExitStack() as stack:
+        daemon = Daemon(config, roster, stack)
+
+        def stop(*_: object) -> None:
+            daemon.stopping = True
+
+        for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), stop)
+        if not (config.key or is_local(config.publish)):
+            log.warning("anyone who can reach %s can read every event and pose", config.publish)
+        log.info(
+            "ready: %s from %s to %s, control on %s",
+            roster.model_path(None),
+            ", ".join(source.url for source in daemon.sources),
+            daemon.publisher.endpoint,
+            daemon.control.endpoint,
+        )
+        stack.enter_context(journalling())
+        sys.setswitchinterval(0.0005)  # how long a job's thread can keep the loop waiting
+        gc.freeze()  # no collection ever walks the libraries' objects again
+        daemon.run()

@@ -1,0 +1,126 @@
+"""Turns one stream's frames, as a network delivers them, into frames in order.
+
+There is no I/O and no clock here: the time of arrival comes with each frame. A frame that follows
+the last one is passed on at once. One that was overtaken is dropped, since waiting for it would
+delay all others, and conditioning bridges the hole.
+
+The sender's `t` decides the order, so its counter may wrap or restart freely. Without `t`, the
+counter decides, and times are made from those of arrival.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import inf
+
+from streamrec.frames import Frame
+
+NEAR_S = 1.0  # a time further than this from the last one is a jump of the clock, or a stray
+CONFIRMING = 3  # frames that must agree before a jump is believed
+MAX_MISSING = 64  # frames that are remembered as lost, in case they turn up
+RESTART_AFTER = 6  # frames in a row whose counter is behind, where there is no `t`
+MAX_BUNCH_S = 0.4  # how far a made-up time may be from the arrival
+STEERING = 0.03  # the share of that distance which each frame takes back
+
+
+class Ordering:
+    """The times that leave `admit` increase, except where the sender's clock has gone back.
+
+    Each frame is passed on, counted as `duplicate` or `late`, or waits in `doubted`.
+    """
+
+    def __init__(self, rate: float) -> None:
+        """`rate` is a first guess of the frame rate, for a sender that gives no times."""
+        self.t = self.arrival = -inf  # of the last frame passed on
+        self.frames = self.duplicate = self.late = self.lost = self.jumps = 0
+        self.doubted: list[Frame] = []
+        self._seq: int | None = None
+        self._missing: dict[int, None] = {}
+        self._period, self._intervals, self._behind = 1 / rate, 1, 0
+
+    def admit(self, frame: Frame, arrival: float) -> Sequence[Frame]:
+        """The frames to process now, each with its `t` set."""
+        self.frames += 1
+        t = frame.t
+        if t is None:
+            return self._untimed(frame, arrival)
+        step = t - self.t
+        if not 0 < step <= NEAR_S:
+            silence = arrival - self.arrival
+            if step == 0 or (-NEAR_S <= step < 0 and silence <= NEAR_S):
+                return self._drop(frame)
+            if silence <= NEAR_S:
+                return self._doubt(frame, t, arrival)
+            self.jumps += abs(step - silence) > NEAR_S
+            self._seq = None
+        if self.doubted:
+            self._dismiss()
+        if self._seq is not None and frame.seq is not None and frame.seq != self._seq + 1:
+            self._skip(self._seq, frame.seq - self._seq)
+        self.t, self.arrival, self._seq = t, arrival, frame.seq
+        return (frame,)
+
+    def _drop(self, frame: Frame) -> Sequence[Frame]:
+        if frame.seq in self._missing:
+            del self._missing[frame.seq]
+            self.lost -= 1
+            self.late += 1
+        elif frame.seq is None and frame.t != self.t:
+            self.late += 1
+        else:
+            self.duplicate += 1
+        return ()
+
+    def _skip(self, last: int, step: int) -> None:
+        """Count the frames that a counter has passed over, unless it wrapped or restarted."""
+        if 1 < step <= MAX_MISSING:
+            self.lost += step - 1
+            self._missing.update(dict.fromkeys(range(last + 1, last + step)))
+            while len(self._missing) > MAX_MISSING:
+                del self._missing[next(iter(self._missing))]
+
+    def _doubt(self, frame: Frame, t: float, arrival: float) -> Sequence[Frame]:
+        """Hold a frame from another time, until it proves a stray or a new beginning."""
+        before = self.doubted[-1].t if self.doubted else None
+        if before is not None and t <= before:
+            if before - t <= NEAR_S:
+                return self._drop(frame)
+            self._dismiss()
+        self.doubted.append(frame)
+        if len(self.doubted) < CONFIRMING:
+            return ()
+        frames, self.doubted = self.doubted, []
+        self.jumps += 1
+        self.t, self.arrival, self._seq = t, arrival, frame.seq
+        return frames
+
+    def _dismiss(self) -> None:
+        self.late += len(self.doubted)
+        self.doubted = []
+
+    def _untimed(self, frame: Frame, arrival: float) -> Sequence[Frame]:
+        silence, steps = arrival - self.arrival, 1
+        if silence <= NEAR_S and frame.seq is not None and self._seq is not None:
+            steps = (frame.seq - self._seq + 128) % 256 - 128  # right for any binary counter
+            if steps <= 0 and self._behind < RESTART_AFTER:
+                self._behind += 1
+                return self._drop(frame)
+            if steps > 0 and steps * self._period <= silence + MAX_BUNCH_S:
+                self._skip(frame.seq - steps, steps)
+            else:
+                steps = 1
+        if silence > NEAR_S or abs(arrival - self.t) > 2 * NEAR_S:
+            t = arrival
+        else:
+            t = self._evenly(arrival, silence, steps)
+        frame.t = self.t = t
+        self.arrival, self._seq, self._behind = arrival, frame.seq, 0
+        return (frame,)
+
+    def _evenly(self, arrival: float, silence: float, steps: int) -> float:
+        """Space frames by their mean period, so that a bunch does not look like a jerk."""
+        self._intervals = min(self._intervals + 1, 100)
+        self._period += (silence - steps * self._period) / max(self._intervals, steps)
+        t = self.t + steps * self._period
+        t = arrival if arrival - t > MAX_BUNCH_S else t + STEERING * (arrival - t)
+        return max(min(t, arrival + MAX_BUNCH_S), self.t + 1e-5)

@@ -1,0 +1,153 @@
+"""Which model, gestures and sensitivity each stream gets.
+
+A stream's own choice refines everybody's. Choices made through the control socket are kept in the
+data folder, and hold until the model or the settings file that the daemon starts with is newer.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from streamrec.atomic import replacing
+from streamrec.daemon.config import Choice, Config
+from streamrec.errors import StreamrecError
+from streamrec.folder import DataFolder, file_name
+from streamrec.language.names import hint
+from streamrec.limits import MAX_STREAMS
+from streamrec.model import Model
+from streamrec.recognizer import Recognizer, warm_up
+
+log = logging.getLogger(__name__)
+_NOTHING = Choice()
+
+
+class Choices(msgspec.Struct, frozen=True):
+    everybody: Choice
+    streams: dict[str, Choice]
+
+
+def load_model(path: str, progress: Callable[[str], None] = lambda _: None) -> Model:
+    """A model that is ready to serve."""
+    model = Model.load(Path(path))
+    warm_up(model, progress=progress)
+    return model
+
+
+class Roster:
+    def __init__(
+        self, config: Config, settings_file: Path | None, progress: Callable[[str], None]
+    ) -> None:
+        assert config.model is not None
+        self.folder = DataFolder(Path(config.data).absolute())
+        everybody = Choice(**{key: getattr(config, key) for key in Choice.__struct_fields__})
+        self._configured = self.choices = Choices(everybody, config.streams)
+        started_with = [Path(config.model), *filter(None, [settings_file])]
+        name = file_name(str(started_with[-1].absolute()))
+        self._file = self.folder.root / ".choices" / f"{name}.json"
+        self._models = {path: load_model(path, progress) for path in self._paths()}
+        for stream in (None, *config.streams):
+            own = self.choice(stream)
+            self.check([*(own.active or ()), *own.off, *own.gesture_sensitivity], stream)
+        if os.path.exists(self._file):
+            self._resume(started_with, progress)
+
+    def _resume(self, started_with: list[Path], progress: Callable[[str], None]) -> None:
+        newest = max(started_with, key=os.path.getmtime)
+        if os.path.getmtime(newest) > os.path.getmtime(self._file):
+            log.info("%s has changed, so earlier control commands no longer hold", newest)
+            return
+        try:
+            self.choices = msgspec.json.decode(self._file.read_bytes(), type=Choices)
+            self._models = {
+                p: self._models.get(p) or load_model(p, progress) for p in self._paths()
+            }
+        except (StreamrecError, OSError, msgspec.DecodeError) as error:
+            raise StreamrecError(
+                f"cannot resume earlier control commands: {error}. Delete {self._file} to drop them"
+            ) from None
+        log.info("earlier control commands still hold; delete %s to drop them", self._file)
+
+    def _paths(self) -> set[str]:
+        return {
+            c.model for c in (self.choices.everybody, *self.choices.streams.values()) if c.model
+        }
+
+    def choice(self, stream: str | None) -> Choice:
+        """What was chosen for this stream alone, or with None for everybody."""
+        if stream is None:
+            return self.choices.everybody
+        return self.choices.streams.get(stream, _NOTHING)
+
+    def model_path(self, stream: str | None) -> str:
+        return self.choice(stream).model or self.choices.everybody.model or ""
+
+    def model(self, stream: str | None) -> Model:
+        return self._models[self.model_path(stream)]
+
+    def first_model_path(self, stream: str | None) -> str | None:
+        first = self._configured
+        return (first.everybody if stream is None else first.streams.get(stream, _NOTHING)).model
+
+    def active(self, stream: str | None) -> list[str] | None:
+        """The gestures that no choice leaves out, or None if that is all of them."""
+        limits = [
+            c for c in (self.choice(None), self.choice(stream)) if c.off or c.active is not None
+        ]
+        if not limits:
+            return None
+        return [
+            label
+            for label in self.model(stream).labels
+            if all(label not in c.off and (c.active is None or label in c.active) for c in limits)
+        ]
+
+    def apply(self, recognizer: Recognizer, model: Model, stream: str) -> None:
+        """Give a recogniser of `model` the stream's gestures and sensitivities."""
+        choices = self.choice(None), self.choice(stream)
+        active = self.active(stream)
+        recognizer.set_active(active and [label for label in active if label in model.labels])
+        for choice in choices:
+            if choice.sensitivity is not None:
+                recognizer.set_sensitivity(choice.sensitivity)
+        for choice in choices:
+            for gesture, value in choice.gesture_sensitivity.items():
+                if gesture in model.labels:
+                    recognizer.set_sensitivity(value, gesture)
+
+    def check(self, gestures: Iterable[str], stream: str | None) -> None:
+        models = self._models.values() if stream is None else [self.model(stream)]
+        known = dict.fromkeys(label for model in models for label in model.labels)
+        for gesture in gestures:
+            if gesture not in known:
+                raise StreamrecError(
+                    f"the model has no gesture {gesture!r}; {hint(gesture, known)}"
+                )
+
+    def choose(self, stream: str | None, **changes: Any) -> None:
+        choice, streams = replace(self.choice(stream), **changes), self.choices.streams
+        if stream is None:
+            self.choices = Choices(choice, streams)
+        elif stream in streams or len(streams) < MAX_STREAMS:
+            streams = {name: c for name, c in (streams | {stream: choice}).items() if c != _NOTHING}
+            self.choices = Choices(self.choices.everybody, streams)
+        else:
+            raise StreamrecError(
+                f"{MAX_STREAMS} streams have their own settings: that is the limit"
+            )
+
+    def serve(self, stream: str | None, path: str | None, model: Model | None) -> None:
+        """Use a loaded model. A stream with no path follows everybody's."""
+        self.choose(stream, model=path)
+        self._models = {p: model if model and p == path else self._models[p] for p in self._paths()}
+
+    def save(self) -> None:
+        """May run in another thread: `choices` is replaced, never changed."""
+        with replacing(self._file) as file:
+            file.write(msgspec.json.format(msgspec.json.encode(self.choices)))

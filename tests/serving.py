@@ -1,0 +1,165 @@
+"""A real daemon on free loopback ports, and the means to feed it and hear it."""
+
+import contextlib
+import dataclasses
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import msgpack
+import zmq
+
+from streamrec import commands, wire
+from streamrec.sources import open_sender
+
+PATIENCE_S = 60  # a deadline, which only a failing test waits for
+COMPILE_S = 300
+STREAMREC = [sys.executable, "-m", "streamrec"]
+
+
+def free_port(kind=socket.SOCK_STREAM):
+    with socket.socket(type=kind) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def until(condition, seconds=PATIENCE_S):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+def run(*arguments, **options):
+    """Run a streamrec command to its end."""
+    command = [*STREAMREC, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=COMPILE_S, **options)
+
+
+class Subscriber:
+    """Its subscriptions are in place when it is made. Each message gets its `topic` as a field."""
+
+    def __init__(self, endpoint, *topics, keys=None):
+        self.socket = zmq.Context.instance().socket(zmq.SUB)
+        self.socket.rcvhwm = 0
+        self._syncs, self._early = 0, []
+        wire.connect(self.socket, endpoint, keys)
+        for topic in topics:
+            self.socket.subscribe(topic)
+        self._early = self.drain()
+
+    def next(self, seconds=PATIENCE_S):
+        if self._early:
+            return self._early.pop(0)
+        assert self.socket.poll(seconds * 1000), "no message came"
+        topic, body = self.socket.recv_multipart()
+        return {"topic": topic.decode(), **msgpack.unpackb(body)}
+
+    def until(self, wanted):
+        """The first message for which `wanted` holds. Those before it are dropped."""
+        deadline = time.monotonic() + PATIENCE_S
+        while not wanted(message := self.next()):
+            assert time.monotonic() < deadline, "the message never came"
+        return message
+
+    def drain(self):
+        """All that the daemon has published so far."""
+        self._syncs += 1
+        token, messages = f"clock/~{id(self)}-{self._syncs}/", []
+        self.socket.subscribe(token)
+        while (message := self.next())["topic"] != token:
+            messages.append(message)
+        self.socket.unsubscribe(token)
+        return messages
+
+
+class Daemon:
+    def __init__(self, process, udp, publish, log, data, keys):
+        self.process, self.udp, self.publish, self.log, self.data = process, udp, publish, log, data
+        self.keys, self.sender, self._subscribers = keys, open_sender(udp), []
+        deadline = time.monotonic() + COMPILE_S
+        while "ready:" not in log.read_text():
+            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.02)
+        announced = commands.hear_status(publish, keys, PATIENCE_S)["control"]
+        self.control = commands.Control(
+            control=wire.control_endpoint(publish, announced), keys=keys
+        )
+
+    def subscribe(self, *topics):
+        self._subscribers.append(Subscriber(self.publish, keys=self.keys))
+        subscriber = self._subscribers[-1]
+        for topic in topics:
+            subscriber.socket.subscribe(topic)
+        subscriber._early = subscriber.drain()
+        return subscriber
+
+    def status(self, stream=None):
+        status = self.control.send(commands.Status(), PATIENCE_S)
+        return status if stream is None else status["streams"].get(stream, {"frames": 0})
+
+    def send(self, frames):
+        """Send one stream's frames as fast as they are taken in, and wait for the last."""
+        frames = list(frames)
+        name = frames[0].stream
+        before = self.status(name)["frames"]
+        for first in range(0, len(frames), 100):  # which fit the smallest receive buffer
+            for frame in frames[first : first + 100]:
+                self.sender.send(frame)
+            count = before + min(first + 100, len(frames))
+            until(lambda count=count: self.status(name)["frames"] >= count)
+        until(lambda: self.status(name)["waiting"] < 3)
+
+    def play(self, recording, stream="a", offset_s=0.0):
+        self.send(dataclasses.replace(recording, t=recording.t + offset_s).frames(stream))
+
+    def close(self):
+        self.sender.close()
+        for subscriber in self._subscribers:
+            subscriber.socket.close()
+
+
+@contextlib.contextmanager
+def serving(model, *options, settings="", publish=None, keys=None, data=None, **popen):
+    """Yield a ready Daemon. `settings` is TOML; by default it is patient with a busy machine."""
+    udp = f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
+    publish = publish or f"tcp://127.0.0.1:{free_port()}"
+    with tempfile.TemporaryDirectory() as scratch:
+        log, data, file = (
+            Path(scratch, "log"),
+            data or Path(scratch, "data"),
+            Path(scratch, "s.toml"),
+        )
+        command = [
+            *STREAMREC,
+            "serve",
+            model,
+            "--source",
+            udp,
+            "--publish",
+            publish,
+            "--data",
+            data,
+        ]
+        if settings is not None:
+            file.write_text(
+                settings if "max_delay_s" in settings else f"max_delay_s = 60\n{settings}"
+            )
+            command += ["--config", file]
+        with log.open("wb") as errors:
+            process = subprocess.Popen([*map(str, [*command, *options])], stderr=errors, **popen)
+        try:
+            with contextlib.closing(Daemon(process, udp, publish, log, data, keys)) as daemon:
+                yield daemon
+        finally:
+            process.terminate()
+            try:
+                process.wait(PATIENCE_S)
+            finally:
+                process.kill()
+        assert "Traceback" not in log.read_text(), log.read_text()

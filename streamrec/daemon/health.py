@@ -79,8 +79,9 @@ class Health:
             table.pop(stream.name, None)
 
     def status(self, busy: list[str], now: float, complete: bool = False) -> wire.Status:
-        if complete or len(self._streams.by_name) <= SHARE:
-            self.refresh(self._streams.by_name.values(), now)
+        streams = self._streams.by_name
+        everyone = complete or len(streams) <= SHARE
+        self.refresh([s for n, s in streams.items() if everyone or n not in self._reports], now)
         problems = self._find_problems(now)
         refused = wire.FrameCounts(frames=self._streams.refused, unusable=self._streams.refused)
         return wire.Status(
@@ -145,9 +146,9 @@ class Health:
             age=now - order.arrival,
             fps=window.fps,
             problem=problem,
-            held=list(stream.held),
+            held=stream.held,
             untracked=untracked,
-            published=dict(stream.published),
+            published=stream.published,  # not a copy: clients count lost messages by it
             model=self._roster.model_path(stream.name),
             active=self._roster.active(stream.name),
             calibrated=stream.calibration is not None,

@@ -48,7 +48,7 @@ class Jobs:
         return result
 
     def close(self) -> None:
-        """Files are written to the end. The process is killed: it only ever replaces files whole."""
+        """Files are written to the end. The process, which replaces files whole, is killed."""
         with self._lock:
             self._closed = True
             if self._process:

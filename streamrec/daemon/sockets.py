@@ -82,7 +82,7 @@ class Binder:
             _bind(sock, endpoint, "--control")
         else:
             raise StreamrecError(
-                f"control on {endpoint} would obey anyone on the network; use tcp://127.0.0.1:PORT, "
+                f"control on {endpoint} would obey anyone on the network; bind it to 127.0.0.1, "
                 "or give --key and --allow-key (`streamrec keygen` makes them)"
             )
         return sock

@@ -6,6 +6,7 @@ seconds (float64), its length (uint32), both little-endian, and its bytes.
 
 from __future__ import annotations
 
+import os
 import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -34,7 +35,7 @@ def write_capture(path: Path, medium: str, chunks: Iterable[Chunk]) -> None:
 
 def capture_medium(path: Path) -> str | None:
     """What carried the bytes, or None if this is some other kind of file."""
-    if not path.is_file():
+    if not os.path.isfile(path):
         return None
     with path.open("rb") as file:
         line = file.readline(64)

@@ -39,7 +39,7 @@ class Url:
         return cls(match[1].lower(), unquote(match[2]), query)
 
     def __str__(self) -> str:
-        query = "&".join(f"{key}={quote(value, '/,:+')}" for key, value in self.query.items())
+        query = "&".join(f"{key}={quote(value, '/,:+=')}" for key, value in self.query.items())
         return f"{self.scheme}://{self.place}{'?' if query else ''}{query}"
 
     def host_and_port(self, default_port: int | None) -> tuple[str, int]:

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import msgspec
 
+from streamrec.errors import StreamrecError
 from streamrec.frames import Frame
 from streamrec.limits import MAX_MESSAGE_BYTES, MAX_NAME_CHARS
 
@@ -21,16 +22,17 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """The URL settings of every driver."""
 
     stream: Name = ""  # the performer, where the bytes name none; by default, scheme and port
-    names: tuple[str, ...] = ()  # THEIRS:OURS pairs, ahead of the naming schemes that are known
-
-    def __post_init__(self) -> None:
-        self.renaming()
+    names: str = ""  # OLD=NEW pairs or a file of them, ahead of the naming schemes that are known
 
     def renaming(self) -> dict[str, str]:
-        pairs = [pair.rpartition(":")[::2] for pair in self.names]  # theirs may be "rig:Hips"
-        if not all(theirs and ours for theirs, ours in pairs):
-            raise ValueError("write names as THEIRS:OURS pairs, such as Bone1:left_hand,Bone2:head")
-        return dict(pairs)
+        if not self.names:
+            return {}
+        from streamrec.files.options import parse_names  # which loads every file reader
+
+        renaming = parse_names([self.names])
+        if any(len(name) > MAX_NAME_CHARS for name in renaming.values()):
+            raise StreamrecError(f"names has one that is over {MAX_NAME_CHARS} characters long")
+        return renaming
 
 
 class Decoder:

@@ -32,7 +32,6 @@ class PartSettings(Settings, frozen=True, kw_only=True):
     order: str = "wxyz"
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         check(self.layout())
         try:
             self.convention()

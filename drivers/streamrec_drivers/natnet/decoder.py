@@ -53,7 +53,7 @@ class Rig:
         return bool(axes.positions(bone.offset)[1] > 0.9 * math.hypot(*bone.offset))
 
     def numbers(self, poses: dict[int, Pose]) -> list[float]:
-        """Motive sends global or local bones without saying which; local ones are at their offsets."""
+        """Motive does not say if bones are global or local, but local ones are at their offsets."""
         ordered = [poses.get(bone.number, LOST) for bone in self._bones]
         at_offset = [
             math.dist(pose[:3], bone.offset) < LOCAL_TOLERANCE_M
@@ -84,6 +84,8 @@ class NatNetDecoder(Decoder):
 
     def decode(self, packet: bytes) -> list[Frame]:
         kind, _ = messages.HEADER.unpack_from(packet)
+        if kind > messages.LAST_KIND:
+            raise ValueError("not a NatNet message")
         if kind == messages.SERVER_INFO:
             self.server, self.described = messages.server(packet), False
             self._describe(Descriptions([], {}))

@@ -9,6 +9,7 @@ from streamrec.limits import MAX_PARTS
 from streamrec_drivers.chain import LOST, Pose
 
 CONNECT, SERVER_INFO, ASK_DESCRIPTIONS, DESCRIPTIONS, FRAME, KEEP_ALIVE = 0, 1, 4, 5, 7, 10
+LAST_KIND = 100
 HEADER = struct.Struct("<HH")
 MARKER_SET, RIGID_BODY, SKELETON = 0, 1, 2
 TRACKED, MODELS_CHANGED = 1, 2

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from streamrec.body.names import canonical_names
 from streamrec.errors import StreamrecError
+from streamrec.files.checks import printable
+from streamrec.files.tables import folded
 from streamrec.frames import Layout
 
 Indices = NDArray[np.intp]
@@ -16,7 +18,7 @@ LISTED = 24  # names in one message
 
 
 def match(wanted: Sequence[str], offered: Sequence[str]) -> Indices:
-    """Where each wanted name is among those offered, or -1: by name, or by canonical name.
+    """Where each wanted name is among those offered, or -1: by name, canonical name or spelling.
 
     If either side has no names, the parts are taken in order, provided that they are as many.
     """
@@ -29,6 +31,12 @@ def match(wanted: Sequence[str], offered: Sequence[str]) -> Indices:
         alike = [meant.get(name, -1) for name in canonical_names(wanted)]
         taken = set(alike)
         found = [a if a >= 0 or e in taken else e for a, e in zip(alike, found, strict=True)]
+    if -1 in found:  # as a spreadsheet's user retypes them, provided that no two become alike
+        loose, plain = [folded(name) for name in offered], [folded(name) for name in wanted]
+        free = set(range(len(offered))) - set(found)
+        for at, name in enumerate(plain):
+            if found[at] < 0 and loose.count(name) == plain.count(name) == 1:
+                found[at] = loose.index(name) if loose.index(name) in free else -1
     return np.array(found, np.intp)
 
 
@@ -63,5 +71,5 @@ def find_parts(model: Layout, source: Layout) -> tuple[Indices, Indices, Indices
 
 def listed(names: Sequence[str]) -> str:
     """Names for a message, with control characters escaped."""
-    shown = ", ".join(name if name.isprintable() else repr(name) for name in names[:LISTED])
+    shown = printable(", ".join(names[:LISTED]))
     return shown if len(names) <= LISTED else f"{shown} and {len(names) - LISTED} more"

@@ -241,7 +241,7 @@ def test_rubbish_poisons_nothing(seed):
 
 def test_parts_are_found_by_name_in_any_order_and_scheme():
     recording = steady()
-    source = Layout(("LeftHand", "extra", "Head"), ("LeftForeArm", "Hips"), ("other", "grip"))
+    source = Layout(("LeftHand", "extra", "Head"), ("LeftForeArm", "Hips"), ("other", "GRIP "))
     shuffled = Recording.of(
         recording.t,
         source,
@@ -259,7 +259,7 @@ def test_parts_are_found_by_name_in_any_order_and_scheme():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        (Layout(("head", "\x1b[2J"), LAYOUT.sensors, ("grip",)), r"missing: left_hand .*'\\x1b"),
+        (Layout(("head", "\x1b[2J"), LAYOUT.sensors, ("grip",)), r"missing: left_hand .* \\x1b"),
         (Layout(LAYOUT.joints, (), ("grip",)), "hips, left_forearm .the input has no sensors"),
         (Layout(("",) * 3, ("", ""), ("",)), "3 joints; without names there must be exactly 2"),
     ],

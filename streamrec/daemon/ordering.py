@@ -20,7 +20,8 @@ CONFIRMING = 3  # frames that must agree before a jump is believed
 MAX_MISSING = 64  # frames that are remembered as lost, in case they turn up
 RESTART_AFTER = 6  # frames in a row whose counter is behind, where there is no `t`
 MAX_BUNCH_S = 0.4  # how far a made-up time may be from the arrival
-STEERING = 0.03  # the share of that distance which each frame takes back
+STEERING_S = 1.0  # over which that distance is taken back
+AVERAGING_S = 4.0  # over which the period is measured
 
 
 class Ordering:
@@ -36,7 +37,7 @@ class Ordering:
         self.doubted: list[Frame] = []
         self._seq: int | None = None
         self._missing: dict[int, None] = {}
-        self._period, self._intervals, self._behind = 1 / rate, 1, 0
+        self._period, self._intervals, self._behind = 1 / rate, 1.0, 0
 
     def admit(self, frame: Frame, arrival: float) -> Sequence[Frame]:
         """The frames to process now, each with its `t` set."""
@@ -119,8 +120,9 @@ class Ordering:
 
     def _evenly(self, arrival: float, silence: float, steps: int) -> float:
         """Space frames by their mean period, so that a bunch does not look like a jerk."""
-        self._intervals = min(self._intervals + 1, 100)
+        period = max(self._period, 0.002)
+        self._intervals = min(self._intervals + 1, AVERAGING_S / period)
         self._period += (silence - steps * self._period) / max(self._intervals, steps)
         t = self.t + steps * self._period
-        t = arrival if arrival - t > MAX_BUNCH_S else t + STEERING * (arrival - t)
+        t = arrival if arrival - t > MAX_BUNCH_S else t + (arrival - t) * period / STEERING_S
         return max(min(t, arrival + MAX_BUNCH_S), self.t + 1e-5)

@@ -11,6 +11,7 @@ import hashlib
 import os
 import secrets
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,9 +30,11 @@ from streamrec.files import (
 from streamrec.files.folders import find_labels
 from streamrec.folder import DataFolder
 from streamrec.language.names import hint
+from streamrec.language.vocabulary import Vocabulary
 from streamrec.matching import find_parts
 from streamrec.model import Model
 from streamrec.recording import IGNORE, Example, Recording
+from streamrec.settings import Settings
 
 OWN = "model:"  # begins the id of an example that only the model holds
 MARGIN_S = 0.3  # of rest kept on either side of a repetition
@@ -49,21 +52,24 @@ def labels_of(example: Example) -> list[str]:
 
 
 class Library:
-    def __init__(self, root: str, model: str, stream: str | None) -> None:
+    """With a stream, its personal examples count too. Without a model, there is only the folder."""
+
+    def __init__(self, root: str, model: str | None, stream: str | None = None) -> None:
         self._shared = DataFolder(Path(root).resolve())
         self._own = self._shared if stream is None else self._shared.personal(stream)
-        self._model = Model.load(Path(model))
+        self._model = Model.load(Path(model)) if model else None
 
     def examples(self) -> dict[str, Any]:
         listed = [
             {"id": name, "labels": labels_of(e), "seconds": round(float(np.ptp(e.recording.t)), 2)}
-            for name, e in self._gather().items()
+            for name, e in self.gather().items()
         ]
         return {"examples": listed}
 
     def keep(self, take: str, label: str, personal: bool) -> dict[str, Any]:
         """Make examples of a take, which is then removed."""
-        recording, layout = read_recording(take), self._model.layout
+        recording = read_recording(take)
+        layout = (self._model or recording).layout
         parts = zip(
             recording.layout.split(recording.values),
             find_parts(layout, recording.layout),
@@ -71,7 +77,7 @@ class Library:
         )
         recording = Recording.of(recording.t, layout, *(array[:, found] for array, found in parts))
         folder = self._own if personal else self._shared
-        clips = [recording] if label == IGNORE else _repetitions(recording)
+        clips = [recording] if label == IGNORE else repetitions(recording)
         if not clips:
             raise StreamrecError(
                 f"nothing moved, so no example was kept (the take is in {take}). Begin at rest "
@@ -87,23 +93,27 @@ class Library:
     def delete(self, name: str) -> dict[str, Any]:
         return self._edit(name, None)
 
-    def retrain(self) -> dict[str, Any]:
+    def retrain(
+        self, progress: Callable[[str], None] = lambda _: None, vocabulary: Vocabulary | None = None
+    ) -> dict[str, Any]:
         from streamrec.training import train
 
-        examples = list(self._gather().values())
+        examples = list(self.gather().values())
         known = {label for example in examples for label in labels_of(example)}
-        old = self._model.settings
+        old = self._model.settings if self._model else Settings()
+        vocabulary = vocabulary or (self._model.vocabulary if self._model else None)
         settings = msgspec.structs.replace(
             old,
             mirror=tuple(label for label in old.mirror if label in known),
             gesture_sensitivity={g: v for g, v in old.gesture_sensitivity.items() if g in known},
         )
-        model = train(examples, settings, self._model.vocabulary)
+        model = train(examples, settings, vocabulary, progress)
         path = self._shared.inside(self._own.model_path)
         model.save(path)
         return {"model": str(path), "examples": len(examples), "advice": list(model.advice)}
 
-    def _gather(self) -> dict[str, Example]:
+    def gather(self) -> dict[str, Example]:
+        """Every example, by its id."""
         root = self._shared.root
         folders = [
             f.root for f in dict.fromkeys((self._shared, self._own)) if _has_recordings(f.root)
@@ -114,7 +124,7 @@ class Library:
         superseded = set(map(fingerprint, filed))
         own = {
             OWN + mark: example
-            for example in self._model.examples()
+            for example in (self._model.examples() if self._model else ())
             if (mark := fingerprint(example)) not in superseded
             and not (root / ".deleted" / mark).exists()
             and not Path(example.name).is_relative_to(root)
@@ -123,7 +133,7 @@ class Library:
 
     def _edit(self, name: str, label: str | None) -> dict[str, Any]:
         """Relabel, or with None remove, one example or one gesture wherever it occurs."""
-        examples = self._gather()
+        examples = self.gather()
         chosen = (
             [name] if name in examples else [i for i, e in examples.items() if name in labels_of(e)]
         )
@@ -176,7 +186,7 @@ def _has_recordings(folder: Path) -> bool:
         raise
 
 
-def _repetitions(recording: Recording) -> list[Recording]:
+def repetitions(recording: Recording) -> list[Recording]:
     from streamrec.training.takes import review
 
     bounds = review([recording])[0].bounds

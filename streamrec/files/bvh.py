@@ -36,7 +36,6 @@ class _Joint:
     name: str
     parent: int
     offset: list[float] = field(default_factory=lambda: [0.0] * 3)
-    tip: list[float] = field(default_factory=lambda: [0.0] * 3)  # the offset of its End Site
     channels: dict[str, int] = field(default_factory=dict)  # their columns, in the file's order
 
 
@@ -61,7 +60,6 @@ def read_bvh(path: Path, options: ReadOptions) -> Recording:
         names,
         [joint.parent for joint in joints],
         np.array([np.median(_translation(joint, sample), axis=0) for joint in joints]),
-        np.array([joint.tip for joint in joints]),
         *_pose(joints, sample),
     )
     unit = metres(options.unit) if options.unit else rigs.unit(path, rig)
@@ -106,9 +104,7 @@ def _hierarchy(path: Path, lines: Lines, decimals: Decimals) -> list[_Joint]:
                 offset = [decimals.number(word, number, "OFFSET") for word in words]
                 if not all(abs(length) < 1e9 for length in offset):
                     raise problem(path, "an OFFSET needs three lengths", number)
-                if inside[-1] is None:
-                    joints[owners[-1]].tip = offset
-                else:
+                if inside[-1] is not None:
                     joints[owners[-1]].offset = offset
             elif keyword == "CHANNELS" and owners and not joints[owners[-1]].channels:
                 channels = {word.lower(): columns + i for i, word in enumerate(words[1:])}

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamrec.body.skeleton import SKELETONS
-from streamrec.files.checks import check_parts, clean_name, in_time_order, problem
-from streamrec.files.numbers import read_numbers
+from streamrec.files.checks import check_parts, clean_name, in_time_order, notice, problem
+from streamrec.files.numbers import read_numbers, text_columns
 from streamrec.files.options import ReadOptions
 from streamrec.files.tables import Header, as_text, folded, from_text
 from streamrec.frames import Floats, Layout
@@ -112,10 +112,13 @@ def _shortest(values: Floats) -> NDArray[np.float64]:
 def _layout(path: Path, header: Header, clock: int | None) -> tuple[Layout, list[int]]:
     """The parts that a header names, and the column of each of their numbers."""
     skeleton = ""
+    remarks = text_columns(path, header)
     kinds: list[dict[str, tuple[str, dict[str, int]]]] = [{} for _ in _SUFFIXES]
     for column, cell in enumerate(header.cells):
         if found := _SKELETON.fullmatch(cell):
             skeleton = found[1].lower()
+        elif column in remarks and column != clock and not _PART.fullmatch(cell):
+            notice(path, "left out the column %r, which holds text", cell)
         elif cell and column != clock:
             found = _PART.fullmatch(cell)
             stem, suffix = (found[1], found[2].lower()) if found else (cell, "value")

@@ -24,7 +24,7 @@ from streamrec.files.formats import (
     visible,
     xsens_header,
 )
-from streamrec.files.labels import is_label_track, read_labels
+from streamrec.files.labels import labels_header, read_labels
 from streamrec.files.npz import is_model
 from streamrec.files.options import ReadOptions
 from streamrec.recording import IGNORE, Example
@@ -64,7 +64,7 @@ def load_examples(paths: Iterable[str | Path], options: ReadOptions = DEFAULTS) 
             recording = read_recording(name, options)
             spans = tuple(s for s in read_labels(labels, recording) if s.label != IGNORE)
             example = Example(name, recording, spans=spans)
-        elif IGNORE in (*below, path.parent.name):
+        elif IGNORE in (*Path(name).parts, path.parent.name):
             example = Example(name, read_recording(name, options))
         elif len(below) > 1:
             raise problem(
@@ -176,9 +176,13 @@ def _label_files(folder: Path) -> dict[str, list[Path]]:
             if found[1].casefold() not in names:
                 notice(entry, "left out, as no recording beside it is named %r", found[1])
             labels.setdefault(found[1].casefold(), []).append(entry)
-        elif entry.suffix.lower() == ".txt" and entry.is_file() and is_label_track(entry):
+        elif entry.suffix.lower() == ".txt" and entry.is_file() and _is_label_track(entry):
             labels.setdefault(entry.stem.casefold(), []).append(entry)
     return labels
+
+
+def _is_label_track(path: Path) -> bool:
+    return bool(labels_header(path)) and _is_companion(path)
 
 
 def _labels_of(recording: Path, labels: dict[str, list[Path]]) -> Path | None:

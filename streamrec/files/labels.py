@@ -9,8 +9,17 @@ from pathlib import Path
 
 from streamrec.atomic import replacing
 from streamrec.files.checks import clean_name, notice, problem
-from streamrec.files.numbers import Decimals
-from streamrec.files.tables import Rows, as_text, cut_short, read_rows, whole_lines
+from streamrec.files.numbers import Decimals, is_number
+from streamrec.files.tables import (
+    Header,
+    as_text,
+    cut_short,
+    find_header,
+    folded,
+    no_header,
+    read_rows,
+    split,
+)
 from streamrec.recording import Recording, Span
 
 _COLUMNS = ("start", "end", "label")
@@ -23,20 +32,26 @@ _SYNONYMS = {
     },
     **dict.fromkeys(("gesture", "name", "class"), "label"),
 }
-_TRACK_LINE = re.compile(r"\s*[-\d.,]+\t[-\d.,]+(\t|$)")
 
 
 def read_labels(path: str | Path, recording: Recording | None = None) -> tuple[Span, ...]:
     """The spans in order of time. Given their recording, they are checked against it."""
     path = Path(path)
-    track = is_label_track(path)
-    rows, unfinished = _track_rows(path) if track else read_rows(path, _COLUMNS, _SYNONYMS)
+    header = labels_header(path)
+    if not header:
+        raise no_header(path, "the columns start, end and label")
+    names = _column_names(header.cells)
+    for column in _COLUMNS:
+        if names.count(column) > 1:
+            raise problem(path, f"two columns could be the {column}", header.line)
+    rows, unfinished = read_rows(path, header, [names.index(column) for column in _COLUMNS])
+    track = path.suffix.lower() == ".txt"
     decimals, spans = Decimals(path), {}
     for line, (first, last, label) in rows:
         start, end = _seconds(first, line, "start", decimals), _seconds(last, line, "end", decimals)
         if end > start:
             spans[line] = Span(start, end, clean_name(path, label, line))
-        elif line == unfinished and not track:
+        elif line == unfinished and names[-1] == "end":
             cut_short(path, line)
         else:
             raise problem(path, f"the end, {last}, must come after the start, {first}", line)
@@ -59,24 +74,21 @@ def write_labels(spans: Iterable[Span], path: str | Path) -> None:
         file.write(text.getvalue().encode())
 
 
-def is_label_track(path: Path) -> bool:
-    """Whether the file starts as Audacity's do: two times and a label, with tabs and no header."""
-    return bool(_TRACK_LINE.match(next(filter(str.strip, whole_lines(path)), "")))
+def labels_header(path: Path) -> Header | None:
+    """A label file's header; for an Audacity track, which has none, the one that it implies."""
+    header = find_header(path, lambda cells: set(_COLUMNS) <= set(_column_names(cells)))
+    if header:
+        return header
+    row = find_header(path, lambda cells: len(cells) in (2, 3) and all(map(is_number, cells[:2])))
+    # A title is passed over, but not what may be a first span or a header in unknown words.
+    if row and not any(sum(map(bool, split(title, row.separator))) > 2 for title in row.titles):
+        return Header(list(_COLUMNS), row.separator, row.line - 1, row.titles)
+    return None
 
 
-def _track_rows(path: Path) -> Rows:
-    lines, rows = whole_lines(path), []
-    for number, line in enumerate(lines, 1):
-        cells = [cell.strip() for cell in line.strip().split("\t", 2)]
-        if cells[0] in ("", "\\"):  # a backslash starts the range of frequencies of a label
-            continue
-        if len(cells) == len(_COLUMNS):
-            rows.append((number, cells))
-        elif number == len(lines):
-            cut_short(path, number)
-        else:
-            raise problem(path, "needs a start, an end and a label, with tabs between", number)
-    return Rows(rows, len(lines) if lines[-1] else 0)
+def _column_names(cells: list[str]) -> list[str]:
+    words = [folded(cell) for cell in cells]
+    return [word if _SYNONYMS.get(word, word) in words else _SYNONYMS[word] for word in words]
 
 
 def _seconds(cell: str, line: int, column: str, decimals: Decimals) -> float:

@@ -24,6 +24,26 @@ _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re
 _GROUPED = re.compile(r"[+-]?\d{1,3}(?P<mark>[.,' ])\d{3}((?P=mark)\d{3})*(?!(?P=mark))[.,]\d+")
 
 
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.lower()))
+
+
+def text_columns(path: Path, header: Header) -> set[int]:
+    """The columns that begin with words and no number, such as one for remarks."""
+    words, digits = set[int](), set[int]()
+    with open_text(path) as file:
+        for line in islice(lines_of(path, file), header.line, header.line + BLOCK_LINES):
+            cells = split(line, header.separator)[: len(header.cells)]
+            for column, cell in enumerate(cells):
+                if column not in digits and cell.lower() not in _UNTRACKED:
+                    (digits if is_number(cell) or not re.search(r"[^\W\d]", cell) else words).add(
+                        column
+                    )
+            if len(digits) == len(header.cells):
+                break
+    return words - digits
+
+
 class Decimals:
     """Reads numbers with a decimal point or a decimal comma, but not both in one file.
 
@@ -134,7 +154,8 @@ def _row(
 ) -> list[float]:
     """The numbers on a line; none if it is empty, a comment or the header once more."""
     cells, width = split(line, header.separator), len(header.cells)
-    if not any(cells) or cells[:width] == header.cells or re.match(r"#(?!N/A)|//", cells[0]):
+    comment = cells[0].startswith(("#", "//")) and not any(map(is_number, cells[1:]))
+    if comment or cells[:width] == header.cells or all(c.lower() in _UNTRACKED for c in cells):
         return []
     if any(cells[width:]):
         raise problem(decimals.path, too_many_cells(header), number)

@@ -8,7 +8,7 @@ from streamrec.body.axes import Axes, metres
 from streamrec.body.skeleton import load_skeleton
 from streamrec.errors import StreamrecError
 from streamrec.files.checks import problem
-from streamrec.files.tables import read_rows
+from streamrec.files.tables import find_header, folded, no_header, read_rows
 from streamrec.frames import Layout
 
 
@@ -54,7 +54,7 @@ def parse_names(entries: Iterable[str]) -> dict[str, str]:
     names = {}
     for entry in entries:
         if "=" not in entry:
-            names |= {old: new for _, (old, new) in read_rows(Path(entry), ("from", "to")).rows}
+            names |= _read_names(Path(entry))
             continue
         for pair in filter(str.strip, entry.split(",")):
             old, _, new = (word.strip() for word in pair.partition("="))
@@ -62,3 +62,12 @@ def parse_names(entries: Iterable[str]) -> dict[str, str]:
                 raise StreamrecError(f"--names takes OLD=NEW pairs, not {pair!r}")
             names[old] = new
     return names
+
+
+def _read_names(path: Path) -> dict[str, str]:
+    header = find_header(path, lambda cells: {"from", "to"} <= set(map(folded, cells)))
+    if not header:
+        raise no_header(path, "the columns from and to")
+    words = [folded(cell) for cell in header.cells]
+    rows = read_rows(path, header, [words.index("from"), words.index("to")]).rows
+    return {old: new for _, (old, new) in rows}

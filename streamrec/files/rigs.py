@@ -43,7 +43,6 @@ class Rig:
     names: tuple[str, ...]  # canonical
     parents: list[int]  # each before its children; -1 for a root
     offsets: Array  # (J, 3) from the parent, in the parent's axes
-    tips: Array  # (J, 3) the far end of a bone that has no child, or zeros
     positions: Array  # (N, J, 3) global, in a sample of the frames
     rotations: Array  # (N, J, 4) likewise
 
@@ -86,8 +85,9 @@ def up_axis(path: Path, rig: Rig) -> str:
     mean = upright.mean(axis=0)
     axis = int(np.abs(mean).argmax())
     # Standing in a world with another up axis, or lying down in this one? The floor is at zero.
-    lowest = np.abs(np.median(rig.positions.min(axis=1), axis=0))
-    on_floor = lowest < 0.3 * np.median(np.linalg.norm(top - hips, axis=-1))
+    trunk = np.median(np.linalg.norm(top - hips, axis=-1))
+    lowest = np.median(rig.positions.min(axis=1), axis=0)
+    on_floor = (-0.1 * trunk < lowest) & (lowest < 0.35 * trunk)
     standing = axis != 1 and on_floor[axis] and mean[axis] > 0
     if standing != on_floor[1]:
         return "xyz"[axis] if standing else "y"
@@ -106,7 +106,6 @@ def rest_corrections(rig: Rig, axes: Axes) -> Floats | None:
     rig = replace(
         rig,
         offsets=axes.positions(rig.offsets),
-        tips=axes.positions(rig.tips),
         positions=axes.positions(rig.positions),
         rotations=axes.rotations(rig.rotations),
     )
@@ -207,7 +206,10 @@ def _wanted_direction(name: str) -> Array | None:
 
 
 def _bone(rig: Rig, turns: Array, joint: int) -> Array:
-    """Where a bone points in its own axes, as a unit vector; zeros if nothing shows it."""
+    """Where a bone points in its own axes, as a unit vector; zeros if no other joint shows it.
+
+    End Sites are no guide: some exporters point them all one way.
+    """
     side, _, part = rig.names[joint].partition("_")
     onward = [f"{side}_{limb[limb.index(part) + 1]}" for limb in _LIMBS if part in limb[:2]]
     if rig.names[joint] in _TRUNK:
@@ -219,7 +221,7 @@ def _bone(rig: Rig, turns: Array, joint: int) -> Array:
             break
     else:
         children = [child for child, parent in enumerate(rig.parents) if parent == joint]
-        direction = rig.offsets[children].sum(axis=0) + rig.tips[joint]
+        direction = rig.offsets[children].sum(axis=0)
     return np.nan_to_num(quaternions.normalise(direction))
 
 

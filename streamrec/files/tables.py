@@ -77,7 +77,7 @@ def find_header(path: Path, fits: Callable[[list[str]], bool]) -> Header | None:
             for cells, mark in sorted(splits, key=lambda pair: -len(pair[0])):
                 while cells and not cells[-1]:
                     cells.pop()
-                if fits(cells):
+                if "\0" not in line and fits(cells):
                     if not header or len(cells) > len(header.cells):
                         header = Header(cells, mark, number, seen.copy())
                     break
@@ -100,28 +100,12 @@ class Rows(NamedTuple):
     unfinished: int  # the number of the last line if it has no line ending, else 0
 
 
-def whole_lines(path: Path) -> list[str]:
+def read_rows(path: Path, header: Header, wanted: Sequence[int]) -> Rows:
+    """Some columns of a small table of text."""
     if path.stat().st_size > MAX_LIST_BYTES:
         raise problem(path, f"is larger than the limit of {MAX_LIST_BYTES >> 20} MiB")
     with open_text(path) as file:
-        return file.read().rstrip("\0").split("\n")
-
-
-def read_rows(path: Path, columns: Sequence[str], synonyms: dict[str, str] | None = None) -> Rows:
-    """The named columns of a small table, which may have others, in any order."""
-
-    def names(cells: list[str]) -> list[str]:
-        words = [folded(cell) for cell in cells]
-        return [w if (synonyms or {}).get(w, w) in words else (synonyms or {})[w] for w in words]
-
-    lines = whole_lines(path)
-    header = find_header(path, lambda cells: set(columns) <= set(names(cells)))
-    if not header:
-        raise no_header(path, f"the columns {', '.join(columns)}")
-    for column in columns:
-        if names(header.cells).count(column) > 1:
-            raise problem(path, f"two columns could be {column!r}", header.line)
-    wanted = [names(header.cells).index(column) for column in columns]
+        lines = file.read().rstrip("\0").split("\n")
     rows = []
     # A quoted cell may span lines, so the csv module reads them all together.
     body = (f"{line}\n" for line in lines[header.line :])
@@ -131,8 +115,8 @@ def read_rows(path: Path, columns: Sequence[str], synonyms: dict[str, str] | Non
             number, cells = header.line + reader.line_num, [cell.strip() for cell in row]
             if not any(cells) or cells[: len(header.cells)] == header.cells:
                 continue
-            if cells[0].startswith("#") and not any(cells[1:]):
-                continue
+            if cells[0] == "\\" or (cells[0].startswith("#") and not any(cells[1:])):
+                continue  # Audacity's range of frequencies for a label, or a comment
             chosen = [from_text(cells[i]) if i < len(cells) else "" for i in wanted]
             if any(cells[len(header.cells) :]):
                 raise problem(path, too_many_cells(header), number)
@@ -141,7 +125,8 @@ def read_rows(path: Path, columns: Sequence[str], synonyms: dict[str, str] | Non
             elif number == len(lines):
                 cut_short(path, number)
             else:
-                raise problem(path, f"the {columns[chosen.index('')]!r} cell is empty", number)
+                column = header.cells[wanted[chosen.index("")]]
+                raise problem(path, f"the {column!r} cell is empty", number)
     except csv.Error as error:
         raise problem(path, f"a quote is never closed ({error})", header.line + 1) from None
     return Rows(rows, len(lines) if lines[-1] else 0)

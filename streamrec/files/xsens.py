@@ -81,7 +81,7 @@ def read_take(files: dict[Path, Header], options: ReadOptions) -> Recording:
     for sensor, (t, export) in enumerate(zip(clocks, exports, strict=True)):
         rotations[np.searchsorted(starts, t, "right") - 1, sensor] = export.rotations
     layout = Layout(sensors=canonical_names(names, options.names))
-    return Recording.of(np.array(starts) - starts[0], layout, rotations=rotations)
+    return Recording.of(np.round(np.array(starts) - starts[0], 9), layout, rotations=rotations)
 
 
 def _on_one_clock(paths: list[Path], exports: list[_Export]) -> list[Times]:

@@ -29,7 +29,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             return {}
         from streamrec.files.options import parse_names  # which loads every file reader
 
-        renaming = parse_names([self.names])
+        try:
+            renaming = parse_names([self.names])
+        except OSError as error:
+            raise StreamrecError(
+                f"names={self.names} is not OLD=NEW pairs, nor a file to read: {error.strerror}"
+            ) from error
         if any(len(name) > MAX_NAME_CHARS for name in renaming.values()):
             raise StreamrecError(f"names has one that is over {MAX_NAME_CHARS} characters long")
         return renaming

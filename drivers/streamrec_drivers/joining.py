@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
+from collections import Counter
 
 from streamrec.frames import Frame, Layout
 from streamrec.limits import MAX_PARTS
@@ -27,6 +28,8 @@ class Joiner:
         self._layout = Layout()
 
     def join(self, device: int, frames: list[Frame], now: float) -> list[Frame]:
+        if now - self._heard[device] <= STALE_S:  # a port may carry several; keep to one of them
+            frames = [frame for frame in frames if frame.stream == self._latest[device].stream]
         if not frames:
             return []
         before, self._latest[device] = self._latest[device], frames[-1]
@@ -56,7 +59,7 @@ class Joiner:
         )
         skeletons = {layout.skeleton for layout in layouts if layout.parts}
         self._layout = Layout(*kinds, skeletons.pop() if len(skeletons) == 1 else "")
-        twice = [name for names in kinds for name in names if name and names.count(name) > 1]
+        twice = [name for names in kinds for name, n in Counter(names).items() if name and n > 1]
         self.problem = ""
         if twice:
             self.problem = f"two ports both send {twice[0]!r}: give each part its own name"

@@ -9,25 +9,23 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 
 from streamrec.frames import Frame, Layout
 from streamrec.limits import MAX_PARTS
 from streamrec_drivers.decoder import Decoder, Splitter
 from streamrec_drivers.driver import SerialDriver
-from streamrec_drivers.parts import PartSettings, parts_of, renamed
+from streamrec_drivers.parts import Listed, PartSettings
 
 MAX_LINE_BYTES = 16_384
 LENGTH_TOLERANCE = 0.05  # two decimals, Arduino's default, are off by up to 0.01
 PATIENCE = 50  # lines of other text, after which the prefix is evidently wrong
 USUAL_PREFIX = re.compile(r"quat(ernion)?s?", re.IGNORECASE)
-LABEL = re.compile(r"[A-Za-z_]\w*\s*[:=]")  # before a number, as the Serial Plotter likes
-UNTRACKED = ("nan", "inf", "-inf", "ovf")
+LABEL = re.compile(r"\b[A-Za-z_]\w* ?[:=]")  # before a number, as the Serial Plotter likes
 
 
 class LineSettings(PartSettings, frozen=True, kw_only=True):
     prefix: str = ""  # by default: none, "quat" or "Quaternion:"
-    separator: str = ""  # by default: any of comma, semicolon and white space
+    separator: str = ""  # beside white space; by default, a comma or a semicolon
 
 
 class LineDecoder(Decoder):
@@ -36,8 +34,8 @@ class LineDecoder(Decoder):
     def __init__(self, settings: LineSettings) -> None:
         super().__init__(settings)
         self._prefix = settings.prefix.strip()
-        self._separator = re.compile(re.escape(settings.separator) or r"[,;\s]")
-        self._named, self._axes = settings.layout(), settings.convention()
+        self._separators = [settings.separator] if settings.separator else [",", ";"]
+        self._listed = Listed(settings, _sensors)
         self._splitter = Splitter(b"\n", MAX_LINE_BYTES)
         self._others = self._count = self._candidate = 0
         self._whole = False  # the port may have opened in the middle of the first line
@@ -64,19 +62,16 @@ class LineDecoder(Decoder):
             )
         if rest is None:
             return []
-        fields = [field.strip().lower() for field in self._separator.split(LABEL.sub("", rest))]
+        if ":" in rest or "=" in rest:
+            rest = LABEL.sub("", rest)
+        for separator in self._separators:
+            rest = rest.replace(separator, " ")
         try:
-            numbers = [math.nan if f in UNTRACKED else float(f) for f in fields if f]
+            numbers = list(map(float, rest.replace("ovf", "nan").split()))  # Arduino's overflow
         except ValueError:
             raise ValueError(f"the line {line[:60]!r} is not all numbers") from None
-        layout = self._named if self._named.parts else _sensors(len(numbers) // 4)
-        if len(numbers) != layout.width or not numbers:
-            raise ValueError(
-                f"a line has {len(numbers)} numbers, not {self._named.width or 'four a sensor'}: "
-                "say what they are with sensors=, joints= or channel_names="
-            )
-        self._check(numbers, layout)
-        parts = parts_of(renamed(layout, self.renaming), self._axes)
+        parts = self._listed.parts(len(numbers))
+        self._check(numbers, parts.layout)
         return [parts.frame(self.stream, None, None, numbers)]
 
     def _after_prefix(self, line: str) -> str | None:
@@ -93,7 +88,7 @@ class LineDecoder(Decoder):
         first = 3 * len(layout.joints)
         for at in range(first, first + 4 * len(layout.sensors), 4):
             length = math.hypot(*numbers[at : at + 4])
-            if length and abs(length - 1) > LENGTH_TOLERANCE:
+            if 0 < length < math.inf and abs(length - 1) > LENGTH_TOLERANCE:
                 raise ValueError(f"{numbers[at : at + 4]} is not a unit quaternion")
         count, before, self._candidate = len(numbers), self._candidate, len(numbers)
         if self._count not in (0, count) and count != before:
@@ -101,14 +96,15 @@ class LineDecoder(Decoder):
         self._count = count
 
 
-@lru_cache(maxsize=4)
 def _sensors(count: int) -> Layout:
-    return Layout(sensors=tuple(f"imu{n + 1}" for n in range(count)))
+    return Layout(sensors=tuple(f"imu{n + 1}" for n in range(count // 4)))
 
 
 def recognise(chunks: Sequence[bytes]) -> Mapping[str, str] | None:
     """Settings for the commonest kind of line: quaternions if there are any, else channels."""
     data = b"".join(chunks)
+    if sum(byte > 127 for byte in data) > len(data) / 4:
+        return None
     kinds: Counter[tuple[str, int]] = Counter()
     for line in data.decode(errors="replace").splitlines()[1:-1]:
         found = re.fullmatch(r"([A-Za-z#$][A-Za-z_ ]{0,30}:?)?([-+.,;\d\s]*\d[,;\s]*)", line)

@@ -1,7 +1,7 @@
 """Reading Open Sound Control, and the driver for plain numbers at one address.
 
-python-osc writes this project's OSC. Its reader is too slow for a body's worth of messages a frame
-(see benchmarks/drivers.py) and logs every bad packet, so reading is done here.
+python-osc writes this project's OSC. Its reader alone takes longer than the whole VMC decoder
+(see benchmarks/drivers.py), and it logs every unknown type, so reading is done here.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from typing import Any
 from streamrec.frames import Frame, Layout
 from streamrec_drivers.decoder import MALFORMED, Decoder
 from streamrec_drivers.driver import UdpDriver
-from streamrec_drivers.parts import PartSettings, parts_of, renamed
+from streamrec_drivers.parts import Listed, PartSettings
 
 MAX_NESTING = 8  # of bundles
 BUNDLE = b"#bundle\0"
@@ -81,7 +81,7 @@ class OscDecoder(Decoder):
     def __init__(self, settings: OscSettings) -> None:
         super().__init__(settings)
         self._address = "/" + settings.address.removeprefix("/")
-        self._named, self._axes = settings.layout(), settings.convention()
+        self._listed = Listed(settings, _channels)
         self._heard = False
 
     def decode(self, packet: bytes) -> list[Frame]:
@@ -94,16 +94,9 @@ class OscDecoder(Decoder):
         return frames
 
     def _frame(self, numbers: tuple[float, ...]) -> Frame:
-        layout = self._named if self._named.parts else _channels(len(numbers))
-        if len(numbers) != layout.width or not numbers:
-            raise ValueError(
-                f"{self._address} has {len(numbers)} numbers, not {layout.width or 'one or more'}"
-            )
-        parts = parts_of(renamed(layout, self.renaming), self._axes)
-        return parts.frame(self.stream, None, None, numbers)
+        return self._listed.parts(len(numbers)).frame(self.stream, None, None, numbers)
 
 
-@lru_cache(maxsize=4)
 def _channels(count: int) -> Layout:
     return Layout(channel_names=tuple(f"input{n + 1}" for n in range(count)))
 

@@ -14,6 +14,7 @@ from typing import Annotated
 import msgspec
 
 from streamrec.body.axes import Axes
+from streamrec.errors import StreamrecError
 from streamrec.frames import Frame, Layout
 from streamrec.sources import Source, Tap
 from streamrec.urls import Url
@@ -59,6 +60,8 @@ class SynertialDecoder(Decoder):
         super().__init__(settings)
         self._rate = settings.rate
         self._table = {int(key): name for key, name in self.renaming.items() if key.isdecimal()}
+        if len(set(self._table.values())) < len(self._table):
+            raise StreamrecError("in names, two addresses are both named after the same bone")
         self._hubs: dict[bytes, Hub] = {}
 
     def decode(self, packet: bytes) -> list[Frame]:
@@ -89,7 +92,8 @@ class SynertialDecoder(Decoder):
         ]
 
     def _hub(self, identity: bytes, counter: int) -> Hub:
-        hub = self._hubs[identity] = self._hubs.pop(identity, None) or Hub(counter)
+        hub = self._hubs.pop(identity, Hub(counter))
+        self._hubs[identity] = hub  # last, as the latest heard
         if len(self._hubs) > MAX_HUBS:
             del self._hubs[next(iter(self._hubs))]
         if counter != hub.counter:

@@ -1,12 +1,14 @@
 """The VMC protocol: an avatar's bones over OSC, relative to their parents, in Unity's axes.
 
 Nothing marks the end of a frame, and senders bundle and order their messages as they like. A frame
-is complete once it has all that the last few had, which adds no delay. Failing that, it ends
-when something arrives a second time. A bone whose message was lost keeps its last pose briefly.
+is complete once it has all the bones that the last few had, which adds no delay; a time that is
+sent after them goes to the next frame. Failing that, it ends when something arrives a second time.
+A bone whose message was lost keeps its last pose briefly.
 """
 
 from __future__ import annotations
 
+import struct
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -31,7 +33,7 @@ BONE, STATUS = b"/VMC/Ext/Bone/Pos", b"/VMC/Ext/OK"
 
 def _humanoid() -> dict[bytes, bytes]:
     """Unity's bones and their parents, parents first."""
-    chains = [("", "Hips", "Spine", "Chest", "UpperChest", "Neck", "Head")]
+    chains: list[tuple[str, ...]] = [("", "Hips", "Spine", "Chest", "UpperChest", "Neck", "Head")]
     for s in ("Left", "Right"):
         chains += [
             ("UpperChest", *(s + part for part in ("Shoulder", "UpperArm", "LowerArm", "Hand"))),
@@ -45,6 +47,9 @@ def _humanoid() -> dict[bytes, bytes]:
 
 
 PARENT = _humanoid()
+POSE = struct.Struct(">7f")
+# What comes before the pose in each bone's usual message: looking it up is quicker than parsing it.
+USUAL = {b",sfffffff\0\0\0" + bone + bytes(4 - len(bone) % 4): bone for bone in PARENT}
 
 
 class Avatar(NamedTuple):
@@ -114,7 +119,9 @@ class VmcDecoder(Decoder):
         updates: list[tuple[bytes, Pose]] = []
         for address, data in messages(packet):
             try:
-                if address in (BONE, ROOT):
+                if address == BONE and (name := USUAL.get(data[: -POSE.size])):
+                    updates.append((name, POSE.unpack(data[-POSE.size :])))
+                elif address in (BONE, ROOT):
                     name, numbers = arguments(data, named=True)
                     if len(numbers) < 7:
                         raise ValueError("a VMC pose has fewer than seven numbers")
@@ -137,7 +144,7 @@ class VmcDecoder(Decoder):
         self._missed = {key: n + 1 for key, n in self._missed.items() if n < FORGOTTEN_FRAMES}
         self._missed.update(dict.fromkeys(came, 0))
         recent = {key for key, missed in self._missed.items() if missed <= HELD_FRAMES}
-        self._usual = recent if HIPS in recent else set()
+        self._usual = recent - {ROOT, TIME} if HIPS in recent else set()
         if HIPS not in recent or not self._has_time(came):
             return []
         avatar = _avatar(frozenset(self._missed), tuple(self.renaming.items()))

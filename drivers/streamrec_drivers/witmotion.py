@@ -13,13 +13,12 @@ import struct
 from collections.abc import Iterator
 from typing import Literal
 
-from streamrec.body import quaternions
 from streamrec.body.axes import Axes
 from streamrec.errors import StreamrecError
 from streamrec.frames import Frame, Layout
 from streamrec_drivers.decoder import Decoder, Name, Settings
 from streamrec_drivers.driver import SerialDriver
-from streamrec_drivers.parts import Parts, renamed
+from streamrec_drivers.parts import Parts, check, renamed
 
 MARK = 0x55
 KINDS = range(0x50, 0x60)
@@ -33,6 +32,9 @@ PATIENCE = 20  # packets, after which something is evidently switched off or wro
 class WitSettings(Settings, frozen=True, kw_only=True):
     sensors: tuple[Name, ...] = ("imu1",)  # one for each port
     order: Literal["wxyz", "xyzw"] = "wxyz"
+
+    def __post_init__(self) -> None:
+        check(Layout(sensors=self.sensors))
 
 
 class WitDecoder(Decoder):
@@ -111,9 +113,15 @@ class WitDecoder(Decoder):
 
 
 def _from_angles(packet: bytes, at: int) -> tuple[float, ...]:
-    roll, pitch, yaw = struct.unpack_from("<3h", packet, at)
-    radians = [angle * math.pi / FULL_SCALE for angle in (yaw, pitch, roll)]
-    return tuple(quaternions.from_euler("zyx", radians).tolist())
+    """Rz(yaw) Ry(pitch) Rx(roll), in plain floats: numpy is slow for one rotation."""
+    halves = [angle * math.pi / (2 * FULL_SCALE) for angle in struct.unpack_from("<3h", packet, at)]
+    (cr, cp, cy), (sr, sp, sy) = map(math.cos, halves), map(math.sin, halves)
+    return (
+        cy * cp * cr + sy * sp * sr,
+        cy * cp * sr - sy * sp * cr,
+        cy * sp * cr + sy * cp * sr,
+        sy * cp * cr - cy * sp * sr,
+    )
 
 
 DRIVER = SerialDriver(summary="WitMotion", settings=WitSettings, decodes=WitDecoder)

@@ -29,6 +29,7 @@ RETRY_S = 0.25
 SILENCE_S = 1.0  # before the `wake` text is sent again
 FIRST_TRY_S = 0.5  # how long opening a source waits, so that a device that is there loses nothing
 BACKLOG_CHUNKS = 1024  # if the reader falls this far behind, the backlog is dropped
+FRUITLESS_BYTES, FRUITLESS_S = 512, 2.0  # more than a banner, for longer than a frame takes
 BREAK = b""  # in the queue: the bytes before and after do not belong together
 
 
@@ -54,13 +55,13 @@ def _why_not(path: str, error: Exception) -> str:
 
 
 class Pump:
-    """Keeps one port open and moves its bytes into `chunks`."""
+    """Keeps one port open and queues its bytes."""
 
     def __init__(self, path: str, settings: SerialSettings, bell: socket.socket) -> None:
-        self.chunks: deque[bytes] = deque()
+        self._chunks: deque[bytes] = deque()
         self.problem = f"{path} is still opening"
         self.tried = threading.Event()
-        self._path, self._settings, self._bell = path, settings, bell
+        self.path, self._settings, self._bell = path, settings, bell
         self._port: serial.Serial | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=path, daemon=True)
@@ -69,14 +70,14 @@ class Pump:
     def _run(self) -> None:
         while not self._stopping.is_set():
             try:
-                with open_port(self._path, self._settings, exclusive=True) as port:
+                with open_port(self.path, self._settings, exclusive=True) as port:
                     self._port, self.problem = port, ""
                     self.tried.set()
                     self._drain(port)
             except StreamrecError as error:
                 self.problem = str(error)
             except OSError:
-                self.problem = f"{self._path} was unplugged: plug the device in again"
+                self.problem = f"{self.path} was unplugged: plug the device in again"
                 self._hand_over(BREAK)
             self._port = None
             self.tried.set()
@@ -90,12 +91,18 @@ class Pump:
                 port.write(self._settings.wake.encode())
 
     def _hand_over(self, chunk: bytes) -> None:
-        if len(self.chunks) >= BACKLOG_CHUNKS:
-            self.chunks.clear()
-            self.chunks.append(BREAK)
-        self.chunks.append(chunk)
+        if len(self._chunks) >= BACKLOG_CHUNKS:
+            self._chunks.clear()
+            self._chunks.append(BREAK)
+        self._chunks.append(chunk)
         with contextlib.suppress(OSError):  # a full bell is ringing already
             self._bell.send(b"!")
+
+    def take(self) -> list[bytes]:
+        try:
+            return [self._chunks.popleft() for _ in range(len(self._chunks))]
+        except IndexError:  # the backlog was dropped meanwhile
+            return [BREAK]
 
     def stop(self) -> None:
         self._stopping.set()
@@ -103,6 +110,47 @@ class Pump:
             with contextlib.suppress(OSError, TypeError):  # it was closed just now
                 port.cancel_read()
         self._thread.join(RETRY_S)
+
+
+class Port:
+    """The reader's end of one port: its decoder, and how that is faring."""
+
+    def __init__(self, pump: Pump, decoder: Decoder, tap: Tap | None) -> None:
+        self.pump, self.decoder, self._tap = pump, decoder, tap
+        self.packets = self._frames = 0
+        self._undecodable = Trouble()
+        self._fruitless = 0  # bytes since the last frame
+        self._fruitless_s = self._now = 0.0
+
+    def read(self) -> list[Frame]:
+        frames: list[Frame] = []
+        for chunk in self.pump.take():
+            if chunk == BREAK:
+                self.decoder.restart()
+                self._fruitless = 0
+                continue
+            self.packets += 1
+            self._fruitless += len(chunk)
+            if self._tap:
+                self._tap(chunk)
+            frames += self.decoder.feed(chunk)
+        if frames:
+            self._frames += len(frames)
+            self._fruitless = 0
+        return frames
+
+    def tick(self, now: float) -> None:
+        self.decoder.tick(now)
+        self._undecodable.update(now, self.decoder.bad, self._frames)
+        waiting = self._fruitless > FRUITLESS_BYTES
+        self._fruitless_s = self._fruitless_s + min(now - self._now, 1.0) if waiting else 0.0
+        self._now = now
+
+    def problem(self) -> str:
+        if self.pump.problem or not (self._undecodable or self._fruitless_s > FRUITLESS_S):
+            return self.pump.problem
+        cause = self.decoder.problem if self._undecodable else "bytes arrive, but make no frame"
+        return f"{self.pump.path}: {cause} (`streamrec probe` finds the protocol and baud rate)"
 
 
 class SerialSource:
@@ -115,18 +163,15 @@ class SerialSource:
         self._waiting, self._bell = socket.socketpair()
         self._waiting.setblocking(False)
         self._bell.setblocking(False)
-        self._decoders = list(decoders.values())
-        self._pumps = [Pump(path, settings, self._bell) for path in decoders]
-        self._joiner = (
-            Joiner(self._decoders[0].stream, len(decoders)) if len(decoders) > 1 else None
-        )
-        self._tap = tap
-        self._packets = self._frames = 0
-        self._decoded = [0] * len(decoders)
-        self._troubles = [Trouble() for _ in decoders]
+        self._ports = [
+            Port(Pump(path, settings, self._bell), decoder, tap)
+            for path, decoder in decoders.items()
+        ]
+        self._joiner = Joiner(self._ports[0].decoder.stream, len(decoders))
+        self._frames = 0
         deadline = time.monotonic() + FIRST_TRY_S
-        for pump in self._pumps:
-            pump.tried.wait(deadline - time.monotonic())
+        for port in self._ports:
+            port.pump.tried.wait(deadline - time.monotonic())
 
     def filenos(self) -> Sequence[int]:
         return [self._waiting.fileno()]
@@ -136,48 +181,33 @@ class SerialSource:
             self._waiting.recv(BACKLOG_CHUNKS)
         except OSError:
             return None
-        frames: list[Frame] = []
-        for index, pump in enumerate(self._pumps):
-            with contextlib.suppress(IndexError):  # the pump dropped its backlog meanwhile
-                chunks = [pump.chunks.popleft() for _ in range(len(pump.chunks))]
-                frames += [frame for chunk in chunks for frame in self._decode(index, chunk)]
+        if len(self._ports) == 1:
+            frames = self._ports[0].read()
+        else:
+            now, frames = time.monotonic(), []
+            for index, port in enumerate(self._ports):
+                frames += self._joiner.join(index, port.read(), now)
         self._frames += len(frames)
         return frames
 
-    def _decode(self, index: int, chunk: bytes) -> list[Frame]:
-        decoder = self._decoders[index]
-        if chunk == BREAK:
-            decoder.restart()
-            return []
-        self._packets += 1
-        if self._tap:
-            self._tap(chunk)
-        frames = decoder.feed(chunk)
-        self._decoded[index] += len(frames)
-        return self._joiner.join(index, frames, time.monotonic()) if self._joiner else frames
-
     def tick(self, now: float) -> None:
-        for decoder, trouble, count in zip(
-            self._decoders, self._troubles, self._decoded, strict=True
-        ):
-            decoder.tick(now)
-            trouble.update(now, decoder.bad, count)
+        for port in self._ports:
+            port.tick(now)
 
     def health(self) -> SourceHealth:
-        absent = [pump.problem for pump in self._pumps if pump.problem]
-        garbled = [
-            f"{decoder.problem} (if no frames arrive, check the baud rate)"
-            for decoder, trouble in zip(self._decoders, self._troubles, strict=True)
-            if trouble
-        ]
-        clash = [self._joiner.problem] if self._joiner and self._joiner.problem else []
-        bad = sum(decoder.bad for decoder in self._decoders)
-        problem = "; ".join(absent + garbled + clash)
-        return SourceHealth(not absent, problem, self._packets, self._frames, bad, 0)
+        problems = [*(port.problem() for port in self._ports), self._joiner.problem]
+        return SourceHealth(
+            connected=not any(port.pump.problem for port in self._ports),
+            problem="; ".join(filter(None, problems)),
+            packets=sum(port.packets for port in self._ports),
+            frames=self._frames,
+            bad=sum(port.decoder.bad for port in self._ports),
+            refused=0,
+        )
 
     def close(self) -> None:
-        for pump in self._pumps:
-            pump.stop()
+        for port in self._ports:
+            port.pump.stop()
         self._waiting.close()
         self._bell.close()
 

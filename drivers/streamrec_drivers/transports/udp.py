@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import ipaddress
+import re
 import socket
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
@@ -60,6 +61,10 @@ def allowing(senders: Iterable[str]) -> Callable[[str], bool]:
         try:
             networks.append(ipaddress.ip_network(sender, strict=False))
         except ValueError:
+            if not re.fullmatch(r"[\w.-]+", sender):
+                raise StreamrecError(
+                    f"allow takes hosts and networks such as 192.168.1.0/24, not {sender!r}"
+                ) from None
             networks += [ipaddress.ip_network(address[0]) for _, address in resolve(sender, 0)]
 
     @lru_cache(1024)

@@ -1,0 +1,1 @@
+"""Recording a live stream, and teaching gestures from one, without a daemon."""

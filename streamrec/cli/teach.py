@@ -1,0 +1,97 @@
+"""`streamrec teach`."""
+
+import math
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from streamrec.cli.app import app
+from streamrec.cli.connecting import DATA
+from streamrec.cli.progress import showing
+from streamrec.cli.record import Source
+from streamrec.errors import StreamrecError
+
+UNATTENDED_TRY_S = 15.0
+
+
+@app.command()
+def teach(
+    source: Source,
+    gestures: Annotated[
+        list[str] | None, typer.Argument(help="What to teach. With none, just train and try.")
+    ] = None,
+    data: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where the examples and the model are kept.")
+    ] = DATA,
+    stream: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The performer, if several are sending.")
+    ] = None,
+    hold: Annotated[bool, typer.Option("--hold", help="They are poses to be held.")] = False,
+    repetitions: Annotated[int, typer.Option(min=1, max=100, help="Takes of each.")] = 3,
+    seconds: Annotated[
+        float, typer.Option(min=1, max=20, help="A take's length; longer while you still move.")
+    ] = 4.0,
+    countdown: Annotated[int, typer.Option(min=0, max=60, help="Seconds before a take.")] = 3,
+    other: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=600, help="Seconds of motion to ignore. [default: 15, if there is none yet]"
+        ),
+    ] = None,
+    try_s: Annotated[
+        float | None,
+        typer.Option(
+            "--try", min=0, help="Seconds of trying. [default: until Enter; 15 with no terminal]"
+        ),
+    ] = None,
+    calibrate: Annotated[
+        Literal["t", "n", "tn", "nt"] | None,
+        typer.Option(case_sensitive=False, help="First calibrate raw sensors, from these poses."),
+    ] = None,
+    vocabulary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Patterns and grammar, in TOML.")
+    ] = None,
+    wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for the device.")] = 60.0,
+) -> None:
+    """Record a few repetitions of a gesture, train on them, and try it at once."""
+    from streamrec.files import label_folder
+    from streamrec.files.checks import clean_name
+    from streamrec.language.vocabulary import Vocabulary
+    from streamrec.recording import IGNORE
+    from streamrec.teaching.dialogue import Dialogue
+    from streamrec.teaching.performer import Performer
+    from streamrec.teaching.receiver import Receiver
+
+    labels = list(dict.fromkeys(clean_name(data, label) for label in gestures or ()))
+    if IGNORE in map(label_folder, labels):
+        raise StreamrecError(f"{IGNORE} is no gesture; --other SECONDS records motion to ignore")
+    words = Vocabulary.load(vocabulary) if vocabulary else None
+    talk = Dialogue()
+    if try_s is None:
+        try_s = math.inf if talk.attended else UNATTENDED_TRY_S
+    try:
+        with Receiver(source) as receiver:
+            talk.say(f"Waiting for frames from {source}")
+            performer = Performer(receiver, stream, wait)
+            talk.say(f"Found {performer}.")
+
+            from streamrec.teaching.lesson import Lesson, Plan
+
+            plan = Plan(repetitions, seconds, countdown, hold, words)
+            lesson = Lesson(performer, data, plan, talk, showing)
+            lesson.check(labels)
+            lesson.calibrate(calibrate or "")
+            for label in labels:
+                lesson.teach(label)
+            lesson.teach_other(other)
+            lesson.try_out(lesson.train(), try_s)
+    except KeyboardInterrupt:
+        print(f"\nStopped. Any takes so far are kept in {data}.", file=sys.stderr)
+        raise typer.Exit(130) from None
+    serve = ["streamrec", "serve", str(data / "model.npz"), "--source", source, "--data", str(data)]
+    quoted = subprocess.list2cmdline(serve) if sys.platform == "win32" else shlex.join(serve)
+    talk.begin(f"To use it: {quoted}")

@@ -1,0 +1,37 @@
+"""Messages as lines of text, for people and for programs."""
+
+import json
+
+import msgspec
+
+from streamrec.client.messages import Message, Notice
+from streamrec.events import Event, Release, Shape
+
+
+def describe(message: Message) -> str:
+    """One line. It holds users' names as they are, so a terminal needs it escaped."""
+    match message:
+        case Event():
+            notes = [f"{message.confidence:.0%}"]
+            if message.held:
+                notes.append("held")
+            if (message.repetition or 1) > 1:
+                notes.append(f"repetition {message.repetition}")
+            if message.level == 3:
+                notes.append(" ".join(part.role for part in message.parts))
+            what = f"L{message.level}  {message.label} ({', '.join(notes)})"
+        case Release():
+            what = f"    {message.label} released"
+        case Shape():
+            what = f"    {message.joint}: {message.shape}"
+        case Notice():
+            return str(message)
+        case _:
+            return as_json(message)
+    return f"{message.t:9.2f}  {message.stream}  {what}"
+
+
+def as_json(message: Message) -> str:
+    """The message's fields, after its `type`: event, release, shape, state, pose or status."""
+    fields = msgspec.json.decode(msgspec.json.encode(message))  # NaN becomes null; bytes, base64
+    return json.dumps({"type": type(message).__name__.lower(), **fields})

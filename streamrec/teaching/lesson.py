@@ -1,0 +1,273 @@
+"""`streamrec teach`: calibrate, record takes, train, and let the user try the result.
+
+Every good take is saved as soon as it ends, so an interruption loses only the one under way. A
+take that is redone is moved aside, never erased.
+"""
+
+from __future__ import annotations
+
+import math
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from streamrec.calibration import calibrate
+from streamrec.client.lines import describe
+from streamrec.daemon.library import MARGIN_S, Library, labels_of, repetitions
+from streamrec.errors import StreamrecError
+from streamrec.events import Event
+from streamrec.files import write_recording
+from streamrec.folder import DataFolder
+from streamrec.language.vocabulary import Vocabulary
+from streamrec.limits import MAX_GESTURE_S
+from streamrec.matching import find_parts, listed
+from streamrec.model import Model
+from streamrec.recognizer import Recognizer, warm_up
+from streamrec.recording import IGNORE, Recording
+from streamrec.teaching.dialogue import Dialogue
+from streamrec.teaching.performer import Performer, SpoiltTake
+from streamrec.training.takes import review
+
+Showing = Callable[[], AbstractContextManager[Callable[[str], None]]]
+
+LEAD_S = 1  # the last of the count-down is recorded too, as people begin early
+SETTLE_S = 0.7  # of rest after a movement, before its take may end
+OTHER_S = 15.0
+CALIBRATION_S = 2.0
+POSES = {"t": "T-pose: arms straight out, palms down", "n": "N-pose: upright, arms hanging down"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    repetitions: int
+    seconds: float  # the least that a take lasts
+    countdown: int
+    hold: bool
+    vocabulary: Vocabulary | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Kept:
+    number: int
+    clips: list[Recording]
+    paths: list[Path]
+
+
+class Lesson:
+    def __init__(
+        self, performer: Performer, data: Path, plan: Plan, dialogue: Dialogue, showing: Showing
+    ) -> None:
+        self._performer, self._plan, self._talk, self._showing = performer, plan, dialogue, showing
+        self._folder = DataFolder(data)
+        self._calibration = self._folder.calibration(performer.name)
+        self._earlier = list(self._library().gather().values())
+
+    def check(self, labels: Sequence[str]) -> None:
+        """Refuse now what would otherwise fail after the user has done the work."""
+        data = self._folder.root
+        known = {label for example in self._earlier for label in labels_of(example)} - {IGNORE}
+        if not known and not labels:
+            raise StreamrecError(f"{data} has no gestures yet; name one, as in: teach wave")
+        spellings = {label.casefold(): label for label in [*labels, *known]}
+        for label in labels:  # on Windows and macOS the two would share a folder
+            if label not in known and (alike := spellings[label.casefold()]) != label:
+                raise StreamrecError(f"{label!r} differs from {alike!r} only in case; use one name")
+        if self._plan.vocabulary:
+            self._plan.vocabulary.check(sorted({*known, *labels}))
+        try:
+            data.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=data).close()
+        except OSError as error:
+            raise StreamrecError(f"cannot save examples in {data}: {error.strerror}") from error
+        try:
+            for example in self._earlier[:1]:
+                find_parts(example.recording.layout, self._performer.layout)
+        except StreamrecError as error:
+            raise StreamrecError(
+                f"{data} was taught with another device; choose a new folder with --data ({error})"
+            ) from error
+
+    def calibrate(self, poses: str) -> None:
+        for pose in poses:
+            self._talk.wait(f"Calibration. Press Enter, then stand in the {POSES[pose]}.")
+            self._talk.count_down(self._plan.countdown)
+            self._talk.say(f"  hold the {POSES[pose]}", bell=True)
+            with self._performer.watching():
+                held = self._performer.take(CALIBRATION_S, lambda _: 0)
+            self._calibration = calibrate(held, pose, self._calibration)
+            self._calibration.save(self._folder.calibration_path(self._performer.name))
+        if self._calibration:
+            self._calibration.mounts(self._performer.layout.sensors)  # refuses one that misfits
+            news = f"Calibrated. {self._calibration.advice}"
+            self._talk.say(news.strip() if poses else "Using the kept calibration.")
+
+    def teach(self, label: str) -> None:
+        """Record the planned takes, and others in place of those that fail or stand out."""
+        self._warm_up()
+        how = "take the pose, and hold it until told" if self._plan.hold else "do it once, and rest"
+        self._talk.begin(f'"{label}": stand at rest; at each "go", {how}.')
+        self._talk.wait("Press Enter when ready.")
+        kept: list[_Kept] = []
+        accepted: set[_Kept] = set()
+        wanted, number, spare = self._plan.repetitions, 0, self._plan.repetitions
+
+        def redo(trouble: str) -> bool:
+            nonlocal spare
+            self._talk.say(trouble)
+            spare -= 1
+            return self._talk.confirm("Redo it?") if self._talk.attended else spare >= 0
+
+        while True:
+            while len(kept) < wanted:
+                number += 1
+                try:
+                    kept.append(self._keep(label, number, f"{len(kept) + 1} of {wanted}"))
+                except SpoiltTake as spoilt:
+                    wanted -= not redo(f"  Take {number} is no good: {spoilt}.")
+            odd = next((take for take in self._odd(label, kept) if take not in accepted), None)
+            if odd is None:
+                break
+            again = redo(f"Take {odd.number} is unlike the others.")
+            if not again and self._talk.attended:
+                accepted.add(odd)
+                continue
+            self._set_aside(odd)
+            kept.remove(odd)
+            wanted -= not again
+        if not kept:
+            raise StreamrecError(f"no take of {label!r} was usable, so nothing was learnt")
+
+    def teach_other(self, seconds: float | None) -> None:
+        """Record motion to ignore: for so long, or by default only if the folder has none."""
+        known = any(example.label is None for example in self._earlier)
+        if seconds == 0 or (seconds is None and known):
+            return
+        self._talk.begin(
+            f"Anything else: for {seconds or OTHER_S:g} s, do what should raise nothing (walk "
+            "about, fidget, use your hands), but none of the gestures."
+        )
+        while self._talk.confirm("Record it now?"):
+            try:
+                other = self._record(seconds or OTHER_S, lambda _: 0)
+            except SpoiltTake as spoilt:
+                self._talk.say(f"  That take is no good: {spoilt}.")
+                if self._talk.attended:
+                    continue
+            else:
+                self._talk.say(f"  kept as {self._shown(self._save(IGNORE, other))}")
+            return
+
+    def train(self) -> Model:
+        with self._showing() as progress:
+            report = self._library().retrain(progress, self._plan.vocabulary)
+            model = Model.load(self._folder.model_path)
+            warm_up(model, progress=progress)
+        names = [f"{label} (held)" if label in model.held else label for label in model.labels]
+        self._talk.begin(f"Trained {self._folder.model_path}. It knows: {listed(names)}.")
+        for advice in report["advice"]:
+            self._talk.say(f"  {advice}")
+        return model
+
+    def try_out(self, model: Model, seconds: float) -> None:
+        """Print what is recognised, and retrain whenever the user calls an event false."""
+        keys = " Enter ends; f and Enter says that the last event was false." * self._talk.attended
+        with suppress(KeyboardInterrupt):
+            while seconds > 0:
+                self._talk.forget_typed()
+                with self._performer.watching():
+                    self._talk.begin(f"Try it now.{keys}")
+                    false = self._recognise(model, time.monotonic() + seconds)
+                if false is None:
+                    return
+                self._talk.say(f"Kept as {self._shown(self._save(IGNORE, false))}, to ignore.")
+                model = self.train()
+
+    def _recognise(self, model: Model, end: float) -> Recording | None:
+        """Returns the motion behind an event that the user has called false, if any."""
+        recognizer = Recognizer(model, self._performer.name, self._calibration)
+        last, attended = None, self._talk.attended
+        while time.monotonic() < end and attended == self._talk.attended:
+            for frame in self._performer.frames():
+                for news in recognizer.step(frame.t or 0.0, frame.layout, frame.values):
+                    self._talk.say(describe(news), bell=isinstance(news, Event))
+                    if isinstance(news, Event) and news.level == 1:
+                        last = recognizer.excerpt(news.start - MARGIN_S, news.end + MARGIN_S)
+            typed = self._talk.typed()
+            if typed == "f" and last:
+                return last
+            if typed == "f":
+                self._talk.say("There has been no event yet.")
+            elif typed is not None:
+                break
+        return None
+
+    def _keep(self, label: str, number: int, place: str) -> _Kept:
+        self._talk.say(f"Take {number} ({place})")
+        take = self._record(self._plan.seconds, self._more_s)
+        if not (clips := repetitions(take)):
+            tracked = np.isfinite(take.values).any() and take.values.any()
+            raise SpoiltTake("nothing moved" if tracked else "nothing was tracked")
+        paths = [self._save(label, clip) for clip in clips]
+        for clip, path in zip(clips, paths, strict=True):
+            start, end = clip.t[[0, -1]] - take.t[0]
+            self._talk.say(f"  kept {start:.1f} to {end:.1f} s as {self._shown(path)}")
+        return _Kept(number, clips, paths)
+
+    def _record(self, seconds: float, more_s: Callable[[Recording], float]) -> Recording:
+        lead = min(LEAD_S, self._plan.countdown)
+        self._talk.count_down(self._plan.countdown, until=lead)
+        with self._performer.watching():
+            self._talk.count_down(lead)
+            self._talk.say("  go", bell=True)
+            take = self._performer.take(lead + seconds, more_s)
+        self._talk.say("  rest", bell=True)
+        return self._calibration.apply(take) if self._calibration else take
+
+    def _more_s(self, take: Recording) -> float:
+        """A take goes on while its movement does."""
+        if self._plan.hold or np.ptp(take.t) > MAX_GESTURE_S:
+            return 0
+        moved = max((end for _, end in review([take])[0].bounds), default=-math.inf)
+        return SETTLE_S if take.t[-1] - moved < SETTLE_S else 0
+
+    def _odd(self, label: str, kept: Sequence[_Kept]) -> list[_Kept]:
+        """The takes with a repetition unlike the others, those of earlier lessons included."""
+        owners = [take for take in kept for _ in take.clips]
+        clips = [clip for take in kept for clip in take.clips]
+        if not clips:
+            return []
+        earlier = [example.recording for example in self._earlier if example.label == label]
+        clips += [clip for clip in earlier if clip.layout == clips[0].layout]
+        return [take for take, verdict in zip(owners, review(clips), strict=False) if verdict.odd]
+
+    def _warm_up(self) -> None:
+        """Whatever `review` compiles must not hold up the first take."""
+        layout, t = self._performer.layout, np.arange(100) / 50
+        wave = 0.5 + np.outer(np.exp(-((4 * t - 4) ** 2)), np.cos(np.arange(layout.width)))
+        with self._showing() as progress:
+            progress("Getting ready")
+            review([Recording(t, wave.astype(np.float32), layout)] * 3)
+
+    def _save(self, label: str, clip: Recording) -> Path:
+        write_recording(clip, path := self._folder.new_clip(label))
+        return path
+
+    def _set_aside(self, take: _Kept) -> None:
+        for path in take.paths:
+            self._library().delete(self._inner(path).as_posix())
+        self._talk.say(f"  moved take {take.number} to {self._folder.root / '.deleted'}")
+
+    def _inner(self, path: Path) -> Path:
+        return path.relative_to(self._folder.root.resolve())
+
+    def _shown(self, path: Path) -> Path:
+        return self._folder.root / self._inner(path)
+
+    def _library(self) -> Library:
+        model = self._folder.model_path
+        return Library(str(self._folder.root), str(model) if model.exists() else None, None)

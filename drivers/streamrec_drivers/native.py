@@ -33,7 +33,6 @@ ROTATION_STEPS = 32767  # in `rotations16`, the int16 that stands for 1
 Names = Annotated[tuple[Name, ...], msgspec.Meta(max_length=MAX_PARTS)] | None
 Row = Annotated[list[float | None], msgspec.Meta(max_length=4)]
 Numbers = bytes | Annotated[list[Row | float | None], msgspec.Meta(max_length=4 * MAX_PARTS)]
-Seq = Annotated[int, msgspec.Meta(ge=-(2**63))]
 Time = Annotated[float, msgspec.Meta(gt=-MAX_TIME_S, lt=MAX_TIME_S)]  # which also rules out NaN
 
 
@@ -41,7 +40,7 @@ class Plain(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     """The usual packet."""
 
     stream: Name = ""
-    seq: Seq | None = None
+    seq: int | None = None
     t: Time | None = None
     positions: bytes = b""
     rotations: bytes = b""
@@ -56,7 +55,7 @@ class Packet(msgspec.Struct, gc=False):
     """Any packet."""
 
     stream: Name | int | None = None
-    seq: Seq | None = None
+    seq: int | None = None
     t: Time | None = None
     positions: Numbers | None = None
     rotations: Numbers | None = None
@@ -114,6 +113,8 @@ class NativeDecoder(Decoder):
 
     def decode(self, packet: bytes) -> list[Frame]:
         p = self._parse(packet)
+        if p.seq is not None and not -(2**63) <= p.seq < 2**64:  # JSON's numbers have no end
+            raise ValueError("a frame's seq does not fit 64 bits")
         stream = self._stream("" if p.stream is None else str(p.stream))
         given = (p.joints, p.sensors, p.channel_names, p.skeleton)
         if given != (None,) * 4:

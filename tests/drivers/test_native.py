@@ -115,6 +115,7 @@ def test_settings_give_names_axes_and_units():
         (packed(channels=[1], skeleton="cat"), "unknown skeleton"),
         (packed(channels=bytes(4 * MAX_PARTS + 4)), "limit is 1024"),
         (b'{"channels": [1], "stream": "\\ud800"}', "surrogate"),
+        (json.dumps({"channels": [1], "seq": 2**64}).encode(), "64 bits"),
         (b'{"x":' + b"[" * 60000, "nested too deeply"),
         (b"\x81\xa1x" + b"\x91" * 60000, "nested too deeply"),
         (b"\x81\xa9positions\xdd\x7f\xff\xff\xff", "not a streamrec frame"),

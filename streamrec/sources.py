@@ -81,6 +81,9 @@ class Driver(Protocol):
 
     def decoder(self, url: Url) -> Decoder: ...
 
+    def encoder(self, url: Url) -> Callable[[Frame], bytes]:
+        """What its sender makes of frames. Raises if the driver only decodes."""
+
     def recognise(self, chunks: Sequence[bytes]) -> Mapping[str, str] | None:
         """The URL settings with which to try decoding these bytes, or None if they are not its."""
 

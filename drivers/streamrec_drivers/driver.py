@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Protocol
 
 from msgspec.structs import replace
@@ -28,15 +29,14 @@ class Link(Protocol):
 
 
 class LinkSender:
-    def __init__(self, url: Url, link: Link, encode: Encoder | None) -> None:
-        self._url, self._link, self._encode = url, link, encode
+    def __init__(self, driver: _Driver, url: Url, link: Link) -> None:
+        self._driver, self._url, self._link = driver, url, link
+
+    @cached_property
+    def _encode(self) -> Encoder:  # saved bytes can be sent without one
+        return self._driver.encoder(self._url)
 
     def send(self, frame: Frame) -> None:
-        if self._encode is None:
-            raise StreamrecError(
-                f"{self._url.scheme}:// can only be sent bytes that `streamrec probe` saved; "
-                "send recordings to udp:// or serial://"
-            )
         self.write(self._encode(frame))
 
     def write(self, data: bytes) -> None:
@@ -62,8 +62,19 @@ class _Driver:
     encodes: Callable[[Any], Encoder] | None = None
     recognise: Callable[[Sequence[bytes]], Mapping[str, str] | None] = any_bytes
 
-    def _sender(self, url: Url, settings: Settings, link: Link) -> Sender:
-        return LinkSender(url, link, self.encodes(settings) if self.encodes else None)
+    def configure(self, url: Url) -> Any:
+        raise NotImplementedError
+
+    def decoder(self, url: Url) -> Decoder:
+        return self.decodes(self.configure(url))
+
+    def encoder(self, url: Url) -> Encoder:
+        if self.encodes is None:
+            raise StreamrecError(
+                f"{url.scheme}:// can only be sent bytes that `streamrec probe` saved; "
+                "send recordings to udp:// or serial://"
+            )
+        return self.encodes(self.configure(url))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,9 +89,6 @@ class UdpDriver(_Driver):
         settings, port = url.settings(self.settings, UdpSettings), url.host_and_port(self.port)[1]
         return replace(settings, stream=settings.stream or f"{url.scheme}-{port}")
 
-    def decoder(self, url: Url) -> Decoder:
-        return self.decodes(self.configure(url))
-
     def source(self, url: Url, tap: Tap | None) -> Source:
         decoder, allow = self.decoder(url), url.settings(UdpSettings, self.settings).allow
         receiver = listen(url, *url.host_and_port(self.port))
@@ -89,7 +97,7 @@ class UdpDriver(_Driver):
         return UdpSource(url, receiver, decoder)
 
     def sender(self, url: Url) -> Sender:
-        return self._sender(url, self.configure(url), UdpLink(*url.host_and_port(self.port)))
+        return LinkSender(self, url, UdpLink(*url.host_and_port(self.port)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,9 +111,6 @@ class SerialDriver(_Driver):
         settings, first = url.settings(self.settings, SerialSettings), _paths(url)[0]
         name = re.split(r"[/\\]", first)[-1]
         return replace(settings, stream=settings.stream or f"{url.scheme}-{name}")
-
-    def decoder(self, url: Url) -> Decoder:
-        return self.decodes(self.configure(url))
 
     def source(self, url: Url, tap: Tap | None) -> Source:
         from streamrec_drivers.transports.serial_port import SerialSource
@@ -122,8 +127,8 @@ class SerialDriver(_Driver):
     def sender(self, url: Url) -> Sender:
         from streamrec_drivers.transports.serial_port import SerialLink
 
-        settings, line = self.configure(url), url.settings(SerialSettings, self.settings)
-        return self._sender(url, settings, SerialLink(url.place, line))
+        line = url.settings(SerialSettings, self.settings)
+        return LinkSender(self, url, SerialLink(url.place, line))
 
 
 def _paths(url: Url) -> list[str]:

@@ -19,6 +19,7 @@ import msgspec
 import numpy as np
 
 from streamrec.body.axes import Axes
+from streamrec.errors import StreamrecError
 from streamrec.frames import Frame, Layout
 from streamrec.limits import MAX_MESSAGE_BYTES, MAX_PARTS, MAX_STREAMS
 from streamrec_drivers.decoder import MALFORMED, Decoder, Name
@@ -229,6 +230,10 @@ class NativeEncoder:
     """Sends a stream's names with its first frame, and again once a second."""
 
     def __init__(self, settings: NativeSettings) -> None:
+        if settings.convention() != Axes():
+            raise StreamrecError(
+                "frames are sent in streamrec's own axes: drop axes, unit and order"
+            )
         self._compact = settings.compact
         self._named: dict[str, tuple[Layout, float]] = {}
 

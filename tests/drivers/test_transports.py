@@ -107,6 +107,15 @@ def test_udp_carries_frames_unchanged_and_counts_them(opened):
     assert (health.packets, health.frames, health.bad, health.problem) == (4, 3, 1, "")
 
 
+@pytest.mark.parametrize(
+    ("url", "remedy"),
+    [("xsens://127.0.0.1:9", "send recordings to udp"), ("udp://127.0.0.1:9?axes=y", "own axes")],
+)
+def test_frames_are_not_sent_where_they_would_be_misread(url, remedy):
+    with closing(open_sender(url)) as sender, pytest.raises(StreamrecError, match=remedy):
+        sender.send(Frame("anna", 0, 0, Layout(channel_names=("a",)), bytes(4)))
+
+
 def test_a_port_in_use_is_refused_and_freed_on_closing(opened):
     url = f"xsens://127.0.0.1:{free_port()}"
     with closing(open_source(url)), pytest.raises(StreamrecError, match="another program"):

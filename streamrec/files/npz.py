@@ -1,10 +1,13 @@
 """Recordings as NumPy archives."""
 
+import io
+import math
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +26,8 @@ _KINDS = {
 }
 _MEMBERS = {"t", "skeleton", *_KINDS, *(names for names, _ in _KINDS.values())}
 _MODEL_MEMBER = "model.npy"
+_MAX_HEADER_BYTES = 10_000
+_BLOCK_BYTES = 1 << 18  # stays in the cache between the checksum and the copy
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -86,15 +91,32 @@ def _arrays(path: Path) -> Arrays:
         for member in members:
             name = member.filename.removesuffix(".npy")
             with archive.open(member) as file:
-                try:
-                    arrays[name] = np.lib.format.read_array(file, allow_pickle=False)
-                except ValueError as error:
-                    if "pickle" not in str(error):
-                        raise
-                    cause = "holds pickled objects, which are unsafe to load"
-                    remedy = "save it with a dtype of str or float"
-                    raise problem(path, f"`{name}` {cause}; {remedy}") from None
+                arrays[name] = _array(path, name, file, member.file_size)
     return arrays
+
+
+def _array(path: Path, name: str, file: IO[bytes], size: int) -> NDArray[Any]:
+    """One .npy of `size` bytes. `np.load` spends most of a small file's time on its headers."""
+    short = np.lib.format.read_magic(file) == (1, 0)
+    length = file.read(2 if short else 4)
+    header = length + file.read(min(int.from_bytes(length, "little"), _MAX_HEADER_BYTES))
+    shape, fortran_order, dtype = _parse_header(header, short)
+    if dtype.hasobject:
+        cause = "holds pickled objects, which are unsafe to load"
+        raise problem(path, f"`{name}` {cause}; save it with a dtype of str or float")
+    if not 0 <= math.prod(shape) * dtype.itemsize <= size:
+        raise ValueError(f"`{name}` holds less than its shape, {shape}")
+    data = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
+    for first in range(0, len(data), _BLOCK_BYTES):
+        block = data[first : first + _BLOCK_BYTES].data
+        block[:] = file.read(len(block))
+    return np.ndarray(shape, dtype, data, order="F" if fortran_order else "C")
+
+
+@lru_cache(maxsize=1024)
+def _parse_header(header: bytes, short: bool) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    parse = np.lib.format.read_array_header_1_0 if short else np.lib.format.read_array_header_2_0
+    return parse(io.BytesIO(header))
 
 
 def _names(path: Path, arrays: Arrays, kind: str) -> tuple[str, ...]:

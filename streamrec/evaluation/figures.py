@@ -1,0 +1,196 @@
+"""Counting outcomes. `Figures` is also what `evaluate --json` prints; None means undefined."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+
+from streamrec.evaluation.matching import Pair
+from streamrec.evaluation.outcomes import ClipOutcome, Outcomes, StreamOutcome
+
+NOTHING = ""  # in a confusion matrix: no gesture was made, or none was announced
+CONFIDENCE_BINS = 10
+
+Outcome = TypeVar("Outcome", ClipOutcome, StreamOutcome)
+
+
+class Score(msgspec.Struct):
+    """Of one gesture, one person, or everything."""
+
+    made: int
+    found: int
+    false_alarms: int  # for clips: how often the label was given wrongly
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    false_alarms_a_minute: float | None = None
+    delay_s: float | None = None  # median, from the end of a movement
+    delay_p90_s: float | None = None
+    pose_delay_s: float | None = None  # median, from the start of a held pose
+
+
+class Bin(msgspec.Struct):
+    """The answers whose confidence was from `low` to `high`."""
+
+    low: float
+    high: float
+    count: int
+    confidence: float  # their mean
+    right: float  # the share of them that was
+
+
+class Mistake(msgspec.Struct):
+    file: str
+    truth: str
+    label: str
+    start: float | None = None
+    end: float | None = None
+    confidence: float | None = None
+
+
+class Section(msgspec.Struct):
+    """The clips, or one level of the streams."""
+
+    recordings: int
+    minutes: float | None
+    overall: Score
+    gestures: dict[str, Score]
+    people: dict[str, Score]
+    confusion: dict[str, dict[str, int]]  # by what was made, then by what was answered
+    calibration: list[Bin]
+    calibration_error: float | None  # the mean gap between confidence and the share right
+    mistakes: list[Mistake]
+
+
+class Figures(msgspec.Struct):
+    clips: Section | None
+    l1: Section | None
+    l2: Section | None
+    notes: list[str]
+
+
+def count(outcomes: Outcomes) -> Figures:
+    l1, l2 = ([s for s in outcomes.streams if s.level == level] for level in (1, 2))
+    return Figures(
+        _clips(outcomes.clips) if outcomes.clips else None,
+        _streams(l1) if l1 else None,
+        _streams(l2) if l2 else None,
+        outcomes.notes,
+    )
+
+
+def stream_score(streams: Sequence[StreamOutcome], label: str | None = None) -> Score:
+    """The score of these streams together, for one gesture or all."""
+    matchings = [stream.matching for stream in streams]
+    hits = [hit for m in matchings for hit in m.hits if label in (None, hit.span.label)]
+    missed = sum(label in (None, span.label) for m in matchings for span in m.misses)
+    false = sum(label in (None, event.label) for m in matchings for event in m.false_alarms)
+    score = _score(len(hits) + missed, len(hits), false)
+    score.false_alarms_a_minute = _share(false, sum(stream.seconds for stream in streams) / 60)
+    movements, poses = ([hit for hit in hits if hit.event.held == held] for held in (False, True))
+    score.delay_s, score.delay_p90_s = _delay(movements, 50), _delay(movements, 90)
+    score.pose_delay_s = _delay(poses, 50)
+    return score
+
+
+def calibration(answers: Iterable[tuple[float, bool]]) -> tuple[list[Bin], float | None]:
+    """Bins of (confidence, whether right) that are not empty, and the expected calibration error."""
+    groups = defaultdict(list)
+    for answer in answers:
+        groups[min(int(answer[0] * CONFIDENCE_BINS), CONFIDENCE_BINS - 1)].append(answer)
+    bins = [
+        Bin(i / CONFIDENCE_BINS, (i + 1) / CONFIDENCE_BINS, len(group), *np.mean(group, 0).tolist())
+        for i, group in sorted(groups.items())
+    ]
+    gaps = sum(b.count * abs(b.confidence - b.right) for b in bins)
+    return bins, _share(gaps, sum(b.count for b in bins))
+
+
+def _clips(clips: Sequence[ClipOutcome]) -> Section:
+    def score(some: Sequence[ClipOutcome], label: str | None = None) -> Score:
+        made = [clip for clip in some if label in (None, clip.truth)]
+        wrong = sum(label in (None, clip.label) and clip.label != clip.truth for clip in some)
+        return _score(len(made), sum(clip.label == clip.truth for clip in made), wrong)
+
+    pairs = [(clip.truth, clip.label) for clip in clips]
+    return Section(
+        len(clips),
+        None,
+        score(clips),
+        {label: score(clips, label) for label in _labels(pairs)},
+        _by_person(clips, score),
+        _confusion(pairs),
+        *calibration((clip.confidence, clip.label == clip.truth) for clip in clips),
+        [
+            Mistake(clip.example.name, clip.truth, clip.label, confidence=clip.confidence)
+            for clip in clips
+            if clip.label != clip.truth
+        ],
+    )
+
+
+def _streams(streams: Sequence[StreamOutcome]) -> Section:
+    mistakes = [mistake for stream in streams for mistake in _mistakes(stream)]
+    hits = [hit.event for stream in streams for hit in stream.matching.hits]
+    pairs = [(e.label, e.label) for e in hits] + [(m.truth, m.label) for m in mistakes]
+    answers = [(event.confidence, True) for event in hits]
+    answers += [(m.confidence, False) for m in mistakes if m.confidence is not None]
+    return Section(
+        len(streams),
+        sum(stream.seconds for stream in streams) / 60,
+        stream_score(streams),
+        {label: stream_score(streams, label) for label in _labels(pairs)},
+        _by_person(streams, stream_score),
+        _confusion(pairs),
+        *calibration(answers),
+        mistakes,
+    )
+
+
+def _mistakes(stream: StreamOutcome) -> list[Mistake]:
+    name, matching = stream.example.name, stream.matching
+    truth_of = {id(event): span.label for event, span in matching.mistaken}
+    answered = {id(span) for _, span in matching.mistaken}
+    mistakes = [
+        Mistake(name, truth_of.get(id(e), NOTHING), e.label, e.start, e.end, e.confidence)
+        for e in matching.false_alarms
+    ]
+    mistakes += [
+        Mistake(name, span.label, NOTHING, span.start, span.end)
+        for span in matching.misses
+        if id(span) not in answered
+    ]
+    return sorted(mistakes, key=lambda mistake: mistake.start or 0)
+
+
+def _score(made: int, found: int, false: int) -> Score:
+    f1 = _share(2 * found, made + found + false) if made else None
+    return Score(made, found, false, _share(found, found + false), _share(found, made), f1)
+
+
+def _by_person(
+    outcomes: Sequence[Outcome], score: Callable[[Sequence[Outcome]], Score]
+) -> dict[str, Score]:
+    people = sorted({outcome.person for outcome in outcomes} - {""})
+    return {name: score([o for o in outcomes if o.person == name]) for name in people}
+
+
+def _labels(pairs: Iterable[tuple[str, str]]) -> list[str]:
+    return sorted({label for pair in pairs for label in pair} - {NOTHING})
+
+
+def _confusion(pairs: Iterable[tuple[str, str]]) -> dict[str, dict[str, int]]:
+    confusion: dict[str, dict[str, int]] = {}
+    for (truth, label), times in sorted(Counter(pairs).items()):
+        confusion.setdefault(truth, {})[label] = times
+    return confusion
+
+
+def _delay(hits: Sequence[Pair], percentile: float) -> float | None:
+    return float(np.percentile([hit.delay for hit in hits], percentile)) if hits else None
+
+
+def _share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

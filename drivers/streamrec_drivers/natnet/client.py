@@ -40,7 +40,7 @@ class NatNetSource(GuardedSource):
         self._joined: tuple[str, int] | None = None
         self._ask_at = self._streamed = 0.0
         self._frames_then = 0
-        self._silent = False
+        self._silent = self._answered = False
         self._cannot_join = ""
 
     def filenos(self) -> Sequence[int]:
@@ -55,6 +55,7 @@ class NatNetSource(GuardedSource):
         if now < self._ask_at:
             return
         self._ask_at, server = now + ASK_EVERY_S, self._natnet.server
+        self._answered = server is not None
         if self._frames > self._frames_then:
             self._frames_then, self._streamed, self._silent = self._frames, now, False
         if server is None:
@@ -87,10 +88,14 @@ class NatNetSource(GuardedSource):
             self._cannot_join = f"cannot join Motive's multicast ({error}): set it to Unicast"
 
     def health(self) -> SourceHealth:
-        return replace(super().health(), connected=self._natnet.server is not None)
+        return replace(super().health(), connected=self._connected())
+
+    def _connected(self) -> bool:
+        """Also while the answer to a repeated greeting is on its way."""
+        return self._answered or self._natnet.server is not None
 
     def problem(self) -> str:
-        if self._natnet.server is None:
+        if not self._connected():
             return super().problem() or (
                 f"Motive does not answer at {self._motive[0]}:{self._motive[1]}: switch on its "
                 "streaming, and set its Local Interface to that address"

@@ -61,10 +61,9 @@ class Session:
         self.daemon = daemon
         self.status: wire.Status | None = None
         self._streams, self._topics, self._max_age_s = streams, topics, max_age_s
+        wanted = [[stream] for stream in streams] or [[]]
         self._prefixes = {wire.STATUS} | {
-            wire.topic(kind, *names)
-            for kind in set(topics) - {"status"}
-            for names in [(stream,) for stream in streams] or [()]
+            wire.topic(kind, *names) for kind in set(topics) - {"status"} for names in wanted
         }
         self._clock = DaemonClock()
         self._queue: deque[tuple[Message, float | None, float]] = deque()  # with sent and arrived

@@ -74,7 +74,7 @@ def _parent(name: str, is_body: bool) -> str:
     if finger := _KNUCKLE.fullmatch(name):
         side, which, knuckle = finger.groups()
         number = 4 if knuckle == "tip" else int(knuckle)
-        return f"{side}{which}_{number - 1}" if number else f"{side}hand"
+        return f"{side}{which}_{number - 1}" if number else f"{side}palm"
     if name.endswith("palm"):
         return name.replace("palm", "hand")
     humanoid = load_skeleton("humanoid")

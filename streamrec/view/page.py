@@ -107,7 +107,8 @@ class Page:
         if (offered := tuple(streams or [NOBODY])) != tuple(self._chooser.options):
             self._chooser.options = offered
         if self._preferred is not None and self._preferred in streams:
-            self._chooser.value, self._preferred = self._preferred, None
+            self._chooser.value = self._preferred  # type: ignore[misc]
+            self._preferred = None
         return self._chooser.value if streams else None
 
     def _write(self, watched: str | None) -> None:
@@ -116,4 +117,4 @@ class Page:
         self._events.content = panel.events(history)
         self._health.content = panel.health(self._feed.lights())
         if self._slider and isinstance(self._feed, Playback) and self._feed.playing:
-            self._slider.value = round(self._feed.position, 1)
+            self._slider.value = round(self._feed.position, 1)  # type: ignore[misc]

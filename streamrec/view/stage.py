@@ -56,7 +56,7 @@ class Stage:
         self._figure, self._trails = Figure(layout), Trails()
         self._points: Floats = np.empty((0, 3), np.float32)
         self._bounds: Floats | None = None
-        self._turn = np.eye(3)
+        self._turn: quaternions.Array = np.eye(3)
 
     def add(self, pose: Pose) -> None:
         layout = Layout(pose.joints, pose.sensors, pose.channel_names, pose.skeleton)
@@ -109,7 +109,7 @@ class Stage:
         along = points[outer] - points[inner]
         along *= np.where(along[:, 2:] < 0, -1, 1)  # the same shape, and never opposite to +Z
         half = 0.5 * np.linalg.norm(along, axis=1) + girth[outer] ** 2 * 7  # a trunk's parts merge
-        radii = np.clip(0.75 * girth, 0.02, 0.036)
+        radii = np.clip(0.75 * girth, 0.02 if figure.bones else 0.035, 0.036)
         heads = np.array([figure.is_body and part == "head" for part in parts])
         joints = np.where(heads[:, None], (0.095, 0.085, 0.115), radii[:, None])
         lifted = points + heads[:, None] * (0, 0, 0.04)

@@ -68,7 +68,7 @@ class Skeleton:
         positions: Floats = np.einsum(
             "...sab,jsb->...ja", np.nan_to_num(turns), reaches, optimize=True
         )
-        positions[lost @ reaches.any(axis=-1).T] = np.nan
+        positions[np.matmul(lost, reaches.any(axis=-1).T)] = np.nan
         return positions
 
     @cached_property

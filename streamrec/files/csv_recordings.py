@@ -79,9 +79,11 @@ def csv_header(layout: Layout) -> str:
     if layout.skeleton:
         cells.append(f"skeleton:{layout.skeleton}")
     # A spreadsheet may split at any of these, and find a formula after it.
-    quoting = csv.QUOTE_ALL if re.search(r"[;\t|]", "".join(cells)) else csv.QUOTE_MINIMAL
+    risky = re.search(r"[;\t|]", "".join(cells))
     line = io.StringIO()
-    csv.writer(line, lineterminator="\n", quoting=quoting).writerow(cells)
+    csv.writer(
+        line, lineterminator="\n", quoting=csv.QUOTE_ALL if risky else csv.QUOTE_MINIMAL
+    ).writerow(cells)
     return line.getvalue()
 
 

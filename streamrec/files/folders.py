@@ -36,6 +36,7 @@ _UNSAFE = re.compile(
     re.IGNORECASE,
 )
 _MAX_FILE_NAME_BYTES = 255
+_MAX_DEPTH = 100
 
 
 class _Found(NamedTuple):
@@ -67,12 +68,11 @@ def load_examples(paths: Iterable[str | Path], options: ReadOptions = DEFAULTS) 
         elif IGNORE in (*Path(name).parts, path.parent.name):
             example = Example(name, read_recording(name, options))
         elif len(below) > 1:
-            raise problem(
-                Path(name),
-                f"is too deep to tell whether its label is {below[0]!r} or {below[-1]!r}; "
-                "name the folders that hold the label folders, each on its own",
-            )
-        elif not below and path.is_dir():  # a label's folder that holds one take's sensors
+            raise _ambiguous(name, below[0], below[-1], "name each folder of label folders itself")
+        elif not below and path.is_dir():  # the sensors of one take: of a label, or among takes?
+            if not is_data_folder(path.parent):
+                remedy = "lay takes out as DATA/LABEL/TAKE/, and name DATA"
+                raise _ambiguous(name, path.parent.name, path.name, remedy)
             example = Example(name, read_recording(name, options), _label_of(path))
         elif below or not is_data_folder(path.parent):
             example = Example(name, read_recording(name, options), _label_of(path.parent))
@@ -96,6 +96,10 @@ def label_folder(label: str) -> str:
     if not 0 < len(name.encode(errors="replace")) <= _MAX_FILE_NAME_BYTES:
         raise StreamrecError(f"the label {label[:40]!r} is empty or too long to name a folder")
     return name
+
+
+def _ambiguous(name: str, outer: str, inner: str, remedy: str) -> StreamrecError:
+    return problem(Path(name), f"cannot tell whether its label is {outer!r} or {inner!r}; {remedy}")
 
 
 def _label_of(folder: Path) -> str:
@@ -126,8 +130,10 @@ def _is_companion(path: Path) -> bool:
     )
 
 
-def _walk(folder: str, below: tuple[str, ...], seen: set[str]) -> Iterator[_Found]:
-    if os.path.realpath(folder) in seen:  # a link back up the tree
+def _walk(
+    folder: str, below: tuple[str, ...], seen: set[str], depth: int = _MAX_DEPTH
+) -> Iterator[_Found]:
+    if len(below) > depth or os.path.realpath(folder) in seen:  # a link back up the tree
         return
     seen = seen | {os.path.realpath(folder)}
     entries = visible(Path(folder))
@@ -139,7 +145,7 @@ def _walk(folder: str, below: tuple[str, ...], seen: set[str]) -> Iterator[_Foun
         yield _Found(os.path.join(folder, file.name), below)
     for entry in entries:
         if entry.is_dir():
-            yield from _walk(os.path.join(folder, entry.name), (*below, entry.name), seen)
+            yield from _walk(os.path.join(folder, entry.name), (*below, entry.name), seen, depth)
 
 
 def _is_recording(path: Path) -> bool:
@@ -161,7 +167,7 @@ def _is_one_take(files: list[Path]) -> bool:
 
 def _is_data_folder(folder: Path) -> bool:
     """Whether it holds streams or label folders, so that its own name is no label."""
-    inside = (_walk(str(e), (e.name,), set()) for e in visible(folder) if e.is_dir())
+    inside = (_walk(str(e), (e.name,), set(), depth=2) for e in visible(folder) if e.is_dir())
     clips = (found for walk in inside for found in walk if found.below)
     return bool(_label_files(folder)) or any(clips)
 

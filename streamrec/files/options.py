@@ -51,7 +51,7 @@ class ReadOptions:
 
 def parse_names(entries: Iterable[str]) -> dict[str, str]:
     """A name map from entries like "imu1=head,imu2=chest", or CSV files with columns from, to."""
-    names = {}
+    names: dict[str, str] = {}
     for entry in entries:
         if "=" not in entry:
             names |= _read_names(Path(entry))

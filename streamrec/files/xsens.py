@@ -112,7 +112,8 @@ def _read_export(path: Path, header: Header, options: ReadOptions) -> _Export:
     table, lines = read_numbers(path, header, [words.index(w) for w in (*orientation, *clocks)])
     if not lines:
         raise problem(path, "has no frames")
-    numbers, ticks = table[:, : len(orientation)], table[:, len(orientation)]
+    numbers: quaternions.Array = table[:, : len(orientation)]
+    ticks = table[:, len(orientation)]
     if clocks[0] == "sampletimefine" and (len(clocks) == 1 or np.isfinite(ticks).all()):
         dot = orientation[0] in ("quatw", "eulerz")
         wrap, rate = 2**32, float(_DOT_TICKS_A_SECOND if dot else _MT_TICKS_A_SECOND)

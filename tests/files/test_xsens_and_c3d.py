@@ -47,6 +47,8 @@ def test_takes_in_a_data_folder(tmp_path):
         (tmp_path / "nod" / name).write_text(dot_text(TICKS, QUATERNIONS))
     found = [(e.label, len(e.recording.layout.sensors)) for e in load_examples([tmp_path])]
     assert found == [("kick", 2), (None, 2), ("nod", 1), ("nod", 1), ("wave", 2), ("wave", 2)]
+    with pytest.raises(StreamrecError, match="whether its label is 'wave' or '1'"):
+        load_examples([tmp_path / "wave"])
 
 
 @pytest.mark.parametrize(

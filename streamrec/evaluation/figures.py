@@ -96,7 +96,7 @@ def stream_score(streams: Sequence[StreamOutcome], label: str | None = None) -> 
 
 
 def calibration(answers: Iterable[tuple[float, bool]]) -> tuple[list[Bin], float | None]:
-    """Bins of (confidence, whether right) that are not empty, and the expected calibration error."""
+    """The bins that pairs of (confidence, whether right) fill, and the calibration error."""
     groups = defaultdict(list)
     for answer in answers:
         groups[min(int(answer[0] * CONFIDENCE_BINS), CONFIDENCE_BINS - 1)].append(answer)

@@ -1,0 +1,117 @@
+"""`streamrec evaluate`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from streamrec.cli.app import app
+from streamrec.cli.progress import showing
+from streamrec.cli.reading import Names, Rate, Unit, Up, read_options
+from streamrec.errors import StreamrecError
+
+
+@app.command()
+def evaluate(
+    paths: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[MODEL] DATA...",
+            help="A model, and labelled data. In cross-validation a model only lends its settings.",
+        ),
+    ],
+    by_person: Annotated[
+        bool,
+        typer.Option("--by-person", help="Cross-validate, with a data folder for each person."),
+    ] = False,
+    person: Annotated[
+        str | None,
+        typer.Option(
+            metavar="REGEX", help="Cross-validate, with the person found in each file's name."
+        ),
+    ] = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(min=2, help="Leave people out in this many groups, rather than one by one."),
+    ] = None,
+    vocabulary: Annotated[
+        Path | None, typer.Option(help="Patterns for the models of a cross-validation.")
+    ] = None,
+    invariance: Annotated[
+        Literal["heading", "view", "none"] | None,
+        typer.Option(help="As in train, for the models of a cross-validation."),
+    ] = None,
+    sensitivity: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Try another: 0 is strict, and 1 eager.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option("--report", "-o", metavar="FILE.html", help="Write a report.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON.")] = False,
+    rate: Rate = None,
+    up: Up = None,
+    unit: Unit = None,
+    names: Names = None,
+) -> None:
+    """Score a model on labelled data, or cross-validate by person."""
+    import json
+
+    import msgspec
+
+    from streamrec.evaluation import figures, people, terminal, trials
+    from streamrec.files import load_examples
+    from streamrec.files.npz import is_model
+    from streamrec.language.vocabulary import Vocabulary
+    from streamrec.model import Model
+    from streamrec.settings import Settings
+
+    crossing = by_person or person is not None
+    has_model = is_model(Path(paths[0])) or not crossing
+    data = paths[has_model:]
+    if not data or (has_model and Path(paths[0]).is_dir()):
+        raise StreamrecError(
+            "evaluate takes a model and then labelled data, or --by-person and people's folders"
+        )
+    if not crossing and (folds or vocabulary or invariance):
+        raise StreamrecError("--folds, --vocabulary and --invariance need --by-person or --person")
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise StreamrecError(f"{report}: the report's name must end in .html")
+    options = read_options(rate, up, unit, names)
+    model = Model.load(Path(paths[0])) if has_model else None
+
+    with showing() as say:
+        say("Reading the recordings")
+        if model and not crossing:
+            examples = load_examples(data, options)
+            outcomes = trials.evaluate(model, examples, sensitivity=sensitivity, progress=say)
+            outcomes.notes += trials.trained_on(model, examples)
+            subject = f"{paths[0]} on {_some(data)}."
+        else:
+            settings = model.settings if model else Settings()
+            words = Vocabulary.load(vocabulary) if vocabulary else model and model.vocabulary
+            who = (
+                people.by_name(data, person, options) if person else people.by_folder(data, options)
+            )
+            outcomes = trials.cross_validate(
+                who,
+                msgspec.structs.replace(settings, invariance=invariance or settings.invariance),
+                words,
+                folds=folds,
+                sensitivity=sensitivity,
+                progress=say,
+            )
+            subject = f"{len(who)} people in {_some(data)}, each scored by a model of others."
+    counted = figures.count(outcomes)
+    print(json.dumps(msgspec.to_builtins(counted)) if as_json else terminal.as_text(counted))
+    if report:
+        from streamrec.evaluation.report import write_report
+
+        if sensitivity is not None:
+            subject += f" Sensitivity {sensitivity:g}."
+        with showing() as say:
+            say("Drawing the report")
+            write_report(outcomes, counted, subject, report)
+
+
+def _some(paths: list[str]) -> str:
+    return ", ".join(paths[:3]) + f" and {len(paths) - 3} more" * (len(paths) > 3)

@@ -1,0 +1,137 @@
+"""The evaluation as one HTML page that needs no other file and no network."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from streamrec.atomic import replacing
+from streamrec.evaluation import charts, tables
+from streamrec.evaluation.figures import Figures, Section
+from streamrec.evaluation.markup import Content, Markup, join, tag
+from streamrec.evaluation.outcomes import Outcomes, StreamOutcome
+from streamrec.evaluation.trails import trails
+from streamrec.primitives import SHAPES
+
+MOST_MISTAKES = 500
+MOST_TIMELINE_ROWS = 200  # for each level
+OPEN_TIMELINES = 6
+
+
+def write_report(outcomes: Outcomes, figures: Figures, subject: str, path: Path) -> None:
+    """`subject` says what was scored, and on what."""
+    body: list[Content] = [
+        tag("h1", "Evaluation"),
+        tag("p", subject, class_="quiet"),
+        [tag("p", note, class_="note") for note in figures.notes],
+    ]
+    for title, level, section in tables.sections(figures):
+        streams = [stream for stream in outcomes.streams if stream.level == level]
+        body.append(tag("section", tag("h2", title), _section(section), _timelines(streams)))
+    if drawn := trails(outcomes):
+        shapes = {shape: shape.replace("_", " ") for shape in SHAPES if shape != "boundary"}
+        hint = "Drag to turn them all. A dot marks the start, and the grey floor is level."
+        body.append(
+            tag(
+                "section",
+                tag("h2", "Paths by primitive"),
+                _legend(shapes, hint),
+                tag("div", drawn, class_="trails"),
+            )
+        )
+    package = files(__package__)
+    page = Template((package / "report.html").read_text("utf-8")).substitute(
+        style=(package / "report.css").read_text("utf-8"), body=join(body)
+    )
+    with replacing(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def _section(section: Section) -> list[Content]:
+    cards = [tag("div", tag("b", value), what) for value, what in tables.headlines(section)]
+    parts: list[Content] = [tag("div", cards, class_="cards")]
+    for of, scores in (("Gesture", section.gestures), ("Person", section.people)):
+        if scores:
+            parts.append(_table(tables.score_table(section, of, scores)))
+    if section.gestures:
+        hint = "Rows are what was made, and columns what the model answered."
+        if len(section.gestures) > charts.MATRIX_LABELS:
+            hint += f" Only the {charts.MATRIX_LABELS} gestures with the lowest F1 are shown."
+        parts += [tag("h3", "Confusion"), tag("p", hint, class_="quiet")]
+        parts.append(charts.confusion_matrix(section))
+    if section.calibration:
+        hint = (
+            "On the diagonal, confidence is the chance of being right. "
+            f"The mean distance from it is {tables.number(section.calibration_error)}."
+        )
+        both = (
+            charts.calibration_plot(section.calibration),
+            _table(tables.calibration_table(section)),
+        )
+        parts += [tag("h3", "Confidence"), tag("p", hint, class_="quiet")]
+        parts.append(tag("div", both, class_="beside"))
+    if section.mistakes:
+        parts.append(_mistakes(section))
+    return parts
+
+
+def _mistakes(section: Section) -> Markup:
+    rows = [
+        [
+            m.file,
+            m.truth or "-",
+            m.label or "-",
+            *map(tables.number, (m.confidence, m.start, m.end)),
+        ]
+        for m in section.mistakes[:MOST_MISTAKES]
+    ]
+    heads = ["Recording", "Made", "Answer", "Confidence", "Start, s", "End, s"]
+    shown = slice(-2 if section.minutes is None else None)
+    table = tables.Table(heads[shown], [row[shown] for row in rows], words=3)
+    count = len(section.mistakes)
+    title = f"Mistakes ({count})" if count == len(rows) else f"Mistakes ({len(rows)} of {count})"
+    return tag("details", tag("summary", title), _table(table))
+
+
+def _timelines(streams: Sequence[StreamOutcome]) -> list[Content]:
+    if not streams:
+        return []
+    kinds = {
+        "found": "made and found",
+        "missed": "made and missed",
+        "untaught": "never taught",
+        "right": "right event",
+        "wrong": "false alarm",
+    }
+    hint = "A tick marks when the event was announced. Point at a bar for its details."
+    parts: list[Content] = [tag("h3", "Truth against events"), _legend(kinds, hint)]
+    room = MOST_TIMELINE_ROWS
+    for index, stream in enumerate(sorted(streams, key=lambda stream: -stream.errors)):
+        if not room:
+            break
+        rows, matching = charts.timeline(stream, room), stream.matching
+        room -= len(rows)
+        counts = (
+            f" {len(matching.hits)} found, {len(matching.misses)} missed, "
+            f"{len(matching.false_alarms)} false"
+        )
+        summary = tag("summary", stream.example.name, tag("span", counts, class_="quiet"))
+        unfolded = {"open": ""} if index < OPEN_TIMELINES else {}
+        parts.append(tag("details", summary, rows, **unfolded))
+    if sum(map(charts.timeline_rows, streams)) > MOST_TIMELINE_ROWS:
+        parts.append(tag("p", "The rest, with fewer mistakes, is left out.", class_="quiet"))
+    return parts
+
+
+def _legend(kinds: dict[str, str], hint: str) -> Markup:
+    keys = [tag("span", tag("i", class_=kind), meaning) for kind, meaning in kinds.items()]
+    return tag("p", keys, tag("span", hint, class_="quiet"), class_="legend")
+
+
+def _table(table: tables.Table) -> Markup:
+    def row(cell: str, texts: list[str]) -> Markup:
+        kinds = ["words" if column < table.words else "number" for column in range(len(texts))]
+        return tag("tr", (tag(cell, t, class_=kind) for t, kind in zip(texts, kinds, strict=True)))
+
+    rows = [row("th", table.heads), *(row("td", texts) for texts in table.rows)]
+    return tag("div", tag("table", rows, class_="figures"), class_="scrolls")

@@ -1,0 +1,78 @@
+"""Figures in words and tables, for the terminal and the report alike."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from streamrec.evaluation.figures import NOTHING, Figures, Score, Section
+
+
+class Table(NamedTuple):
+    """The first `words` columns hold text, and the others numbers."""
+
+    heads: list[str]
+    rows: list[list[str]]
+    words: int = 1
+
+
+def sections(figures: Figures) -> Iterator[tuple[str, int, Section]]:
+    """A title, a level (0 for clips) and the figures, for each kind of data that there was."""
+    for level, section in enumerate((figures.clips, figures.l1, figures.l2)):
+        if section:
+            yield (
+                ("Clips", "Motions in streams (L1)", "Patterns in streams (L2)")[level],
+                level,
+                section,
+            )
+
+
+def headlines(section: Section) -> list[tuple[str, str]]:
+    """The few figures that matter most: a value, and what it is."""
+    score = section.overall
+    if section.minutes is None:
+        return [(number(score.recall, 3), "accuracy"), (f"{score.found} of {score.made}", "right")]
+    lines = [(number(score.f1, 3), "F1"), (f"{score.found} of {score.made}", "found")]
+    alarms = f"false alarms a minute ({score.false_alarms} in {section.minutes:.1f} min)"
+    lines = [*(lines if score.made else []), (number(score.false_alarms_a_minute), alarms)]
+    if score.delay_s is not None:
+        slowest = f"nine in ten within {number(score.delay_p90_s)} s"
+        lines.append((f"{number(score.delay_s)} s", f"median delay after the end ({slowest})"))
+    if score.pose_delay_s is not None:
+        lines.append((f"{number(score.pose_delay_s)} s", "median delay after a pose starts"))
+    return lines
+
+
+def score_table(section: Section, of: str, scores: Mapping[str, Score]) -> Table:
+    heads = [of, "Made", "Found", "False", "Precision", "Recall", "F1", "False/min", "Delay, s"]
+    rows = []
+    for name, score in scores.items():
+        delay = number(score.delay_s)
+        if score.delay_s is None and score.pose_delay_s is not None:
+            delay = f"held {number(score.pose_delay_s)}"
+        shares = (score.precision, score.recall, score.f1, score.false_alarms_a_minute)
+        counts = (score.made, score.found, score.false_alarms)
+        rows.append([name, *map(str, counts), *map(number, shares), delay])
+    shown = slice(-2 if section.minutes is None else None)
+    return Table(heads[shown], [row[shown] for row in rows])
+
+
+def calibration_table(section: Section) -> Table:
+    rows = [
+        [f"{b.low:.1f} to {b.high:.1f}", str(b.count), number(b.confidence), number(b.right)]
+        for b in section.calibration
+    ]
+    return Table(["Confidence", "Answers", "Mean", "Share right"], rows)
+
+
+def confusions(section: Section) -> list[str]:
+    """The gestures that were taken for others, the commonest first."""
+    found = [
+        (-times, f"{truth} as {label} ({times})")
+        for truth, answers in section.confusion.items()
+        for label, times in answers.items()
+        if truth != label and NOTHING not in (truth, label)
+    ]
+    return [text for _, text in sorted(found)]
+
+
+def number(value: float | None, decimals: int = 2) -> str:
+    return "-" if value is None else f"{value:z.{decimals}f}"

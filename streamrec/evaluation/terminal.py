@@ -1,0 +1,38 @@
+"""Figures as plain text."""
+
+from rich.cells import cell_len
+
+from streamrec.evaluation import tables
+from streamrec.evaluation.figures import Figures
+from streamrec.files.checks import printable
+
+CONFUSIONS_SHOWN = 5
+
+
+def as_text(figures: Figures) -> str:
+    blocks = []
+    for title, _, section in tables.sections(figures):
+        blocks.append([title, *(f"  {value} {what}" for value, what in tables.headlines(section))])
+        for of, scores in (("Gesture", section.gestures), ("Person", section.people)):
+            if scores:
+                blocks.append(_aligned(tables.score_table(section, of, scores)))
+        if section.calibration:
+            blocks.append(_aligned(tables.calibration_table(section)))
+        if confused := tables.confusions(section)[:CONFUSIONS_SHOWN]:
+            blocks.append([f"  Most often mistaken: {', '.join(confused)}"])
+    blocks += [[note] for note in figures.notes]
+    return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
+
+
+def _aligned(table: tables.Table) -> list[str]:
+    rows = [table.heads, *table.rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [
+            cell + gap if column < table.words else gap + cell
+            for column, (cell, gap) in enumerate(zip(row, gaps, strict=True))
+        ]
+        lines.append("  " + "  ".join(cells))
+    return lines

@@ -8,7 +8,7 @@ from streamrec.evaluation.markup import Markup, tag
 from streamrec.evaluation.outcomes import StreamOutcome
 
 MATRIX_LABELS = 100
-ROW_S = 60.0  # of a timeline
+ROW_S = 20.0  # of a timeline: a gesture of a second has room for its name
 TIMELINE_WIDTH = 1000.0
 _CHAR_WIDTH = 5.8
 
@@ -62,7 +62,7 @@ def timeline_rows(stream: StreamOutcome) -> int:
 
 
 def timeline(stream: StreamOutcome, most_rows: int) -> list[Markup]:
-    """Rows of up to a minute, with truth above events. Those with mistakes are kept first."""
+    """Rows with truth above events. Those with mistakes are kept first."""
     first, rows = float(stream.example.recording.t[0]), timeline_rows(stream)
     length, matching = max(stream.seconds, 1e-3) / rows, stream.matching
     drawn: dict[int, list[Markup]] = {}
@@ -117,7 +117,7 @@ def _cell(truth: str, label: str, times: int, total: int) -> Markup:
 
 
 def _row(bars: list[Markup], start: float, length: float) -> Markup:
-    step = next(step for step in (0.2, 0.5, 1, 2, 5) if length / step <= 14)
+    step = next(step for step in (0.2, 0.5, 1, 2) if length / step <= 14)
     axis = [tag("text", lane, x=-48, y=14 + 20 * i) for i, lane in enumerate(("truth", "events"))]
     for tick in range(math.ceil(start / step), math.floor((start + length) / step) + 1):
         x = TIMELINE_WIDTH * (tick * step - start) / length

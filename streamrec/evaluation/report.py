@@ -14,8 +14,8 @@ from streamrec.evaluation.trails import trails
 from streamrec.primitives import SHAPES
 
 MOST_MISTAKES = 500
-MOST_TIMELINE_ROWS = 200  # for each level
-OPEN_TIMELINES = 6
+MOST_TIMELINE_ROWS = 600  # for each level
+OPEN_TIMELINES = 4
 
 
 def write_report(outcomes: Outcomes, figures: Figures, subject: str, path: Path) -> None:

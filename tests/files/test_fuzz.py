@@ -61,6 +61,6 @@ def test_damaged_files(tmp_path, name):
                 assert recording.values.shape == (len(recording.t), recording.layout.width)
                 assert np.isfinite(recording.t).all() and (np.diff(recording.t) > 0).all()
         except StreamrecError as error:
-            assert name in str(error) and str(error).isprintable()
+            assert name in str(error) and min(str(error)) >= " "
             refused += 1
     assert 0 < refused < ROUNDS

@@ -22,7 +22,7 @@ from streamrec.daemon.jobs import Jobs
 from streamrec.daemon.roster import Roster, load_model
 from streamrec.daemon.stream import Stream
 from streamrec.daemon.streams import Streams
-from streamrec.daemon.take import Take
+from streamrec.daemon.take import Take, joined
 from streamrec.errors import StreamrecError
 from streamrec.files import write_recording
 from streamrec.folder import file_name
@@ -184,7 +184,7 @@ _DONE.set_result(None)
 
 
 def _named(take: Take, stream: Stream) -> Recording:
-    recording = take.recording()
+    recording = joined(take.frames)
     return replace(recording, layout=stream.named(recording.layout))
 
 

@@ -49,7 +49,7 @@ class Roster:
         everybody = Choice(**{key: getattr(config, key) for key in Choice.__struct_fields__})
         self._configured = self.choices = Choices(everybody, config.streams)
         started_with = [Path(config.model), *filter(None, [settings_file])]
-        name = file_name(str(started_with[-1].absolute()))
+        name = file_name(str(started_with[0].absolute()))
         self._file = self.folder.root / ".choices" / f"{name}.json"
         self._models = {path: load_model(path, progress) for path in self._paths()}
         for stream in (None, *config.streams):

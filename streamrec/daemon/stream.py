@@ -17,7 +17,7 @@ from streamrec.calibration import Calibration
 from streamrec.daemon.ordering import Ordering
 from streamrec.daemon.roster import Roster
 from streamrec.daemon.sinks import Publisher, Sink, kind_of
-from streamrec.daemon.take import Take
+from streamrec.daemon.take import BROKEN, Take
 from streamrec.errors import StreamrecError
 from streamrec.events import Announcement, Event, Release
 from streamrec.frames import Frame, Layout
@@ -157,7 +157,7 @@ class Stream:
         self.announce(self.recognizer.abandon())
         self._announced = -inf
         if self.take and self.take.frames:
-            self.take.fail("the stream broke off while it was being recorded; try again")
+            self.take.fail(BROKEN)
             self.take = None
 
     def rest(self, now: float) -> float:

@@ -1,0 +1,18 @@
+#!/bin/sh
+# Install streamrec from SOURCE into PREFIX, with its kernels compiled into PREFIX/cache.
+# The result can be read-only. Run it with STREAMREC_CACHE=PREFIX/cache.
+set -eu
+source=${1:?usage: install.sh SOURCE PREFIX}
+prefix=${2:?usage: install.sh SOURCE PREFIX}
+export STREAMREC_CACHE="$prefix/cache"
+umask 022
+
+python3 -m venv "$prefix"
+"$prefix/bin/pip" install --quiet --no-cache-dir "$(realpath "$source")"
+
+# Training the demo model and then serving it compiles what `serve` and `ctl retrain` use.
+"$prefix/bin/python" -P -m streamrec_models "$prefix/demo.npz"
+"$prefix/bin/python" -P -c \
+    'import sys; from streamrec.daemon.roster import load_model; load_model(sys.argv[1])' \
+    "$prefix/demo.npz"
+chmod -R a+rX "$prefix"

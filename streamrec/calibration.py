@@ -13,6 +13,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -73,10 +74,7 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise StreamrecError(
                 f"the calibration lacks these sensors: {listed(missing)}. Calibrate again"
             )
-        heading = quaternions.about(_UP, self.facing or 0.0)
-        segments = quaternions.multiply(heading, _segments(self.sensors, self.pose))
-        held = quaternions.normalise(self.held)
-        return quaternions.multiply(quaternions.conjugate(held), segments)[found]
+        return _mounts(self)[found]
 
     def apply(self, recording: Recording) -> Recording:
         """The recording with its segments' rotations in place of its sensors'."""
@@ -119,6 +117,14 @@ def calibrate(
         out, down = (before, held) if kind == "n" else (held, before)
         facing = _facing_from_arms(out, down, _arm_sides(sensors))
     return Calibration(kind, sensors, tuple(map(tuple, held.tolist())), facing)
+
+
+@lru_cache(maxsize=64)  # a viewer has each frame calibrated on its own
+def _mounts(calibration: Calibration) -> Array:
+    heading = quaternions.about(_UP, calibration.facing or 0.0)
+    segments = quaternions.multiply(heading, _segments(calibration.sensors, calibration.pose))
+    held = quaternions.normalise(calibration.held)
+    return quaternions.multiply(quaternions.conjugate(held), segments)
 
 
 def _held(recording: Recording) -> Array:

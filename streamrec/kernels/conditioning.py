@@ -54,7 +54,9 @@ JOINTS, SENSORS, SOURCE_WIDTH, PERIOD, MAX_GAP, CALIBRATED = 0, 1, 2, 3, 4, 5
 TICKS, RESTARTED, SEEN_T, USABLE_T, TICK_T = 6, 7, 8, 9, 10
 INTERVAL = 11  # the source's usual time between frames
 SLIP = 12  # fading sum of how far those times were from whole periods, in periods
-SCALARS = 13
+CHANGED_T, LIVELY_T = 13, 14  # when a frame last differed, and since when every one had
+FROZEN = 15
+SCALARS = 16
 
 JOINT, SENSOR, CHANNEL = 0, 1, 2
 # A step is plausible up to a leap, plus SURGE times what the part's recent speed would cover.
@@ -65,6 +67,7 @@ SLIGHT = f32(0.125)  # of a leap: a step that nobody would take for a motion
 MAX_DOUBTS = 3
 BRIEF_S = f32(0.09)  # a dropout or a repetition this short is no fault
 LIVELY_S = f32(2.0)  # a sensor that never repeated itself for this long has noise
+ABRUPT = f32(0.2)  # of the recent speed: stopping from more than this is no glide
 EASE_S = f32(0.25)
 LARGEST = f32(1e18)  # squared length past which a value is rubbish
 MAX_SLIP, SLIP_MEMORY = 0.7, 15 / 16  # follows a source within about 4% of the model's rate
@@ -145,7 +148,19 @@ def _frozen(parts: Floats, part: int, slight: f32) -> bool:
     """A noisy sensor that stops dead is frozen. One that glides to an exact rest is not."""
     if parts[part, REPEATED] <= BRIEF_S or parts[part, LIVELY] < LIVELY_S:
         return False
-    return parts[part, LAST_SPEED] > min(f32(0.2) * parts[part, SPEED], slight / LEAP_S)
+    return parts[part, LAST_SPEED] > min(ABRUPT * parts[part, SPEED], slight / LEAP_S)
+
+
+@kernel
+def _all_frozen(c: Conditioner, t: float) -> bool:
+    """The same for a whole frame, which repeats itself far less than its rounded parts do."""
+    repeated, last, peak = t - c.scalars[CHANGED_T], ZERO, ZERO
+    if repeated <= BRIEF_S or c.scalars[CHANGED_T] - c.scalars[LIVELY_T] < LIVELY_S:
+        return False
+    for part in range(int(c.scalars[JOINTS] + c.scalars[SENSORS])):
+        if c.parts[part, REPEATED] < 1.001 * repeated:  # it moved until the end
+            last, peak = last + c.parts[part, LAST_SPEED], peak + c.parts[part, SPEED]
+    return bool(last > ABRUPT * peak)
 
 
 @kernel
@@ -207,6 +222,7 @@ def _screen(c: Conditioner, values: Floats, t: float, fresh: bool) -> bool:
     dt, gap = f32(t - c.scalars[SEEN_T]), f32(t - c.scalars[USABLE_T])
     interval = f32(c.scalars[INTERVAL] or c.scalars[PERIOD])
     fading, usable = SPEED_MEMORY_S / (SPEED_MEMORY_S + dt), False
+    changed = False
     for part in range(len(parts)):
         kind = JOINT if part < joints else SENSOR if part < joints + sensors else CHANNEL
         leap = JOINT_LEAP if kind == JOINT else SENSOR_LEAP if kind == SENSOR else CHANNEL_LEAP
@@ -227,6 +243,7 @@ def _screen(c: Conditioner, values: Floats, t: float, fresh: bool) -> bool:
             parts[part, REPEATED] += dt
             if _frozen(parts, part, slight):
                 continue
+        changed |= step > 0
         if fresh:
             _begin(parts, part, kind, v)
             usable = True
@@ -258,6 +275,12 @@ def _screen(c: Conditioner, values: Floats, t: float, fresh: bool) -> bool:
         parts[part, NOW_VALID] = ONE if easing <= gap else ZERO
         _put(parts, part, NOW, v)
         usable = True
+    if changed:
+        if c.scalars[CHANGED_T] != c.scalars[SEEN_T]:
+            c.scalars[LIVELY_T] = t
+        c.scalars[CHANGED_T], c.scalars[FROZEN] = t, 0
+    elif c.scalars[FROZEN] or _all_frozen(c, t):
+        usable, c.scalars[FROZEN] = False, 1
     if not usable:
         for part in range(len(parts)):
             parts[part, NOW_VALID] = parts[part, BEFORE_VALID]

@@ -206,11 +206,16 @@ def test_a_sensor_frozen_from_the_start_thaws_without_a_jump():
     assert largest_step(conditioned(recording).values[:, 3:6]) < 0.04
 
 
-def test_a_wholly_frozen_stream_is_a_gap():
+@pytest.mark.parametrize("parts_repeat", [False, True])
+def test_a_wholly_frozen_stream_is_a_gap(parts_repeat):
     recording = steady()
-    recording.values[150:250, :14] = recording.values[149, :14]
-    layout = Layout(LAYOUT.joints, LAYOUT.sensors)
-    result = conditioned(Recording(recording.t, recording.values[:, :14], layout))
+    if parts_repeat:  # as rounded values do, so that no part alone looks frozen
+        recording.positions[120], recording.rotations[130] = (
+            recording.positions[119],
+            recording.rotations[129],
+        )
+    recording.values[150:250] = recording.values[149]
+    result = conditioned(recording)
     assert result.t[result.starts].tolist() == [0, 5]
     assert len(result.t) < 210
 

@@ -1,5 +1,6 @@
 from collections import Counter
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -213,3 +214,10 @@ def test_shapes_drawn_in_the_air(shared):
         assert seconds[label]["arc"] > 0.6 * seconds[label].total(), label
     spiral = seconds["spiral"]
     assert spiral["left_helix"] + spiral["right_helix"] > 0.5 * spiral.total()
+
+
+def test_the_example_in_the_docs(capsys):
+    page = (Path(__file__).parents[2] / "docs" / "primitives.md").read_text("utf-8")
+    example = page.split("```python")[1].split("```")[0]
+    exec(example)
+    assert capsys.readouterr().out == example.split("# ")[1]

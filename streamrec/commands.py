@@ -180,7 +180,7 @@ def hear_status(
     publish: str = wire.PUBLISH, keys: wire.Keys | None = None, timeout_s: float = 5.0
 ) -> dict[str, Any]:
     """The status of the daemon that publishes on an endpoint."""
-    with zmq.Context.instance().socket(zmq.SUB) as socket:
+    with _socket(zmq.SUB) as socket:
         socket.subscribe(wire.STATUS)
         wire.connect(socket, publish, keys)
         _await(socket, publish, timeout_s)
@@ -209,7 +209,7 @@ class Control:
         endpoint = self.control or wire.control_endpoint(
             self.publish, hear_status(self.publish, self.keys, timeout_s or 5.0)["control"]
         )
-        with zmq.Context.instance().socket(zmq.REQ) as socket:
+        with _socket(zmq.REQ) as socket:
             closed = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
             try:
                 wire.connect(socket, endpoint, self.keys)
@@ -219,6 +219,10 @@ class Control:
             finally:
                 socket.disable_monitor()
                 closed.close(0)
+
+
+def _socket(kind: int) -> zmq.Socket[bytes]:
+    return zmq.Context.instance().socket(kind)
 
 
 def _await(

@@ -65,7 +65,7 @@ class Handlers:
         stream = self.streams.find(command.stream)
         if stream.problem:
             raise StreamrecError(f"cannot record {stream.name!r}: {stream.problem}")
-        take, path = stream.record(command.seconds, self.now()), self._take_path(command.label)
+        path, take = self._take_path(command.label), stream.record(command.seconds, self.now())
         try:
             yield from _result(take.finished)
         finally:  # also when the daemon stops, or the stream breaks off

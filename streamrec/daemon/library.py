@@ -27,6 +27,7 @@ from streamrec.files import (
     write_labels,
     write_recording,
 )
+from streamrec.files.checks import clean_name
 from streamrec.files.folders import find_labels
 from streamrec.folder import DataFolder
 from streamrec.language.names import hint
@@ -68,7 +69,7 @@ class Library:
 
     def keep(self, take: str, label: str, personal: bool) -> dict[str, Any]:
         """Make examples of a take, which is then removed."""
-        recording = read_recording(take)
+        recording, label = read_recording(take), clean_name(Path(take), label)
         layout = (self._model or recording).layout
         parts = zip(
             recording.layout.split(recording.values),
@@ -88,7 +89,7 @@ class Library:
         return {"examples": ids}
 
     def rename(self, name: str, label: str) -> dict[str, Any]:
-        return self._edit(name, label)
+        return self._edit(name, clean_name(self._own.root, label))
 
     def delete(self, name: str) -> dict[str, Any]:
         return self._edit(name, None)

@@ -33,6 +33,7 @@ from streamrec.sources import Source, open_source
 log = logging.getLogger(__name__)
 
 TICK_S = 0.1  # between rounds of chores
+SWAP_TICK_S = 0.02  # while streams change model, a few in each round
 BURST = range(64)  # reads of one source, after which the daemon counts as behind
 READING_S = 0.02  # the longest that one source is read into queues
 
@@ -73,7 +74,7 @@ class Daemon:
         while not self.stopping:
             if now >= tick:
                 self._chores(now)
-                tick = now + TICK_S
+                tick = now + (SWAP_TICK_S if streams.swapping else TICK_S)
             ready = select(self._filenos, (), (), 0 if streams.behind else tick - now)[0]
             before, now = now, clock()
             if now - before > self._stall_s:

@@ -109,7 +109,7 @@ class OscSink:
             found = socket.getaddrinfo(url.hostname, url.port, type=socket.SOCK_DGRAM)
         except (OSError, ValueError) as error:
             raise StreamrecError(f"--osc takes HOST:PORT, not {address!r}: {error}") from None
-        family, *_, self._address = min(found, key=lambda item: item[0] != socket.AF_INET)
+        family, _, _, _, self._address = min(found, key=lambda item: item[0] != socket.AF_INET)
         self._socket = socket.socket(family, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
 

@@ -165,15 +165,16 @@ class Stream:
         if self._abandoned != self.order.arrival:
             self._abandoned = self.order.arrival
             self.abandon()
-        if self.recognizer.deadline <= self.clock(now):  # a sentence of spoken words
-            self.announce(self.recognizer.advance(self.clock(now)))
+        if self.recognizer.deadline < inf:  # a sentence of spoken words is under way
+            self.t = self.clock(now)
+            self.announce(self.recognizer.advance(self.t))
         if self._heard[0] != self.order.frames or self.take or self.recognizer.deadline < inf:
             self._heard = self.order.frames, now
         return now - self._heard[1]
 
     def clock(self, now: float) -> float:
         """The stream's own time at the daemon's time `now`."""
-        return self.t + max(now - self.order.arrival, 0.0)
+        return self.order.t + max(now - self.order.arrival, 0.0)
 
     def subscribe(self) -> None:
         """Follow what the publisher's subscribers want."""

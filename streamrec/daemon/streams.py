@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -41,7 +42,8 @@ class Streams:
 
     def find(self, name: str) -> Stream:
         if name not in self.by_name:
-            raise StreamrecError(f"no stream {name!r} is sending; {hint(name, self.by_name)}")
+            some = itertools.islice(self.by_name, 100)  # comparing names is slow
+            raise StreamrecError(f"no stream {name!r} is sending; {hint(name, some)}")
         return self.by_name[name]
 
     def catch_up(self, now: float) -> None:

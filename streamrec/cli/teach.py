@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -48,10 +48,6 @@ def teach(
             "--try", min=0, help="Seconds of trying. [default: until Enter; 15 with no terminal]"
         ),
     ] = None,
-    calibrate: Annotated[
-        Literal["t", "n", "tn", "nt"] | None,
-        typer.Option(case_sensitive=False, help="First calibrate raw sensors, from these poses."),
-    ] = None,
     vocabulary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Patterns and grammar, in TOML.")
     ] = None,
@@ -84,7 +80,6 @@ def teach(
             plan = Plan(repetitions, seconds, countdown, hold, words)
             lesson = Lesson(performer, data, plan, talk, showing)
             lesson.check(labels)
-            lesson.calibrate(calibrate or "")
             for label in labels:
                 lesson.teach(label)
             lesson.teach_other(other)

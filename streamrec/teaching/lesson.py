@@ -1,4 +1,4 @@
-"""`streamrec teach`: calibrate, record takes, train, and let the user try the result.
+"""`streamrec teach`: record takes, train, and let the user try the result.
 
 Every good take is saved as soon as it ends, so an interruption loses only the one under way. A
 take that is redone is moved aside, never erased.
@@ -16,7 +16,6 @@ from pathlib import Path
 
 import numpy as np
 
-from streamrec.calibration import calibrate
 from streamrec.client.lines import describe
 from streamrec.daemon.library import MARGIN_S, Library, labels_of, repetitions
 from streamrec.errors import StreamrecError
@@ -91,20 +90,9 @@ class Lesson:
             raise StreamrecError(
                 f"{data} was taught with another device; choose a new folder with --data ({error})"
             ) from error
-
-    def calibrate(self, poses: str) -> None:
-        for pose in poses:
-            self._talk.wait(f"Calibration. Press Enter, then stand in the {POSES[pose]}.")
-            self._talk.count_down(self._plan.countdown)
-            self._talk.say(f"  hold the {POSES[pose]}", bell=True)
-            with self._performer.watching():
-                held = self._performer.take(CALIBRATION_S, lambda _: 0)
-            self._calibration = calibrate(held, pose, self._calibration)
-            self._calibration.save(self._folder.calibration_path(self._performer.name))
         if self._calibration:
             self._calibration.mounts(self._performer.layout.sensors)  # refuses one that misfits
-            news = f"Calibrated. {self._calibration.advice}"
-            self._talk.say(news.strip() if poses else "Using the kept calibration.")
+            self._talk.say("Using the kept calibration.")
 
     def teach(self, label: str) -> None:
         """Record the planned takes, and others in place of those that fail or stand out."""

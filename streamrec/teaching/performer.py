@@ -7,11 +7,12 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from streamrec.daemon.take import joined
 from streamrec.errors import StreamrecError
 from streamrec.frames import Frame
 from streamrec.matching import listed
 from streamrec.recording import Recording
-from streamrec.teaching.receiver import NAMES_S, Receiver, joined
+from streamrec.teaching.receiver import NAMES_S, Receiver
 
 MAX_GAP_S = 0.5  # a longer one would begin a new motion
 SILENCE_S = 5.0  # after which a take is given up

@@ -7,17 +7,13 @@ import queue
 import select
 import threading
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self
-
-import numpy as np
 
 from streamrec.daemon.ordering import Ordering
 from streamrec.files.checks import printable
 from streamrec.frames import Frame, Layout
 from streamrec.limits import MAX_STREAMS
-from streamrec.recording import Recording
 from streamrec.sources import open_source
 
 NAMES_S = 1.2  # senders repeat their names once a second, so the first frames may have none
@@ -25,13 +21,6 @@ TICK_S = 0.1
 USUAL_RATE = 60.0  # a first guess, for senders that give no times
 
 log = logging.getLogger(__name__)
-
-
-def joined(frames: Sequence[Frame]) -> Recording:
-    """One or more frames of one layout, as a recording."""
-    values = np.frombuffer(bytearray().join(frame.values for frame in frames), "<f4")
-    times = np.array([frame.t for frame in frames], np.float64)
-    return Recording(times, values.reshape(len(times), -1), frames[0].layout)
 
 
 class Timeline:

@@ -82,14 +82,15 @@ def read_numbers(
         lines, first = islice(lines_of(path, file), header.line, None), header.line + 1
         while block := list(islice(lines, BLOCK_LINES)):
             unfinished = "" if block[-1].endswith("\n") else block.pop().rstrip("\0")
-            values = _plain_rows(block, header, decimals)
+            filled = {number: line for number, line in enumerate(block, first) if line != "\n"}
+            values = _plain_rows(list(filled.values()), header, decimals)
             if values is not None:
                 blocks.append(values[:, columns])
-                numbers += range(first, first + len(block))
+                numbers += filled
             else:
                 rows = {
                     number: row
-                    for number, line in enumerate(block, first)
+                    for number, line in filled.items()
                     if (row := _row(line, number, header, columns, decimals))
                 }
                 blocks.append(np.reshape(list(rows.values()), (-1, len(columns))))

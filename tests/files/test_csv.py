@@ -54,6 +54,7 @@ SAVED_AS = {
     ),
     "tabs": TEXT.replace(",", "\t"),
     "byte-order mark and CRLF": "\ufeff" + TEXT.replace("\n", "\r\n"),
+    "doubled line endings": TEXT.replace("\n", "\r\r\n"),
     "old Mac line endings": TEXT.replace("\n", "\r"),
     "no final line ending": TEXT.rstrip(),
     "spaces": TEXT.replace(",", " , "),

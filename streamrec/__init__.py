@@ -1,1 +1,62 @@
-"""Real-time motion recognition for inertial suits and trackers."""
+"""Real-time motion recognition for inertial suits and trackers.
+
+Names are imported when they are first used, so that a client does not pay for numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from streamrec.errors import StreamrecError
+    from streamrec.events import Event, Release, Shape
+    from streamrec.files import load_examples, read_recording, write_recording
+    from streamrec.frames import Layout
+    from streamrec.language.vocabulary import Vocabulary
+    from streamrec.model import Model
+    from streamrec.primitives import parse
+    from streamrec.recognizer import Recognizer, warm_up
+    from streamrec.recording import Example, Recording, Span
+    from streamrec.settings import Settings
+    from streamrec.training import train
+
+__all__ = [
+    "Event",
+    "Example",
+    "Layout",
+    "Model",
+    "Recognizer",
+    "Recording",
+    "Release",
+    "Settings",
+    "Shape",
+    "Span",
+    "StreamrecError",
+    "Vocabulary",
+    "load_examples",
+    "parse",
+    "read_recording",
+    "train",
+    "warm_up",
+    "write_recording",
+]
+
+_HOMES = {
+    "errors": "StreamrecError",
+    "events": "Event Release Shape",
+    "files": "load_examples read_recording write_recording",
+    "frames": "Layout",
+    "language.vocabulary": "Vocabulary",
+    "model": "Model",
+    "primitives": "parse",
+    "recognizer": "Recognizer warm_up",
+    "recording": "Example Recording Span",
+    "settings": "Settings",
+    "training": "train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+import streamrec
+import streamrec_models
+
 
 @pytest.fixture(scope="session")
 def shared():
@@ -11,3 +14,15 @@ def shared():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set STREAMREC_TEST_DATA to the folder of third-party recordings")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def demo_model_path():
+    return streamrec_models.demo_model_path()
+
+
+@pytest.fixture(scope="session")
+def demo_model(demo_model_path):
+    model = streamrec.Model.load(demo_model_path)
+    streamrec.warm_up(model)
+    return model

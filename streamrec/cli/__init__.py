@@ -4,6 +4,7 @@ Modules here import numpy and the rest of streamrec inside their commands, so `-
 """
 
 import importlib
+import io
 import logging
 import pkgutil
 import sys
@@ -13,6 +14,8 @@ from streamrec.errors import StreamrecError
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot encode every label
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="streamrec: %(message)s")
     logging.getLogger("streamrec").setLevel(logging.INFO)
     for module in pkgutil.iter_modules(__path__):

@@ -75,8 +75,13 @@ def _warn_once(reason: str) -> None:
 
 
 def _compiled(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(fastmath=_FLAGS, error_model="numpy", **options)(function)
+    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     if not numba.config.DISABLE_JIT:
+        # Otherwise a callee is compiled once more for each integer constant that it is given.
+        template = dispatcher.get_call_template
+        dispatcher.get_call_template = lambda args, kws: template(
+            tuple(map(numba.types.unliteral, args)), kws
+        )
         usual = numba.config.CACHE_LOCATOR_CLASSES
         numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.Locator"
         dispatcher._cache = _Cache(function)
@@ -89,9 +94,19 @@ def kernel(function: Function) -> Function:
 
     It may slice arrays, but not create or return them, nor assign one to a slice.
     """
-    return _compiled(function, _nrt=False)
+    return _compiled(function, fastmath=_FLAGS, _nrt=False)
+
+
+def finite(function: Function) -> Function:
+    """A `kernel` that never meets NaN or infinity, so that its comparisons vectorise too."""
+    return _compiled(function, fastmath=True, _nrt=False)
 
 
 def allocating(function: Function) -> Function:
     """Compile a function that may allocate, such as a loop of kernels over a whole recording."""
-    return _compiled(function, nogil=True)
+    return _compiled(function, fastmath=_FLAGS, nogil=True)
+
+
+def entry(function: Function) -> Function:
+    """Compile a function that Python calls on every frame, too briefly to let go of the GIL."""
+    return _compiled(function, fastmath=_FLAGS)

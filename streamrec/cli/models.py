@@ -1,0 +1,218 @@
+"""`train`, `classify` and `recognize`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamrec.cli.app import app
+from streamrec.cli.progress import showing
+from streamrec.cli.reading import Names, Rate, Unit, Up, read_options
+from streamrec.errors import StreamrecError
+
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file made by `train`.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+Sensitivity = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[GESTURE=]VALUE",
+        help="From 0 (strict) to 1 (eager), for all gestures or for one. The default is 0.5.",
+    ),
+]
+
+
+class Invariance(StrEnum):
+    heading = "heading"
+    view = "view"
+    none = "none"
+
+
+@app.command()
+def train(
+    data: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="DATA...",
+            help="Folders of clips or labelled streams, or models, for their examples.",
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="MODEL", help="The .npz file to write.")
+    ],
+    vocabulary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="L2 patterns and L3 grammar, in TOML.")
+    ] = None,
+    invariance: Annotated[
+        Invariance | None,
+        typer.Option(
+            help="Ignore place and facing (heading, the default), any rotation and scale (view), or nothing."
+        ),
+    ] = None,
+    sensitivity: Sensitivity = None,
+    mirror: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GESTURE", help="Also recognise it made with the other side."),
+    ] = None,
+    window: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="The sliding window; 1 by default.")
+    ] = None,
+    skeleton: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="igs180 or humanoid, if the files' T-pose is the identity."
+        ),
+    ] = None,
+    rate: Rate = None,
+    up: Up = None,
+    unit: Unit = None,
+    names: Names = None,
+) -> None:
+    """Learn gestures from examples. The model keeps the examples, so that it can be retrained."""
+    import zipfile
+
+    from msgspec.structs import replace
+
+    from streamrec import model_file, training
+    from streamrec.files import load_examples
+    from streamrec.files.checks import printable
+    from streamrec.language.vocabulary import Vocabulary
+    from streamrec.settings import Settings
+
+    if output.suffix.lower() != ".npz":
+        raise StreamrecError(f"a model is an .npz file, so {output} will not do")
+    if zipfile.is_zipfile(output) and not model_file.is_model(output):
+        raise StreamrecError(f"{output} exists and is not a model; choose another name")
+    with showing() as say:
+        say("reading the examples")
+        earlier = {
+            path: model_file.read(Path(path)) for path in data if model_file.is_model(Path(path))
+        }
+        first, others = (
+            next(iter(earlier.values()), None),
+            [path for path in data if path not in earlier],
+        )
+        settings = first.settings if first else Settings()
+        overall, own = _sensitivities(sensitivity)
+        settings = replace(
+            settings,
+            invariance=invariance.value if invariance else settings.invariance,
+            sensitivity=settings.sensitivity if overall is None else overall,
+            gesture_sensitivity=settings.gesture_sensitivity | own,
+            mirror=tuple(mirror or settings.mirror),
+            window_s=settings.window_s if window is None else window,
+        )
+        words = Vocabulary.load(vocabulary) if vocabulary else first and first.vocabulary
+        examples = [example for model in earlier.values() for example in model.examples()]
+        if others:
+            examples += load_examples(others, read_options(rate, up, unit, names, skeleton))
+        model = training.train(examples, settings, words, say)
+        model.save(output)
+    labels = [f"{label} (held)" if label in model.held else label for label in model.labels]
+    for line in (
+        f"{output}: learnt {', '.join(labels)} from {len(examples)} recordings",
+        *model.advice,
+    ):
+        print(printable(line))
+
+
+@app.command()
+def classify(
+    model: ModelPath,
+    clips: Annotated[list[str], typer.Argument(metavar="CLIP...", help="Files or folders.")],
+    as_json: Json = False,
+    rate: Rate = None,
+    up: Up = None,
+    unit: Unit = None,
+    names: Names = None,
+) -> None:
+    """Give each pre-cut clip its best label."""
+    from streamrec import clips as naming
+    from streamrec.files import find_recordings, read_recording
+    from streamrec.files.checks import printable
+    from streamrec.model import Model
+
+    trained, options = Model.load(model), read_options(rate, up, unit, names)
+    for path in find_recordings(clips):
+        clip = read_recording(path, options)
+        with _about(path):
+            label, confidence = naming.classify(trained, clip)
+        if as_json:
+            print(json.dumps({"file": path, "label": label, "confidence": confidence}))
+        else:
+            print(printable(f"{path}: {label} ({confidence:.2f})"))
+
+
+@app.command()
+def recognize(
+    model: ModelPath,
+    recordings: Annotated[
+        list[str], typer.Argument(metavar="RECORDING...", help="Files or folders.")
+    ],
+    as_json: Json = False,
+    sensitivity: Sensitivity = None,
+    releases: Annotated[
+        bool, typer.Option("--releases", help="Also print when each held pose ends.")
+    ] = False,
+    rate: Rate = None,
+    up: Up = None,
+    unit: Unit = None,
+    names: Names = None,
+) -> None:
+    """Run recordings through the live pipeline, and print the events that `serve` would publish."""
+    from streamrec.client.lines import describe
+    from streamrec.events import Event, fields
+    from streamrec.files import find_recordings, read_recording
+    from streamrec.files.checks import printable
+    from streamrec.model import Model
+    from streamrec.recognizer import Recognizer
+
+    trained, options = Model.load(model), read_options(rate, up, unit, names)
+    overall, own = _sensitivities(sensitivity)
+    for path in find_recordings(recordings):
+        with showing() as say:
+            say(f"recognising {printable(path)}")
+            recognizer = Recognizer(trained, Path(path).stem)
+            if overall is not None:
+                recognizer.set_sensitivity(overall)
+            for gesture, value in own.items():
+                recognizer.set_sensitivity(value, gesture)
+            recording = read_recording(path, options)
+            with _about(path):
+                found = [
+                    item
+                    for item in recognizer.run(recording)
+                    if releases or isinstance(item, Event)
+                ]
+        if as_json:
+            sys.stdout.writelines(
+                json.dumps({"file": path, **fields(item)}) + "\n" for item in found
+            )
+        else:
+            sys.stdout.writelines(printable(describe(item)) + "\n" for item in found)
+
+
+@contextmanager
+def _about(path: str) -> Iterator[None]:
+    try:
+        yield
+    except StreamrecError as error:
+        raise StreamrecError(f"{path}: {error}") from None
+
+
+def _sensitivities(given: list[str] | None) -> tuple[float | None, dict[str, float]]:
+    """The overall value, if any, and each gesture's own."""
+    values = {}
+    for text in given or ():
+        gesture, _, value = text.rpartition("=")
+        try:
+            values[gesture] = float(value)
+        except ValueError:
+            raise StreamrecError(
+                f"--sensitivity takes VALUE or GESTURE=VALUE, not {text!r}"
+            ) from None
+    return values.pop("", None), values

@@ -1,0 +1,134 @@
+"""What Python calls. One handle holds a stream's many arrays, so a call unpacks none of them."""
+
+from typing import Any
+
+import numpy as np
+from numba.core import types
+from numba.experimental import structref
+
+from streamrec.frames import Floats, Times
+from streamrec.kernels import pipeline
+from streamrec.kernels.algebra import NEVER, ZERO, dot, f32
+from streamrec.kernels.arbiter import DECIDED_COUNT
+from streamrec.kernels.conditioning import ticks
+from streamrec.kernels.jit import allocating, entry, finite
+from streamrec.kernels.pipeline import Parameters, State
+from streamrec.kernels.posture import heading, spread
+from streamrec.kernels.primitives import Parser, has_finished, parse_point, reset_parser
+from streamrec.kernels.proposals import GESTURE, progress
+
+DECIDED, BROKEN = 1, 2  # what a frame led to, as bits
+
+
+@structref.register
+class EngineType(types.StructRef):
+    pass
+
+
+class Engine(structref.StructRefProxy):
+    """`activity` is (gestures + 1, 2): progress and confidence, then the likeliest gesture."""
+
+    parameters: Parameters
+    state: State
+    frame: Floats
+    activity: Floats
+
+
+structref.define_proxy(Engine, EngineType, ["parameters", "state", "frame", "activity"])
+
+
+@entry
+def new_engine(parameters: Parameters, state: State, frame: Floats, activity: Floats) -> Any:
+    return Engine(parameters, state, frame, activity)
+
+
+@finite
+def _activity(p: Parameters, s: State, activity: Floats) -> None:
+    """How far each gesture has come, and how its fit so far compares with an ordinary one's."""
+    tick, leader, lead = ticks(s.conditioner) - 1, -1, NEVER
+    for gesture in range(len(activity)):
+        activity[gesture, 0] = activity[gesture, 1] = ZERO
+    for chain in range(len(p.chains.table)):
+        score, share = progress(p.chains, s.paths, tick, chain)
+        gesture, typical = p.chains.table[chain, GESTURE], p.chains.typical[chain]
+        fit = min(score / (typical * max(share, f32(0.4))), f32(1))
+        if score > p.chains.floors[chain] and fit > activity[gesture, 1]:
+            activity[gesture, 0], activity[gesture, 1] = share, fit
+        if score > max(lead, p.chains.floors[chain]) and s.arbiter.bars[gesture] < -NEVER:
+            leader, lead = gesture, score
+    activity[-1, 0] = leader
+
+
+@entry
+def step(engine: Engine, t: float, watched: bool) -> int:
+    """Take the frame in `engine.frame`. `activity` is kept up to date only if it is `watched`."""
+    p, s = engine.parameters, engine.state
+    broken = pipeline.take(p, s, t, engine.frame)
+    if watched:
+        _activity(p, s, engine.activity)
+    return DECIDED * (s.arbiter.counts[DECIDED_COUNT] > 0) + BROKEN * broken
+
+
+@entry
+def look(engine: Engine) -> None:
+    _activity(engine.parameters, engine.state, engine.activity)
+
+
+@allocating
+def run(engine: Engine, t: Times, frames: Floats, index: int, deadline: float) -> tuple[int, int]:
+    """Take frames from `index` on, up to one that leads to something or reaches the deadline."""
+    p, s = engine.parameters, engine.state
+    while True:
+        broken = pipeline.take(p, s, t[index], frames[index])
+        outcome = DECIDED * (s.arbiter.counts[DECIDED_COUNT] > 0) + BROKEN * broken
+        if outcome or t[index] >= deadline or index == len(t) - 1:
+            return index, outcome
+        index += 1
+
+
+@entry
+def end(engine: Engine, deciding: bool) -> None:
+    if deciding:
+        pipeline.finish(engine.parameters, engine.state)
+    else:
+        pipeline.abandon(engine.state)
+
+
+@entry
+def measure(
+    engine: Engine, gesture: int, start: int, end: int
+) -> tuple[float, float, float, float]:
+    """The offset to the farthest point of a gesture's path, as the performer faced, and its length."""
+    posture, pointer = engine.parameters.posture, engine.parameters.pointers[gesture]
+    ring, raw, n = engine.state.conditioner.ring, engine.state.posture.raw, len(pointer)
+    x, y, z = raw[:n], raw[n : 2 * n], raw[2 * n : 3 * n]
+    spread(posture, ring[start % len(ring)], x, y, z)
+    cosine, sine = heading(posture, x, y)
+    first = last = dot(pointer, x), dot(pointer, y), dot(pointer, z)
+    far, farthest, length = (ZERO, ZERO, ZERO), ZERO, 0.0
+    for tick in range(start + 1, end + 1):
+        spread(posture, ring[tick % len(ring)], x, y, z)
+        now = dot(pointer, x), dot(pointer, y), dot(pointer, z)
+        a, b, c = now[0] - first[0], now[1] - first[1], now[2] - first[2]
+        if a * a + b * b + c * c > farthest:
+            far, farthest = (a, b, c), a * a + b * b + c * c
+        length += np.sqrt(
+            (now[0] - last[0]) ** 2 + (now[1] - last[1]) ** 2 + (now[2] - last[2]) ** 2
+        )
+        last = now
+    return cosine * far[0] + sine * far[1], cosine * far[1] - sine * far[0], far[2], length
+
+
+@entry
+def parse(engine: Engine, parser: Parser, tracks: Floats, since: int) -> bool:
+    """Parse the tracks' paths from the tick `since` on. Returns whether a primitive has finished."""
+    posture, s, n = engine.parameters.posture, engine.state, tracks.shape[1]
+    ring, raw = s.conditioner.ring, s.posture.raw
+    x, y, z = raw[:n], raw[n : 2 * n], raw[2 * n : 3 * n]
+    for tick in range(since, ticks(s.conditioner)):
+        if tick == s.run[0]:
+            reset_parser(parser)
+        spread(posture, ring[tick % len(ring)], x, y, z)
+        for i in range(len(tracks)):
+            parse_point(parser, i, dot(tracks[i], x), dot(tracks[i], y), dot(tracks[i], z))
+    return has_finished(parser)

@@ -1,0 +1,223 @@
+"""The model file: an .npz, without pickles, in two halves.
+
+The lasting half is the header and the training examples. Its layout is FORMAT, and every later
+release must read it. The other half is the kernels' arrays, whose meaning is RECIPE: change that
+number whenever a kernel or its parameters change, and older files are retrained as they are read.
+"""
+
+import io
+import logging
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import msgspec
+import numpy as np
+
+from streamrec.atomic import replacing
+from streamrec.errors import StreamrecError
+from streamrec.frames import Layout
+from streamrec.kernels.pipeline import Parameters
+from streamrec.language.vocabulary import Vocabulary
+from streamrec.limits import MAX_MODEL_BYTES
+from streamrec.model import Model, Tracks
+from streamrec.primitives import Tuning
+from streamrec.recording import Example, Recording, Span
+from streamrec.settings import Settings
+
+FORMAT, RECIPE = 1, 1
+
+
+class Versions(msgspec.Struct):
+    format: int
+    recipe: int
+
+
+class StoredExample(msgspec.Struct):
+    name: str
+    label: str | None
+    spans: tuple[Span, ...]
+    layout: int  # in the header's `layouts`
+    frames: int
+
+
+class Header(Versions):
+    settings: Settings
+    vocabulary: str
+    layouts: tuple[Layout, ...]
+    examples: tuple[StoredExample, ...]
+
+
+class Learnt(msgspec.Struct):
+    layout: Layout
+    rate: float
+    labels: tuple[str, ...]
+    durations: tuple[float, ...]
+    advice: tuple[str, ...]
+    tracks: tuple[str, ...]
+    checksum: int  # of the arrays: kernels check no bounds, so an edited file must not reach them
+
+
+def write(model: Model, path: Path) -> None:
+    examples = model.examples()
+    layouts = list(dict.fromkeys(example.recording.layout for example in examples))
+    stored = tuple(
+        StoredExample(
+            e.name, e.label, _plain(e.spans), layouts.index(e.recording.layout), len(e.recording.t)
+        )
+        for e in examples
+    )
+    header = Header(FORMAT, RECIPE, model.settings, model.vocabulary.text, tuple(layouts), stored)
+    arrays = dict(_flatten("parameters", model.parameters))
+    arrays |= {"tracks": model.tracks.weights, **dict(_flatten("tuning", model.tracks.tuning))}
+    learnt = Learnt(
+        model.layout,
+        model.rate,
+        model.labels,
+        model.durations,
+        model.advice,
+        model.tracks.names,
+        _checksum(arrays),
+    )
+    arrays |= {
+        "model": np.frombuffer(msgspec.json.encode(header), np.uint8),
+        "learnt": np.frombuffer(msgspec.json.encode(learnt), np.uint8),
+        "t": np.concatenate([example.recording.t for example in examples]),
+        "values": np.concatenate([example.recording.values.T.ravel() for example in examples]),
+    }
+    if sum(array.nbytes for array in arrays.values()) > MAX_MODEL_BYTES:
+        raise StreamrecError(
+            f"the model would exceed {MAX_MODEL_BYTES >> 20} MB; train on fewer recordings"
+        )
+    with (
+        replacing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def is_model(path: Path) -> bool:
+    if not (path.is_file() and zipfile.is_zipfile(path)):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return "model.npy" in archive.namelist()
+
+
+def read(path: Path) -> Model:
+    try:
+        return _read(path)
+    except OSError as error:
+        raise StreamrecError(f"cannot read the model {path}: {error.strerror or error}") from None
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        ValueError,
+        KeyError,
+        EOFError,
+        MemoryError,
+        NotImplementedError,
+        RuntimeError,
+    ) as error:
+        raise StreamrecError(
+            f"{path} is not a whole streamrec model ({error}). Copy it again, or train it again"
+        ) from None
+
+
+def _read(path: Path) -> Model:
+    too_large = StreamrecError(
+        f"{path} exceeds the limit of {MAX_MODEL_BYTES >> 20} MB for a model"
+    )
+    if path.stat().st_size > MAX_MODEL_BYTES:
+        raise too_large
+    content = (
+        path.read_bytes()
+    )  # kept, so that the examples are this model's even if the file changes
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+            raise too_large
+        if "model.npy" not in archive.namelist():
+            raise StreamrecError(f"{path} is not a model. Make one with `streamrec train`")
+        if damaged := archive.testzip():
+            raise ValueError(f"{damaged} is damaged")
+    arrays = np.load(io.BytesIO(content), allow_pickle=False)
+    versions = msgspec.json.decode(arrays["model"].tobytes(), type=Versions)
+    if versions.format > FORMAT or versions.recipe > RECIPE:
+        raise StreamrecError(
+            f"{path} was made by a newer streamrec. Upgrade, or train it again here"
+        )
+    header = msgspec.json.decode(arrays["model"].tobytes(), type=Header)
+    vocabulary = Vocabulary.parse(header.vocabulary, str(path))
+    if versions.recipe < RECIPE:
+        from streamrec.training import train
+
+        logging.getLogger("streamrec").warning(
+            "retraining %s, which an earlier release made. To do that once and for all: "
+            "streamrec train %s -o %s",
+            path,
+            path,
+            path,
+        )
+        return train(_examples(header, arrays), header.settings, vocabulary)
+    learnt = msgspec.json.decode(arrays["learnt"].tobytes(), type=Learnt)
+    own = {
+        name: arrays[name]
+        for name in arrays
+        if name.startswith(("parameters.", "tracks", "tuning."))
+    }
+    if _checksum(own) != learnt.checksum:
+        raise ValueError("its arrays have been changed")
+    return Model(
+        layout=learnt.layout,
+        rate=learnt.rate,
+        labels=learnt.labels,
+        durations=learnt.durations,
+        settings=header.settings,
+        vocabulary=vocabulary,
+        advice=learnt.advice,
+        tracks=Tracks(learnt.tracks, own["tracks"], _rebuild("tuning", Tuning, own)),
+        parameters=_rebuild("parameters", Parameters, own),
+        examples=lambda: _examples(header, arrays),
+    )
+
+
+def _plain(spans: tuple[Span, ...]) -> tuple[Span, ...]:
+    return tuple(Span(float(start), float(end), str(label)) for start, end, label in spans)
+
+
+def _examples(header: Header, arrays: Mapping[str, np.ndarray]) -> list[Example]:
+    t, values, examples = arrays["t"], arrays["values"], []
+    for stored in header.examples:
+        layout = header.layouts[stored.layout]
+        own_t, t = np.split(t, [stored.frames])
+        own, values = np.split(values, [stored.frames * layout.width])
+        recording = Recording(own_t, own.reshape(layout.width, stored.frames).T.copy(), layout)
+        examples.append(Example(stored.name, recording, stored.label, stored.spans))
+    return examples
+
+
+def _flatten(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
+    if isinstance(value, tuple):
+        for field, inner in value._asdict().items():  # type: ignore[attr-defined]
+            yield from _flatten(f"{name}.{field}", inner)
+    else:
+        yield name, np.asarray(value)
+
+
+def _rebuild(name: str, kind: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    if hasattr(kind, "_fields"):
+        hints = get_type_hints(kind).items()
+        return kind(*(_rebuild(f"{name}.{field}", inner, arrays) for field, inner in hints))
+    return kind(arrays[name]) if kind in (int, float) else np.ascontiguousarray(arrays[name])
+
+
+def _checksum(arrays: Mapping[str, np.ndarray]) -> int:
+    checksum = 0
+    for name, array in sorted(arrays.items()):
+        checksum = zlib.crc32(
+            f"{name}{array.dtype.str}{array.shape}".encode() + array.tobytes(), checksum
+        )
+    return checksum

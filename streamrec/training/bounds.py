@@ -1,0 +1,100 @@
+"""Where a performance begins and ends, and whether it is a movement or a held pose."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
+
+from streamrec.frames import Floats
+from streamrec.kernels.algebra import Ints
+from streamrec.kernels.posture import TRAVEL
+from streamrec.training.material import MIN_TICKS, Material, Performance
+
+VELOCITY_S = 0.08
+LEAST_BRISK = 1.0  # rows have a variance of about one, so no real movement is much slower
+STILL = 0.3  # of a brisk speed
+TRIM = 0.2  # of a clip's own top speed
+HOLD_S = 0.4  # the least stillness, between moving in and moving out, that makes a pose
+HOLD_TO_END_S = 1.5  # and the least if the clip ends in it
+
+
+def stride_of(rate: float) -> int:
+    return max(1, round(VELOCITY_S * rate))
+
+
+def velocities(rows: Floats, rate: float) -> Floats:
+    stride = stride_of(rate)
+    before = rows[np.maximum(np.arange(len(rows)) - stride, 0)]
+    return (rows - before) * np.float32(rate / stride)
+
+
+def speeds_of(rows: Floats, rate: float) -> Floats:
+    speeds: Floats = gaussian_filter1d(np.linalg.norm(velocities(rows, rate), axis=1), 0.04 * rate)
+    return speeds
+
+
+def stretches(chosen: NDArray[np.bool_]) -> Ints:
+    """(n, 2): the first index and the one past the last, for each run of True."""
+    return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+
+
+def longest_still(speeds: Floats, brisk: float) -> tuple[int, int]:
+    found = stretches(speeds < STILL * brisk)
+    first, stop = found[np.diff(found).argmax()] if len(found) else (0, 0)
+    return int(first), int(stop)
+
+
+def brisk_speed(speeds: Sequence[Floats]) -> float:
+    """A speed that the performances reach when they move at all."""
+    tops = np.array([np.percentile(speed, 80) for speed in speeds])
+    return max(LEAST_BRISK, float(np.median(tops[tops >= 0.25 * np.percentile(tops, 90)])))
+
+
+def moving_part(speeds: Floats, rate: float) -> tuple[int, int]:
+    """The first and last tick of a clip, without the rest before and after."""
+    top = max(np.percentile(speeds, 95), 0.6 * speeds.max())
+    tremor = min(np.percentile(speeds, 10), 0.15 * speeds.max())
+    moving = np.flatnonzero(speeds >= 0.5 * tremor + TRIM * top)
+    start, end = max(int(moving[0]) - stride_of(rate), 0), int(moving[-1])
+    return (start, end) if end - start >= MIN_TICKS else (0, len(speeds) - 1)
+
+
+def refine(
+    material: Material, rows: Sequence[Floats]
+) -> tuple[list[Performance], list[bool], float]:
+    """The performances without their rest, which gestures are poses, and the brisk speed."""
+    rate, given = material.rate, material.performances
+    speeds = [speeds_of(run, rate) for run in rows]
+    trimmed = []
+    for p in given:
+        if material.runs[p.run].clip:
+            start, end = moving_part(speeds[p.run], rate)
+            p = replace(p, start=start, end=end)
+        trimmed.append(p)
+    brisk = brisk_speed([speeds[p.run][p.start : p.end + 1] for p in trimmed] or speeds)
+    rests = np.array([rows[p.run][0] for p in given if material.runs[p.run].clip])
+    votes, holds = [], []
+    for p in trimmed:
+        clip, speed = material.runs[p.run].clip, speeds[p.run]
+        first, stop = longest_still(speed[p.start : p.end + 1], brisk)
+        hold = replace(p, start=p.start + first, end=p.start + stop - 1)
+        held = stop - first > max(HOLD_S * rate, (0.35 if clip else 0.6) * (p.end - p.start))
+        if clip and (speed < STILL * brisk).mean() > 0.9:
+            hold, held = replace(p, start=0, end=len(speed) - 1), True
+        elif clip and len(speed) - p.end > HOLD_TO_END_S * rate and _ends_away(rows[p.run], rests):
+            hold, held = replace(p, start=p.end, end=len(speed) - 1), True
+        votes.append(held)
+        holds.append(hold if hold.end - hold.start >= MIN_TICKS else p)
+    gestures = np.array([p.gesture for p in given], int)
+    count = len(material.labels)
+    poses = (2 * np.bincount(gestures, votes, count) > np.bincount(gestures, None, count)).tolist()
+    return [h if poses[p.gesture] else p for p, h in zip(trimmed, holds, strict=True)], poses, brisk
+
+
+def _ends_away(rows: Floats, rests: Floats) -> bool:
+    """Whether a clip ends about as far from the usual rest as it ever gets."""
+    away = np.linalg.norm((rows - np.median(rests, axis=0))[:, TRAVEL:], axis=1)
+    moved = np.linalg.norm((rows[-1] - rows[0])[TRAVEL:])
+    return bool(min(away[-1], moved) > max(0.6 * away.max(), 0.5))

@@ -1,0 +1,158 @@
+"""Examples, checked and conditioned: unbroken runs of ticks, and the performances within them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from streamrec.body.names import CORE, canonical_names
+from streamrec.conditioning import MAX_GAP_S, condition
+from streamrec.errors import StreamrecError
+from streamrec.frames import Floats, Layout
+from streamrec.limits import MAX_GESTURE_S, MAX_GESTURES
+from streamrec.recording import IGNORE, Example, Recording, Span
+from streamrec.training.anatomy import whole_suit
+
+MAX_RATE = 61.0  # faster sources are thinned: gestures hold nothing so quick, and it costs time
+MIN_RATE = 5.0
+MIN_TICKS = 3
+FINGERS = ("thumb", "index", "middle", "ring", "little", "pinky")
+FINGER_MOTION = 0.02  # variance of a finger's angle to its hand, in square radians, to count
+
+
+@dataclass(frozen=True)
+class Run:
+    values: Floats
+    example: int
+    clip: bool
+
+
+@dataclass(frozen=True)
+class Performance:
+    """One gesture, made once, from tick `start` to tick `end` of a run."""
+
+    run: int
+    start: int
+    end: int
+    gesture: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Material:
+    layout: Layout
+    rate: float
+    labels: tuple[str, ...]
+    runs: list[Run]
+    performances: list[Performance]
+
+
+def gather(examples: Sequence[Example], skipped: frozenset[str] = frozenset()) -> Material:
+    """Spans whose labels are `skipped` count as unlabelled."""
+    spans = [[s for s in _spans(e) if s.label not in skipped] for e in examples]
+    labels = tuple(sorted({span.label for own in spans for span in own}))
+    if not labels:
+        raise StreamrecError(
+            "there is no gesture to learn: put clips in a folder for each gesture, "
+            "or a NAME.labels.csv beside each recording"
+        )
+    if len(labels) > MAX_GESTURES:
+        raise StreamrecError(f"{len(labels)} gestures are more than the limit of {MAX_GESTURES}")
+    recordings = [example.recording for example in examples]
+    material = Material(common_layout(recordings), rate_of(recordings), labels, [], [])
+    for index, (example, own) in enumerate(zip(examples, spans, strict=True)):
+        try:
+            _add(material, index, example, own)
+        except StreamrecError as error:
+            raise StreamrecError(f"{example.name}: {error}") from None
+    return material
+
+
+def rate_of(recordings: Sequence[Recording]) -> float:
+    steps = [np.median(np.diff(r.t)) for r in recordings if len(r.t) > 1]
+    rate = 1 / float(np.median(steps)) if steps else 0.0
+    if not MIN_RATE <= rate < np.inf:
+        raise StreamrecError(
+            f"the recordings have {rate:.2g} frames a second, and at least {MIN_RATE:g} are "
+            "needed. Check that their times are in seconds"
+        )
+    return float(round(rate / np.ceil(rate / MAX_RATE)))
+
+
+def common_layout(recordings: Sequence[Recording]) -> Layout:
+    """The first recording's parts. Of a whole suit, only those that any other suit has too."""
+    layout = next((r.layout for r in recordings if any(_names(r.layout))), recordings[0].layout)
+    if not whole_suit(layout):
+        return layout
+    wanted = {*CORE, *_moving_fingers([r for r in recordings if r.layout == layout])}
+    meanings = canonical_names(layout.sensors)
+    kept = tuple(
+        n for n, meaning in zip(layout.sensors, meanings, strict=True) if meaning in wanted
+    )
+    # A sender without names gives every sensor, in order; so a plain suit keeps all of its own.
+    return replace(layout, joints=(), sensors=kept) if layout.joints else layout
+
+
+def _names(layout: Layout) -> tuple[str, ...]:
+    return layout.joints + layout.sensors + layout.channel_names
+
+
+def _moving_fingers(recordings: Sequence[Recording]) -> list[str]:
+    names = canonical_names(recordings[0].layout.sensors)
+    turns = np.concatenate([r.rotations[:: 1 + len(r.t) // 200] for r in recordings])
+    moving = []
+    for sensor, name in enumerate(names):
+        side, _, part = name.partition("_")
+        if part.startswith(FINGERS) and f"{side}_hand" in names:
+            cosine = np.abs((turns[:, sensor] * turns[:, names.index(f"{side}_hand")]).sum(axis=1))
+            angles = 2 * np.arccos(np.minimum(cosine[np.isfinite(cosine)], 1))
+            moving += [name] * bool(len(angles) and angles.var() > FINGER_MOTION)
+    return moving
+
+
+def _spans(example: Example) -> Sequence[Span]:
+    if example.label is None or example.label == IGNORE:
+        return [span for span in example.spans if span.label != IGNORE]
+    return [Span(-np.inf, np.inf, example.label)]
+
+
+def _add(material: Material, index: int, example: Example, spans: list[Span]) -> None:
+    clip, rate = example.label is not None and bool(spans), material.rate
+    ticks = condition(example.recording, material.layout, rate, np.inf if clip else MAX_GAP_S)
+    if len(ticks.t) < MIN_TICKS:
+        raise StreamrecError(
+            f"only {len(ticks.t)} of its frames are tracked, too few to learn from"
+        )
+    edges = np.array([*ticks.starts, len(ticks.t)])
+    for first, stop in pairwise(edges):
+        if stop - first < MIN_TICKS:
+            continue
+        t = ticks.t[first:stop]
+        for span in spans:
+            start = int(np.searchsorted(t, span.start - 0.5 / rate))
+            end = int(np.searchsorted(t, span.end + 0.5 / rate)) - 1
+            if end < start or not (clip or 2 * (end - start + 1) / rate >= span.end - span.start):
+                continue
+            start = max(0, min(start, end + 1 - MIN_TICKS))
+            name = example.name if clip else f"{example.name} at {span.start:.1f} s"
+            gesture = material.labels.index(span.label)
+            material.performances.append(
+                Performance(len(material.runs), start, max(end, MIN_TICKS - 1), gesture, name)
+            )
+        material.runs.append(Run(ticks.values[first:stop].copy(), index, clip))
+
+
+def check(material: Material, performances: Sequence[Performance], held: Sequence[bool]) -> None:
+    """Refuse what is left without an example, or is too long, once rest is trimmed off."""
+    for gesture in set(range(len(material.labels))) - {p.gesture for p in performances}:
+        raise StreamrecError(
+            f"no span of {material.labels[gesture]!r} lies within tracked frames. "
+            "Check that the labels' times are in the recording's own clock"
+        )
+    for p in performances:
+        if (seconds := (p.end - p.start) / material.rate) > MAX_GESTURE_S and not held[p.gesture]:
+            raise StreamrecError(
+                f"{p.name}: the movement lasts {seconds:.0f} s, and the limit is "
+                f"{MAX_GESTURE_S:g} s. Give each repetition its own clip or span"
+            )

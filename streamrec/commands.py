@@ -18,7 +18,7 @@ from streamrec import wire
 from streamrec.errors import StreamrecError
 from streamrec.limits import MAX_NAME_CHARS
 
-Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
+Name = Annotated[str, Meta(pattern=r"\S", max_length=MAX_NAME_CHARS)]
 Seconds = Annotated[float, Meta(gt=0, le=120)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 

@@ -9,6 +9,8 @@ from streamrec.cli.app import app
 from streamrec.cli.connecting import DATA
 from streamrec.errors import StreamrecError
 
+CALIBRATION_S = 2.0
+POSES = {"t": "T-pose: arms straight out, palms down", "n": "N-pose: upright, arms hanging down"}
 PATIENCE_S = 15.0  # for the first frame
 
 
@@ -28,7 +30,6 @@ def calibrate(
     from streamrec import calibration
     from streamrec.folder import DataFolder
     from streamrec.teaching.dialogue import Dialogue
-    from streamrec.teaching.lesson import CALIBRATION_S, POSES
     from streamrec.teaching.performer import Performer
     from streamrec.teaching.receiver import Receiver
 

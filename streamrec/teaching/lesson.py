@@ -37,8 +37,6 @@ Showing = Callable[[], AbstractContextManager[Callable[[str], None]]]
 LEAD_S = 1  # the last of the count-down is recorded too, as people begin early
 SETTLE_S = 0.7  # of rest after a movement, before its take may end
 OTHER_S = 15.0
-CALIBRATION_S = 2.0
-POSES = {"t": "T-pose: arms straight out, palms down", "n": "N-pose: upright, arms hanging down"}
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgpack
@@ -28,10 +29,11 @@ def free_port(kind=socket.SOCK_STREAM):
 
 def until(condition, seconds=PATIENCE_S):
     """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.002
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
+        time.sleep(pause)
+        pause = min(2 * pause, 0.05)
     return value
 
 
@@ -102,6 +104,14 @@ class Daemon:
     def status(self, stream=None):
         status = self.control.send(commands.Status(), PATIENCE_S)
         return status if stream is None else status["streams"].get(stream, {"frames": 0})
+
+    def begin(self, command):
+        """Send a long command. Returns its future reply, once the daemon is at work on it."""
+        executor = ThreadPoolExecutor(1)
+        reply = executor.submit(self.control.send, command)
+        executor.shutdown(wait=False)
+        until(lambda: reply.done() or command.__struct_config__.tag in self.status()["busy"])
+        return reply
 
     def send(self, frames):
         """Send one stream's frames as fast as they are taken in, and wait for the last."""

@@ -57,7 +57,8 @@ class Handlers:
 
     def word(self, command: commands.Word) -> Reply:
         stream = self.streams.find(command.stream)
-        t = (stream.clock(self.now()) if command.t is None else command.t) - command.ago
+        now = stream.clock(self.now())
+        t = (now if command.t is None else min(command.t, now)) - command.ago
         stream.announce(stream.recognizer.word(command.text, t))
         return {"t": t}
 

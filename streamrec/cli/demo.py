@@ -1,0 +1,29 @@
+"""`streamrec demo`."""
+
+import signal
+import sys
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamrec.cli.app import app
+
+
+@app.command()
+def demo(
+    view: Annotated[bool, typer.Option("--view", help="Also show it in a browser.")] = False,
+    loop: Annotated[bool, typer.Option("--loop", help="Go on with further performers.")] = False,
+    seed: Annotated[int, typer.Option(min=0, max=99_999, help="Which performer.")] = 0,
+    speed: Annotated[float, typer.Option(min=0.1, max=10, help="1 is real time.")] = 1.0,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="In place of the bundled model.")
+    ] = None,
+) -> None:
+    """Watch a simulated performer being recognised. Needs no hardware."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the daemon is stopped too
+    from streamrec.simulation.demo import run
+    from streamrec_models import demo_model_path
+
+    run(model or demo_model_path(), count(seed) if loop else [seed], speed, view)

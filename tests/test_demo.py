@@ -1,0 +1,61 @@
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from serving import COMPILE_S, PATIENCE_S, STREAMREC, run
+
+
+def test_the_demo_prints_three_levels_and_leaves_nothing_behind(demo_model_path, tmp_path):
+    done = run("demo", "--speed", 4, "--model", demo_model_path, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "L1  pat_chest" in done.stdout
+    assert "palm_left released" in done.stdout
+    assert re.findall(r"L2  (\w+)", done.stdout) == ["me", "see", "left", "claps", "stop"]
+    assert re.findall(r"L3  ([a-z ]+) \(", done.stdout) == [
+        "me see he left",
+        "he quickly claps",
+        "stop",
+    ]
+    assert "L3: 3 of 3 recognised, 0 false" in done.stdout
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_demo_stops_its_daemon(demo_model_path, stop):
+    with subprocess.Popen(
+        [*STREAMREC, "demo", "--model", demo_model_path],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as on a terminal
+    ) as demo:
+        assert any("performing" in line for line in demo.stdout)
+        demo.send_signal(stop)
+        printed, log = demo.communicate(timeout=PATIENCE_S)  # the daemon holds these pipes too
+    assert "recognised," not in printed
+    assert "Traceback" not in log
+    with socket.socket(type=socket.SOCK_DGRAM) as again:
+        again.bind(("127.0.0.1", int(re.search(r"udp://127.0.0.1:(\d+)", log)[1])))
+
+
+def test_a_daemon_that_cannot_start_ends_the_demo(tmp_path):
+    done = run("demo", "--model", tmp_path / "absent.npz")
+    assert done.returncode == 1
+    assert "absent.npz" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_unseen_simulated_performers_beat_table_iii(demo_model_path):
+    script = Path(__file__).parents[1] / "benchmarks" / "simulated.py"
+    command = [sys.executable, script, "--performers", "10", "--model", demo_model_path]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=COMPILE_S)
+    assert done.returncode == 0, done.stdout + done.stderr
+    means = re.search(r"^mean +([\d.]+)% +([\d.]+)% +([\d.]+)%", done.stdout, re.M).groups()
+    assert all(float(ours) > paper for ours, paper in zip(means, (90.6, 95.7, 95.4), strict=True))

@@ -63,6 +63,7 @@ def evaluate(
     from streamrec.files.npz import is_model
     from streamrec.language.vocabulary import Vocabulary
     from streamrec.model import Model
+    from streamrec.recognizer import warm_up
     from streamrec.settings import Settings
 
     crossing = by_person or person is not None
@@ -83,19 +84,20 @@ def evaluate(
         say("Reading the recordings")
         if model and not crossing:
             examples = load_examples(data, options)
+            warm_up(model, progress=say)
             outcomes = trials.evaluate(model, examples, sensitivity=sensitivity, progress=say)
             outcomes.notes += trials.trained_on(model, examples)
             subject = f"{paths[0]} on {_some(data)}."
         else:
             settings = model.settings if model else Settings()
-            words = Vocabulary.load(vocabulary) if vocabulary else model and model.vocabulary
+            lent = model.vocabulary if model else None
             who = (
                 people.by_name(data, person, options) if person else people.by_folder(data, options)
             )
             outcomes = trials.cross_validate(
                 who,
                 msgspec.structs.replace(settings, invariance=invariance or settings.invariance),
-                words,
+                Vocabulary.load(vocabulary) if vocabulary else lent,
                 folds=folds,
                 sensitivity=sensitivity,
                 progress=say,

@@ -15,7 +15,7 @@ from streamrec.primitives import SHAPES
 
 MOST_MISTAKES = 500
 MOST_TIMELINE_ROWS = 600  # for each level
-OPEN_TIMELINES = 4
+OPEN_TIMELINE_ROWS = 20  # the streams after these start folded
 
 
 def write_report(outcomes: Outcomes, figures: Figures, subject: str, path: Path) -> None:
@@ -106,17 +106,17 @@ def _timelines(streams: Sequence[StreamOutcome]) -> list[Content]:
     hint = "A tick marks when the event was announced. Point at a bar for its details."
     parts: list[Content] = [tag("h3", "Truth against events"), _legend(kinds, hint)]
     room = MOST_TIMELINE_ROWS
-    for index, stream in enumerate(sorted(streams, key=lambda stream: -stream.errors)):
+    for stream in sorted(streams, key=lambda stream: -stream.errors):
         if not room:
             break
         rows, matching = charts.timeline(stream, room), stream.matching
+        unfolded = {"open": ""} if MOST_TIMELINE_ROWS - room < OPEN_TIMELINE_ROWS else {}
         room -= len(rows)
         counts = (
             f" {len(matching.hits)} found, {len(matching.misses)} missed, "
             f"{len(matching.false_alarms)} false"
         )
         summary = tag("summary", stream.example.name, tag("span", counts, class_="quiet"))
-        unfolded = {"open": ""} if index < OPEN_TIMELINES else {}
         parts.append(tag("details", summary, rows, **unfolded))
     if sum(map(charts.timeline_rows, streams)) > MOST_TIMELINE_ROWS:
         parts.append(tag("p", "The rest, with fewer mistakes, is left out.", class_="quiet"))

@@ -28,7 +28,8 @@ def evaluate(
     progress: Progress = lambda _: None,
 ) -> Outcomes:
     """Classify the clips of taught gestures, and run everything else as a stream."""
-    known = {1: set(model.labels), 2: set(model.vocabulary.patterns)}
+    # A label that names both a gesture and a pattern stands for the gesture, as in training.
+    known = {1: set(model.labels), 2: model.vocabulary.patterns.keys() - model.labels}
     labels = {span.label for example in examples for span in _spans(example)}
     recognizer, outcomes = Recognizer(model), Outcomes()
     if sensitivity is not None:
@@ -51,7 +52,8 @@ def evaluate(
         # A stream labelled at one level says nothing of the other; an unlabelled one, of both.
         levels = [level for level in known if truth[level]] or [1, 2][: 1 + bool(labels & known[2])]
         for level in levels:
-            matching = match_events([e for e in events if e.level == level], truth[level], rule)
+            own = [e for e in events if e.level == level and e.label in known[level]]
+            matching = match_events(own, truth[level], rule)
             outcomes.streams.append(StreamOutcome(example, person, level, matching, untaught))
     if unknown := sorted(labels - known[1] - known[2]):
         whose = f"Without {person}, the model" if person else "The model"
@@ -80,7 +82,8 @@ def cross_validate(
         raise StreamrecError(
             f"cross-validation needs at least two people, not just {listed(names)}"
         )
-    patterns = vocabulary.patterns if vocabulary else ()
+    patterns = vocabulary.patterns if vocabulary else {}
+    only_l2 = patterns.keys() - {motion for p in patterns.values() for motion in p.motions}
     for fold in range(count):
         left_out = names[fold::count]
 
@@ -89,7 +92,7 @@ def cross_validate(
 
         others = [example for name in names if name not in left_out for example in people[name]]
         try:
-            model = train(_of_level_one(others, patterns), settings, vocabulary, say)
+            model = train(_of_level_one(others, only_l2), settings, vocabulary, say)
         except StreamrecError as error:
             raise StreamrecError(f"training without {listed(left_out)}: {error}") from error
         for name in left_out:

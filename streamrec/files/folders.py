@@ -68,7 +68,12 @@ def load_examples(paths: Iterable[str | Path], options: ReadOptions = DEFAULTS) 
         elif IGNORE in (*Path(name).parts, path.parent.name):
             example = Example(name, read_recording(name, options))
         elif len(below) > 1:
-            raise _ambiguous(name, below[0], below[-1], "name each folder of label folders itself")
+            raise _ambiguous(
+                name,
+                below[0],
+                below[-1],
+                f"if it is {below[-1]!r}, name {Path(name).parent.parent} instead",
+            )
         elif not below and path.is_dir():  # the sensors of one take: of a label, or among takes?
             if not is_data_folder(path.parent):
                 remedy = "lay takes out as DATA/LABEL/TAKE/, and name DATA"

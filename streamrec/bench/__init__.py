@@ -1,0 +1,1 @@
+"""The latency benchmark. It talks to the daemon as any client would, and only over loopback."""

@@ -28,6 +28,8 @@ from streamrec.language.vocabulary import Pattern, Vocabulary
 # A missed motion still takes time. Where the timing shows that hole, the miss is likelier than
 # any other error, which is all that tells "a b c _ e" from "a b c d" with d mistaken for e.
 HOLE_CREDIT = 0.5
+# L1 misses a motion far more often than it is wrong about one with this much confidence.
+SURE = 0.95
 
 
 class Reading(NamedTuple):
@@ -174,16 +176,29 @@ class PatternMatcher:
                 lead += self._unexplained(own.first, other)
             elif other.first < own.first:
                 lead -= self._unexplained(other.first, own)
-            if lead > 0:
+            if lead > 0 or (lead == 0 and self._far_fetched(other, own)):
                 continue
             if own.errors and (other.finished or not _may_wait(own, other, lead)):
                 return None
             rivals.add((other.pattern, other.first))
         return rivals
 
+    def _far_fetched(self, other: Reading, own: Reading) -> bool:
+        """Whether `own` only needs a miss, and an unfinished pattern a sure motion to be wrong.
+
+        Its own pattern stays a rival: a mix-up of its last two motions would fire it early.
+        """
+        only_misses = own.errors and len(own.parts) == len(self._since(own))
+        if not only_misses or other.finished or other.pattern is own.pattern:
+            return False
+        return any(m.confidence >= SURE and m not in other.parts for m in self._since(other))
+
+    def _since(self, reading: Reading) -> list[Part]:
+        return self._motions[reading.first - self._oldest :]
+
     def _roomy(self, reading: Reading) -> float:
         """How long a pause must be, at this performer's pace, to have hidden a motion."""
-        motions = self._motions[reading.first - self._oldest :]
+        motions = self._since(reading)
         usual = median_low([b.start - a.end for a, b in pairwise(motions)])
         return max(usual, 0.0) + min(motion.end - motion.start for motion in motions) / 2
 

@@ -29,6 +29,8 @@ STREAM = "demo"
 SPEECH_DELAY_S = 0.4  # as from a speech recogniser
 PAGE_LOADS_S = 4.0
 PATIENCE_S = 10.0
+# On a busy machine the demo should run late rather than drop frames.
+SETTINGS = "max_delay_s = 10\ndead_after_s = 2\n"
 
 
 def run(model: Path, seeds: Iterable[int], speed: float, view: bool) -> None:
@@ -38,7 +40,9 @@ def run(model: Path, seeds: Iterable[int], speed: float, view: bool) -> None:
     with ExitStack() as stack:
         _say("Starting the daemon. Its first run compiles the recogniser.")
         data = stack.enter_context(tempfile.TemporaryDirectory())
-        options = ["--source", udp, "--publish", publish, "--data", data]
+        settings = Path(data, "settings.toml")
+        settings.write_text(SETTINGS)
+        options = ["--source", udp, "--publish", publish, "--data", data, "--config", str(settings)]
         daemon = stack.enter_context(running("streamrec", "serve", str(model), *options))
         client = stack.enter_context(Client(publish, max_age_s=None))
         while not isinstance(client.receive(0.1), Connected):

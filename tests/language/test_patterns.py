@@ -90,6 +90,15 @@ def test_another_pattern_broken_off_is_not_a_tolerant_match():
     assert found("b c d e", p="abcde", q="cdefg") == ["p"]
 
 
+@pytest.mark.parametrize(("confidence", "expected"), [(0.99, ["p"]), (0.7, [])])
+def test_a_sure_motion_counts_against_a_pattern_that_needs_it_wrong(confidence, expected):
+    def seen(script):
+        return [motion(label, n, confidence=confidence) for n, label in enumerate(script)]
+
+    assert labels(compose(vocabulary(p="axbcd", q="abyde"), seen("abcd")), 2) == expected
+    assert compose(vocabulary(p="abcde"), seen("abce")) == []
+
+
 def test_exact_patterns_beat_a_tolerant_one():
     assert found("a b d e", long="abcde", p="ab", q="de") == ["p", "q"]
 

@@ -24,7 +24,7 @@ def distance(first: Symbols, second: Symbols) -> float:
 
 def changes(rng: np.random.Generator) -> dict[str, Callable[[Doubles], Doubles]]:
     def turned(path: Doubles) -> Doubles:
-        return quaternions.rotate(quaternions.normalise(rng.normal(size=4)), path)
+        return path @ quaternions.to_matrix(quaternions.normalise(rng.normal(size=4))).T
 
     def stretched(path: Doubles, axes: int) -> Doubles:
         return path * rng.permutation([*rng.uniform(0.5, 2, axes), *[1] * (3 - axes)])

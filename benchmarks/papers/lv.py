@@ -32,7 +32,9 @@ def fitted(clips: Sequence[Example], rate: float) -> GridSearchCV:
     owners = np.repeat(np.arange(len(clips)), [len(rows) for rows in windows])
     grid = {"C": [1, 30, 1000], "gamma": [0.3, 3, 30]}
     search = GridSearchCV(SVC(), grid, cv=StratifiedGroupKFold(3))
-    return search.fit(np.concatenate(windows), [clips[i].label for i in owners], groups=owners)
+    return search.fit(
+        np.concatenate(windows), [clips[i].label for i in owners.tolist()], groups=owners
+    )
 
 
 def main() -> None:

@@ -38,7 +38,9 @@ def as_written(training: Sequence[Doubles], rate: float, beta: int) -> Describe:
 
     edges = {LINE: np.empty(0)}
     for shape in (ARC, RIGHT_HELIX, LEFT_HELIX):
-        seen = np.concatenate([descriptor(*run[1:]) for run in runs if run[0] == shape] or [[0.0]])
+        seen = np.concatenate(
+            [descriptor(*run[1:]) for run in runs if run[0] == shape] or [np.zeros(1)]
+        )
         edges[shape] = np.linspace(seen.min(), seen.max(), beta + 1)[1:-1]
 
     def describe(path: Doubles) -> Strings:
@@ -76,7 +78,7 @@ def _once(symbols: Symbols) -> Symbols:
 def _smoothed(path: Doubles) -> Doubles:
     """The Kalman smoother at constant velocity, as the least-squares problem that it solves."""
     bend = np.diff(np.eye(len(path)), 2, axis=0)
-    return np.linalg.solve(np.eye(len(path)) + bend.T @ bend, path)
+    return np.linalg.solve(np.eye(len(path)) + bend.T @ bend, path).astype(np.float64)
 
 
 def _primitives(raw: Doubles) -> list[tuple[int, Doubles, Doubles]]:

@@ -47,9 +47,10 @@ def relay(source: str, *topics: bytes) -> Iterator[Server]:
 def _serving(command: Sequence[str], topics: Sequence[bytes]) -> Iterator[Server]:
     """Run a module with an endpoint as its last argument, and wait for its first status."""
     endpoint = free_address("tcp")
+    context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
     with (
         tempfile.TemporaryFile("w+", errors="replace") as log,
-        zmq.Context.instance().socket(zmq.SUB) as subscriber,
+        context.socket(zmq.SUB) as subscriber,
         running(command[0], *command[1:], endpoint, stderr=log) as process,
     ):
         subscriber.rcvhwm, subscriber.reconnect_ivl = 0, 20

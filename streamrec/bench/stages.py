@@ -32,7 +32,7 @@ def timed(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> lis
 
 def time_stages(work: Workload, count: int) -> list[Timing]:
     frames, model = work.frames(count, "bench"), work.model
-    steps = [(frame.t, frame.layout, frame.values) for frame in frames]
+    steps = [(frame.t or 0.0, frame.layout, frame.values) for frame in frames]
     stages = {"Recognise: L1, L2 and L3": timed(Recognizer(model).step, steps)}
 
     recognizer = Recognizer(model)
@@ -52,7 +52,8 @@ def time_stages(work: Workload, count: int) -> list[Timing]:
 
 
 def _publishing(recognizer: Recognizer, count: int) -> list[float]:
-    context, topic = zmq.Context.instance(), wire.topic("state", "bench")
+    context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
+    topic = wire.topic("state", "bench")
     with context.socket(zmq.XPUB) as socket, context.socket(zmq.SUB) as subscriber:
         socket.linger = socket.sndhwm = subscriber.rcvhwm = 0
         socket.bind("tcp://127.0.0.1:*")

@@ -65,7 +65,7 @@ class Workload:
     def frames(self, count: int, stream: str) -> list[Frame]:
         """The recording at an even pace, repeated as often as it takes."""
         values = self.recording.values[np.arange(count) % len(self.recording.t)]
-        even = Recording(np.arange(count) * self.period, values, self.recording.layout)
+        even = Recording(np.arange(count, dtype=float) * self.period, values, self.recording.layout)
         return list(even.frames(stream))
 
     def packets(self, count: int, stream: str, url: str) -> list[bytes]:
@@ -78,7 +78,7 @@ def joined(recordings: Iterable[Recording]) -> Recording:
     """End to end: those that have the first one's layout, at its pace."""
     first, *others = recordings
     values = np.concatenate([r.values for r in (first, *others) if r.layout == first.layout])
-    return Recording(np.arange(len(values)) * _period(first), values, first.layout)
+    return Recording(np.arange(len(values), dtype=float) * _period(first), values, first.layout)
 
 
 def _period(recording: Recording) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+import serving
 from streamrec.sources import find_driver
 from streamrec.urls import Url
 
@@ -45,9 +46,7 @@ def assert_shows(frame, pose, names):
 
 
 def free_port():
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    return serving.free_port(socket.SOCK_DGRAM)
 
 
 def run_until(source, done, each_turn=lambda: None):

@@ -16,10 +16,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from streamrec.model import Model
-from streamrec.recognizer import Recognizer
 
 from streamrec.events import Event
+from streamrec.model import Model
+from streamrec.recognizer import Recognizer
 from streamrec.simulation import Performance, demo_vocabulary, perform
 from streamrec_models import demo_model_path
 

@@ -165,7 +165,7 @@ def parse(fields: Any) -> Command:
 
 
 def encode(command: Command) -> bytes:
-    return msgspec.msgpack.encode(command)
+    return msgspec.msgpack.encode(command, enc_hook=float)  # for times that numpy made
 
 
 def decode_reply(data: bytes) -> dict[str, Any]:

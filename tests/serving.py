@@ -14,6 +14,7 @@ import msgpack
 import zmq
 
 from streamrec import commands, wire
+from streamrec.children import free_address
 from streamrec.sources import open_sender
 
 PATIENCE_S = 60  # a deadline, which only a failing test waits for
@@ -22,9 +23,7 @@ STREAMREC = [sys.executable, "-m", "streamrec"]
 
 
 def free_port(kind=socket.SOCK_STREAM):
-    with socket.socket(type=kind) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    return int(free_address("tcp" if kind == socket.SOCK_STREAM else "udp").rpartition(":")[2])
 
 
 def until(condition, seconds=PATIENCE_S):
@@ -51,6 +50,7 @@ class Subscriber:
         self.socket.rcvhwm = 0
         self._syncs, self._early = 0, []
         wire.connect(self.socket, endpoint, keys)
+        self.drain()  # once connected, subscriptions travel in the order in which they are made
         for topic in topics:
             self.socket.subscribe(topic)
         self._early = self.drain()
@@ -94,12 +94,8 @@ class Daemon:
         )
 
     def subscribe(self, *topics):
-        self._subscribers.append(Subscriber(self.publish, keys=self.keys))
-        subscriber = self._subscribers[-1]
-        for topic in topics:
-            subscriber.socket.subscribe(topic)
-        subscriber._early = subscriber.drain()
-        return subscriber
+        self._subscribers.append(Subscriber(self.publish, *topics, keys=self.keys))
+        return self._subscribers[-1]
 
     def status(self, stream=None):
         status = self.control.send(commands.Status(), PATIENCE_S)
@@ -123,7 +119,7 @@ class Daemon:
                 self.sender.send(frame)
             count = before + min(first + 100, len(frames))
             until(lambda count=count: self.status(name)["frames"] >= count)
-        until(lambda: self.status(name)["waiting"] < 3)
+        until(lambda: self.status(name)["waiting"] == 0)
 
     def play(self, recording, stream="a", offset_s=0.0):
         self.send(dataclasses.replace(recording, t=recording.t + offset_s).frames(stream))
@@ -137,8 +133,7 @@ class Daemon:
 @contextlib.contextmanager
 def serving(model, *options, settings="", publish=None, keys=None, data=None, **popen):
     """Yield a ready Daemon. `settings` is TOML; by default it is patient with a busy machine."""
-    udp = f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
-    publish = publish or f"tcp://127.0.0.1:{free_port()}"
+    udp, publish = free_address("udp"), publish or free_address("tcp")
     with tempfile.TemporaryDirectory() as scratch:
         log, data, file = (
             Path(scratch, "log"),

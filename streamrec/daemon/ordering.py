@@ -50,7 +50,7 @@ class Ordering:
             silence = arrival - self.arrival
             if step == 0 or (-NEAR_S <= step < 0 and silence <= NEAR_S):
                 return self._drop(frame)
-            if silence <= NEAR_S:
+            if silence <= NEAR_S or self.doubted:
                 return self._doubt(frame, t, arrival)
             self.jumps += abs(step - silence) > NEAR_S
             self._seq = None

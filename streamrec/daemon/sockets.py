@@ -15,6 +15,7 @@ from streamrec import wire
 from streamrec.errors import StreamrecError
 from streamrec.limits import MAX_MESSAGE_BYTES
 
+DOMAIN = "streamrec"  # of authentication
 GIVE_UP_MS = 60_000  # on a peer that takes no bytes, which frees its backlog
 LINGER_MS = 200  # at the end, for the last releases to leave
 _POLLIN, _EVENTS = int(zmq.POLLIN), int(zmq.EVENTS)
@@ -56,7 +57,7 @@ class Binder:
 
             authenticator = ThreadAuthenticator(self._context)
             authenticator.start()
-            authenticator.configure_curve_callback(credentials_provider=self)
+            authenticator.configure_curve_callback(DOMAIN, self)
             self._closing.callback(authenticator.stop)
 
     def callback(self, domain: str, key: bytes) -> bool:
@@ -93,7 +94,7 @@ class Binder:
         sock.linger, sock.maxmsgsize = LINGER_MS, MAX_MESSAGE_BYTES
         sock.tcp_keepalive, sock.tcp_keepalive_idle, sock.tcp_maxrt = 1, 30, GIVE_UP_MS
         # With a domain, peers must greet in ZMTP 3. A web page's HTTP request can pass for ZMTP 1.
-        sock.zap_domain = b"streamrec"
+        sock.zap_domain = DOMAIN.encode()
         if self._secret:
             sock.curve_server, sock.curve_secretkey = True, self._secret
         return sock

@@ -18,6 +18,8 @@ from streamrec.language.names import hint
 log = logging.getLogger(__name__)
 
 SLICE_S = 0.005  # of work on queues or on a swap, before the sources are read again
+# A slice is stretched for this many turns, so that a flood leaves ordinary streams no backlog.
+TURNS, LONGEST_SLICE_S = 16, 0.02
 
 
 class Streams:
@@ -48,8 +50,8 @@ class Streams:
 
     def catch_up(self, now: float) -> None:
         """Give each waiting stream a frame in turn, so that a flood delays only itself."""
-        until, oldest = time.perf_counter() + SLICE_S, now - self._config.max_delay_s
-        while self.behind:
+        started, oldest = time.perf_counter(), now - self._config.max_delay_s
+        for turn in itertools.count(1):
             for stream in list(self.behind):
                 if stream.queue[0][0] < oldest:
                     self.shed(stream, now)
@@ -57,7 +59,8 @@ class Streams:
                 stream.process(stream.queue.popleft()[1])
                 if not stream.queue:
                     del self.behind[stream]
-            if time.perf_counter() > until:
+            allowed_s = LONGEST_SLICE_S if turn < TURNS else SLICE_S
+            if not self.behind or time.perf_counter() - started > allowed_s:
                 return
 
     def shed(self, stream: Stream, now: float) -> None:

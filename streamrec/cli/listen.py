@@ -81,7 +81,7 @@ def view(
     ] = None,
     endpoints: Endpoints = None,
     stream: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The performer to show first.")
+        str | None, typer.Option(metavar="NAME", help="The performer to show.")
     ] = None,
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="Of the page; if it is taken, the next free one.")
@@ -100,6 +100,8 @@ def view(
 
     if recording and endpoints:
         raise StreamrecError("name a recording or --endpoint, not both")
+    if recording and stream:
+        raise StreamrecError("--stream picks one of a daemon's performers; a recording has one")
     if model and not recording:
         raise StreamrecError("--model is for playing a recording; a daemon has its own")
     require_viser()

@@ -7,9 +7,19 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 
-from streamrec.client import Client, Connected, Disconnected, Event, Keys, Pose, Release
+from streamrec.client import (
+    Client,
+    Connected,
+    Disconnected,
+    Event,
+    Keys,
+    Pose,
+    Release,
+    StreamChanged,
+)
 from streamrec.recording import Recording
 from streamrec.view.panel import Light
 
@@ -28,16 +38,20 @@ class Live:
         self._events = Client(*daemons, max_age_s=None, keys=keys)
         self._poses: Client | None = None
         self._watched: str | None = None
+        self._last: Pose | None = None
         self._connected: set[str] = set()
 
-    def streams(self) -> list[str]:
-        return sorted({name for s in self._events.statuses().values() for name in s.streams})
+    def streams(self) -> dict[str, bool]:
+        """Whether each stream is sending."""
+        known = [item for s in self._events.statuses().values() for item in s.streams.items()]
+        sending = {name for name, stream in known if stream.alive}
+        return {name: name in sending for name, _ in known}
 
     def news(self, watched: str | None) -> Iterator[News]:
         if watched != self._watched:
             if self._poses:
                 self._poses.close()
-            self._watched, self._poses = watched, None
+            self._watched, self._poses, self._last = watched, None, None
             if watched is not None:
                 self._poses = Client(
                     *self._daemons, streams=watched, topics="pose", max_age_s=None, keys=self._keys
@@ -51,8 +65,13 @@ class Live:
                 case Disconnected(daemon):
                     self._connected.discard(daemon)
         while self._poses and (message := self._poses.receive(0)) is not None:
-            if isinstance(message, Pose):
-                yield message
+            match message:
+                case Pose():
+                    self._last = message
+                    yield message
+                case StreamChanged(alive=False) | Disconnected() if self._last:
+                    idle = dict.fromkeys(self._last.activity, (0.0, 0.0))
+                    yield msgspec.structs.replace(self._last, activity=idle)
 
     def lights(self) -> Iterator[Light]:
         statuses = self._events.statuses()
@@ -100,8 +119,8 @@ class Playback:
         """May be called from any thread."""
         self._wanted = position
 
-    def streams(self) -> list[str]:
-        return [self.name]
+    def streams(self) -> dict[str, bool]:
+        return {self.name: True}
 
     def news(self, watched: str | None) -> Iterator[News]:
         now, times = time.monotonic(), self._recording.t

@@ -10,6 +10,7 @@ from collections import defaultdict
 import viser
 import websockets.asyncio.server
 
+from streamrec.limits import MAX_STREAMS
 from streamrec.view import panel
 from streamrec.view.feeds import Live, Playback
 from streamrec.view.stage import Stage
@@ -18,7 +19,7 @@ from streamrec.wire import Pose
 FRAME_S = 1 / 30
 UNWATCHED_S = 0.2  # between updates while no browser is connected
 PANEL_EVERY = 3  # frames
-NOBODY = "(waiting for frames)"
+ANYONE = "(whoever is sending)"
 _LOCAL_PAGE = re.compile(r"http://(127\.0\.0\.1|localhost)(:\d+)?")
 
 
@@ -45,7 +46,7 @@ class _PrivateServer(viser.ViserServer):
 
 class Page:
     def __init__(self, feed: Live | Playback, port: int, stream: str | None = None) -> None:
-        self._feed, self._preferred = feed, stream
+        self._feed = feed
         self._server = _PrivateServer(port)
         self.url = f"http://127.0.0.1:{self._server.get_port()}"
         gui = self._server.gui
@@ -54,7 +55,9 @@ class Page:
         gui.main_panel.set_width(340)
         gui.add_html(panel.style() + panel.legend())
         self._stage = Stage(self._server)
-        self._chooser = gui.add_dropdown("Performer", [NOBODY], visible=isinstance(feed, Live))
+        self._chooser = gui.add_dropdown(
+            "Performer", [stream or ANYONE], visible=isinstance(feed, Live)
+        )
         self._slider = self._add_transport(feed) if isinstance(feed, Playback) else None
         self._gestures, self._health, self._events = (gui.add_html("") for _ in range(3))
         self._histories: dict[str, panel.History] = defaultdict(panel.History)
@@ -63,7 +66,7 @@ class Page:
     def run(self, stop: threading.Event) -> None:
         watched, frames = None, 0
         while not stop.wait(FRAME_S if watched is not None else UNWATCHED_S):
-            chosen = self._choose() if self._server.get_clients() else None
+            chosen = self._choose(watched) if self._server.get_clients() else None
             if chosen != watched:
                 watched, self._activity = chosen, {}
                 self._stage.clear()
@@ -74,6 +77,8 @@ class Page:
                     self._activity, moved = news.activity, True
                 else:
                     self._histories[news.stream].add(news)
+            if len(self._histories) > 2 * MAX_STREAMS:  # names come and go
+                self._histories.clear()
             frames += 1
             with self._server.atomic():
                 if moved:
@@ -101,20 +106,23 @@ class Page:
 
         return slider
 
-    def _choose(self) -> str | None:
-        """Offer the streams that there are, and return the one that is chosen."""
-        streams = self._feed.streams()
-        if (offered := tuple(streams or [NOBODY])) != tuple(self._chooser.options):
+    def _choose(self, watched: str | None) -> str | None:
+        """Offer the streams that there are, and return the one to show."""
+        streams, chosen = self._feed.streams(), self._chooser.value
+        offered = (ANYONE, *sorted({*streams, chosen} - {ANYONE}))
+        if offered != tuple(self._chooser.options):
             self._chooser.options = offered
-        if self._preferred is not None and self._preferred in streams:
-            self._chooser.value = self._preferred  # type: ignore[misc]
-            self._preferred = None
-        return self._chooser.value if streams else None
+        if chosen != ANYONE:
+            return chosen
+        sending = [name for name, alive in streams.items() if alive]
+        if watched in sending or (watched in streams and not sending):
+            return watched
+        return min(sending or streams, default=None)
 
     def _write(self, watched: str | None) -> None:
         history = panel.History() if watched is None else self._histories[watched]
         self._gestures.content = panel.gestures(self._activity)
-        self._events.content = panel.events(history)
+        self._events.content = panel.events(history, watched or "")
         self._health.content = panel.health(self._feed.lights())
         if self._slider and isinstance(self._feed, Playback) and self._feed.playing:
             self._slider.value = round(self._feed.position, 1)  # type: ignore[misc]

@@ -72,14 +72,15 @@ def gestures(activity: Mapping[str, tuple[float, float]]) -> str:
     return f'<div class="sr gestures">{head}{"".join(rows) or "<p>none</p>"}</div>'
 
 
-def events(history: History) -> str:
+def events(history: History, stream: str) -> str:
     sections = (
         f'<section class="l{level}"><h3><b>L{level}</b> {title}</h3>'
         + ("".join(_event(event, history) for event in history.events[level]) or "<p>none yet</p>")
         + "</section>"
         for level, (title, _) in LEVELS.items()
     )
-    return f'<div class="sr events">{"".join(sections)}</div>'
+    title = escape(stream) or "Waiting for frames"
+    return f'<div class="sr events"><h2>{title}</h2>{"".join(sections)}</div>'
 
 
 def health(lights: Iterable[Light]) -> str:

@@ -1,8 +1,10 @@
 """The 3D part of the page: a floor, the figure and its trails.
 
-The camera is the user's, so it is the figure that is moved into view: a body is turned to face
-the camera, stood on the floor and followed as it walks; anything else is scaled to fit.
+The camera is the user's, so it is the figure that is moved into view: a body is stood on the
+floor, and slowly followed as it walks and turns; anything else is scaled to fit.
 """
+
+import math
 
 import numpy as np
 import viser
@@ -38,8 +40,8 @@ class Stage:
         scene.add_grid(
             "/floor", 6, 6, cell_size=0.25, cell_color=(44, 48, 60), section_color=(66, 72, 90)
         )
-        server.initial_camera.position = (2.5, 0.7, 1.5)
-        server.initial_camera.look_at = (0.0, 0.0, 1.0)
+        server.initial_camera.position = (2.6, 0.2, 1.5)
+        server.initial_camera.look_at = (0.0, -0.3, 1.0)  # the events cover the left
         server.initial_camera.fov = 0.85
         self._body = scene.add_batched_meshes_simple(
             "/figure", *_sphere(), np.empty((0, 4)), np.empty((0, 3)), lod="off", cast_shadow=False
@@ -50,13 +52,13 @@ class Stage:
 
     def clear(self) -> None:
         self._begin(Layout())
-        self._body.visible = self._lines.visible = False
+        self.draw()
 
     def _begin(self, layout: Layout) -> None:
         self._figure, self._trails = Figure(layout), Trails()
         self._points: Floats = np.empty((0, 3), np.float32)
         self._bounds: Floats | None = None
-        self._turn: quaternions.Array = np.eye(3)
+        self._heading = 0.0
 
     def add(self, pose: Pose) -> None:
         layout = Layout(pose.joints, pose.sensors, pose.channel_names, pose.skeleton)
@@ -67,13 +69,11 @@ class Stage:
 
     def draw(self) -> None:
         tracked = self._points[np.isfinite(self._points).all(axis=1)]
-        self._body.visible = self._lines.visible = len(tracked) > 0
-        if not len(tracked):
-            return
-        origin, scale, lift = self._frame(tracked)
+        origin, scale, lift = self._frame(tracked) if len(tracked) else (np.zeros(3), 1.0, 0.0)
+        turn = quaternions.to_matrix(quaternions.about((0, 0, 1), self._heading))
 
         def place(points: Floats) -> Floats:
-            return ((points - origin) * scale @ self._turn + (0, 0, lift)).astype(np.float32)
+            return ((points - origin) * scale @ turn + (0, 0, lift)).astype(np.float32)
 
         self._draw_body(place(self._points))
         ends, shapes, freshness = self._trails.segments(scale)
@@ -86,11 +86,11 @@ class Stage:
     def _frame(self, tracked: Floats) -> tuple[Floats, float, float]:
         """The point to put at the middle, the zoom, and the height at which to put it."""
         now = np.stack([tracked.min(axis=0), tracked.max(axis=0)])
+        heading = self._figure.heading(self._points)
         if self._bounds is None:
-            self._bounds = now
-            heading = self._figure.heading(self._points)
-            self._turn = quaternions.to_matrix(quaternions.about((0, 0, 1), heading))
+            self._bounds, self._heading = now, heading
         if self._figure.is_body:
+            self._heading += 0.5 * FOLLOW * math.remainder(heading - self._heading, math.tau)
             self._bounds += FOLLOW * (now - self._bounds)
             origin = self._bounds.mean(axis=0)
             origin[2] = min(self._bounds[0, 2], now[0, 2])
@@ -110,14 +110,14 @@ class Stage:
         along *= np.where(along[:, 2:] < 0, -1, 1)  # the same shape, and never opposite to +Z
         half = 0.5 * np.linalg.norm(along, axis=1) + girth[outer] ** 2 * 7  # a trunk's parts merge
         radii = np.clip(0.75 * girth, 0.02 if figure.bones else 0.035, 0.036)
-        heads = np.array([figure.is_body and part == "head" for part in parts])
+        heads = np.array([figure.is_body and part == "head" for part in parts], bool)
         joints = np.where(heads[:, None], (0.095, 0.085, 0.115), radii[:, None])
         lifted = points + heads[:, None] * (0, 0, 0.04)
         centres = np.concatenate([(points[inner] + points[outer]) / 2, lifted])
         scales = np.concatenate([np.column_stack([girth[outer], girth[outer], half]), joints])
         upright = np.tile(quaternions.IDENTITY, (len(points), 1))
         turns = np.concatenate([quaternions.between((0, 0, 1), along), upright])
-        colours = np.array([LIMB] * len(inner) + [LIMB if head else JOINT for head in heads])
+        colours = np.where(np.append(inner >= 0, heads)[:, None], LIMB, JOINT)
         shown = np.isfinite(np.hstack([centres, turns])).all(axis=1)
         self._body.batched_positions = centres[shown].astype(np.float32)
         self._body.batched_wxyzs = turns[shown].astype(np.float32)

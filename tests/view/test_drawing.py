@@ -83,18 +83,18 @@ def test_names_stay_text():
     history.add(Event(3, "ann", evil, 0, 1, 1, 0.9, parts=(Part(evil, 0, 1, 0.9, role=evil),)))
     tags, texts, parser = [], [], HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), texts.append
-    parser.feed(panel.events(history) + panel.gestures({evil: (0.5, 0.5)}))
+    parser.feed(panel.events(history, evil) + panel.gestures({evil: (0.5, 0.5)}))
     parser.feed(panel.health([panel.Light("poor", evil, evil)]))
     assert "img" not in tags
-    assert texts.count(evil) == 6
+    assert texts.count(evil) == 7
 
 
 def test_a_pose_shows_as_held_until_its_release():
     history = panel.History()
     history.add(Event(1, "ann", "halt", 0, 1, 1, 0.9, held=True))
-    assert "held" in panel.events(history)
+    assert "held" in panel.events(history, "ann")
     history.add(Release("ann", "halt", 2))
-    assert "held" not in panel.events(history)
+    assert "held" not in panel.events(history, "ann")
 
 
 def test_trouble_is_shown_among_hundreds_of_streams():

@@ -36,7 +36,12 @@ Showing = Callable[[], AbstractContextManager[Callable[[str], None]]]
 
 LEAD_S = 1  # the last of the count-down is recorded too, as people begin early
 SETTLE_S = 0.7  # of rest after a movement, before its take may end
+HOLD_S = 1.5  # added to a pose's take, so that a slow performer still holds it long enough
 OTHER_S = 15.0
+MISTAKEN = {
+    True: "was learnt as a movement. For a pose, keep still from reaching it until the take ends.",
+    False: "was learnt as a held pose. For a movement, return to rest without pausing.",
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,7 @@ class Lesson:
     ) -> None:
         self._performer, self._plan, self._talk, self._showing = performer, plan, dialogue, showing
         self._folder = DataFolder(data)
+        self._taught: list[str] = []
         self._calibration = self._folder.calibration(performer.name)
         self._earlier = list(self._library().gather().values())
 
@@ -126,7 +132,8 @@ class Lesson:
             kept.remove(odd)
             wanted -= not again
         if not kept:
-            raise StreamrecError(f"no take of {label!r} was usable, so nothing was learnt")
+            raise StreamrecError(f"no take of {label!r} was usable, so it was not learnt")
+        self._taught.append(label)
 
     def teach_other(self, seconds: float | None) -> None:
         """Record motion to ignore: for so long, or by default only if the folder has none."""
@@ -155,6 +162,9 @@ class Lesson:
             warm_up(model, progress=progress)
         names = [f"{label} (held)" if label in model.held else label for label in model.labels]
         self._talk.begin(f"Trained {self._folder.model_path}. It knows: {listed(names)}.")
+        for label in self._taught:
+            if (label in model.held) != self._plan.hold:
+                self._talk.say(f'  "{label}" {MISTAKEN[self._plan.hold]}')
         for advice in report["advice"]:
             self._talk.say(f"  {advice}")
         return model
@@ -194,7 +204,7 @@ class Lesson:
 
     def _keep(self, label: str, number: int, place: str) -> _Kept:
         self._talk.say(f"Take {number} ({place})")
-        take = self._record(self._plan.seconds, self._more_s)
+        take = self._record(self._plan.seconds + HOLD_S * self._plan.hold, self._more_s)
         if not (clips := repetitions(take)):
             tracked = np.isfinite(take.values).any() and take.values.any()
             raise SpoiltTake("nothing moved" if tracked else "nothing was tracked")

@@ -79,7 +79,7 @@ class Session:
 
     def subscriptions(self, now: float) -> set[bytes]:
         """Call after `pop` has returned None, so that what it held back gets decided."""
-        if self._max_age_s is None:
+        if self._max_age_s is None or not self._connected:
             return self._prefixes
         waiting_since = self._queue[0][2] if self._queue else None
         return self._prefixes | self._clock.questions(now, waiting_since)

@@ -54,7 +54,7 @@ def serve(
     is_settings = model.suffix.lower() == ".toml" and config is None
     file = model if is_settings else config
     options = {
-        "model": None if is_settings else str(model),
+        "model": None if is_settings else str(model.absolute()),
         "sources": source,
         "publish": publish,
         "control": control,
@@ -70,7 +70,7 @@ def serve(
     from streamrec.daemon.roster import Roster
 
     with showing() as progress:
-        roster = Roster(settings, file, progress)
+        roster = Roster(settings, progress)
     loop.serve(settings, roster)
 
 

@@ -71,7 +71,7 @@ def _read(file: Path) -> dict[str, Any]:
             text = opened.read(MAX_FILE_CHARS + 1)
         if len(text) > MAX_FILE_CHARS:
             raise StreamrecError(f"longer than the limit of {MAX_FILE_CHARS} characters")
-        return _table(tomllib.loads(text), Config, file.parent, "")
+        return _table(tomllib.loads(text), Config, file.absolute().parent, "")
     except OSError as error:
         raise StreamrecError(f"cannot read the settings {file}: {error.strerror}") from None
     except UnicodeDecodeError:

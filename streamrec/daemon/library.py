@@ -19,6 +19,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streamrec.atomic import replacing
 from streamrec.errors import StreamrecError
 from streamrec.files import (
     find_recordings,
@@ -58,6 +59,7 @@ class Library:
     def __init__(self, root: str, model: str | None, stream: str | None = None) -> None:
         self._shared = DataFolder(Path(root).resolve())
         self._own = self._shared if stream is None else self._shared.personal(stream)
+        self._origin = Path(model).resolve() if model else None
         self._model = Model.load(Path(model)) if model else None
 
     def examples(self) -> dict[str, Any]:
@@ -110,6 +112,10 @@ class Library:
         )
         model = train(examples, settings, vocabulary, progress)
         path = self._shared.inside(self._own.model_path)
+        if path.exists() and path != self._origin:  # it may hold examples that exist nowhere else
+            aside = self._shared.inside(Path(".deleted", f"model-{secrets.token_hex(4)}.npz"))
+            with replacing(aside) as file:
+                file.write(path.read_bytes())
         model.save(path)
         return {"model": str(path), "examples": len(examples), "advice": list(model.advice)}
 

@@ -1,7 +1,8 @@
 """Which model, gestures and sensitivity each stream gets.
 
 A stream's own choice refines everybody's. Choices made through the control socket are kept in the
-data folder, and hold until the model or the settings file that the daemon starts with is newer.
+data folder, and hold until the daemon is started with other choices. A swap also lapses once the
+model that the daemon starts with is newer.
 """
 
 from __future__ import annotations
@@ -33,6 +34,11 @@ class Choices(msgspec.Struct, frozen=True):
     streams: dict[str, Choice]
 
 
+class _Saved(msgspec.Struct):
+    configured: Choices
+    chosen: Choices
+
+
 def load_model(path: str, progress: Callable[[str], None] = lambda _: None) -> Model:
     """A model that is ready to serve."""
     model = Model.load(Path(path))
@@ -41,38 +47,34 @@ def load_model(path: str, progress: Callable[[str], None] = lambda _: None) -> M
 
 
 class Roster:
-    def __init__(
-        self, config: Config, settings_file: Path | None, progress: Callable[[str], None]
-    ) -> None:
+    def __init__(self, config: Config, progress: Callable[[str], None] = lambda _: None) -> None:
         assert config.model is not None
         self.folder = DataFolder(Path(config.data).absolute())
         everybody = Choice(**{key: getattr(config, key) for key in Choice.__struct_fields__})
         self._configured = self.choices = Choices(everybody, config.streams)
-        started_with = [Path(config.model), *filter(None, [settings_file])]
-        name = file_name(str(started_with[0].absolute()))
-        self._file = self.folder.root / ".choices" / f"{name}.json"
+        self._file = self.folder.root / ".choices" / f"{file_name(config.model)}.json"
         self._models = {path: load_model(path, progress) for path in self._paths()}
         for stream in (None, *config.streams):
             own = self.choice(stream)
             self.check([*(own.active or ()), *own.off, *own.gesture_sensitivity], stream)
         if os.path.exists(self._file):
-            self._resume(started_with, progress)
+            try:
+                self._resume(config.model, progress)
+            except (StreamrecError, OSError, ValueError, msgspec.DecodeError) as error:
+                remedy = f"Delete {self._file} to drop them"
+                raise StreamrecError(f"cannot resume earlier commands: {error}. {remedy}") from None
 
-    def _resume(self, started_with: list[Path], progress: Callable[[str], None]) -> None:
-        newest = max(started_with, key=os.path.getmtime)
-        if os.path.getmtime(newest) > os.path.getmtime(self._file):
-            log.info("%s has changed, so earlier control commands no longer hold", newest)
+    def _resume(self, first: str, progress: Callable[[str], None]) -> None:
+        saved = msgspec.json.decode(self._file.read_bytes(), type=_Saved)
+        if saved.configured != self._configured:
+            log.info("the settings have changed, so earlier control commands no longer hold")
             return
-        try:
-            self.choices = msgspec.json.decode(self._file.read_bytes(), type=Choices)
-            self._models = {
-                p: self._models.get(p) or load_model(p, progress) for p in self._paths()
-            }
-        except (StreamrecError, OSError, msgspec.DecodeError) as error:
-            raise StreamrecError(
-                f"cannot resume earlier control commands: {error}. Delete {self._file} to drop them"
-            ) from None
-        log.info("earlier control commands still hold; delete %s to drop them", self._file)
+        self.choices = saved.chosen
+        if os.path.getmtime(first) > os.path.getmtime(self._file):
+            self.choose(None, model=first)
+        self._models = {p: self._models.get(p) or load_model(p, progress) for p in self._paths()}
+        if self.choices != self._configured:
+            log.info("earlier control commands still hold; delete %s to drop them", self._file)
 
     def _paths(self) -> set[str]:
         return {
@@ -150,4 +152,6 @@ class Roster:
     def save(self) -> None:
         """May run in another thread: `choices` is replaced, never changed."""
         with replacing(self._file) as file:
-            file.write(msgspec.json.format(msgspec.json.encode(self.choices)))
+            file.write(
+                msgspec.json.format(msgspec.json.encode(_Saved(self._configured, self.choices)))
+            )

@@ -4,6 +4,8 @@ import dataclasses
 import json
 import os
 import shutil
+import time
+from collections import Counter
 
 import msgpack
 import numpy as np
@@ -14,7 +16,11 @@ from performing import expected, heard
 from serving import run, serving, until
 from streamrec import commands as c
 from streamrec.body import quaternions
+from streamrec.daemon.config import Config
+from streamrec.daemon.library import Library
+from streamrec.daemon.roster import Roster, load_model
 from streamrec.errors import StreamrecError
+from streamrec.files import write_recording
 from streamrec.model import Model
 from streamrec.recording import Example, Recording
 from streamrec.simulation import perform
@@ -90,8 +96,7 @@ def test_teaching_retraining_and_a_restart(small_model_path, tmp_path):
         assert sorted(e["labels"][0] for e in listed) == ["../reach"] * 2 + ["raise"] * 2
         send(c.Switch("lift", False, "bob"))
     assert not list((tmp_path / ".takes").iterdir())
-    os.utime(next((tmp_path / ".choices").iterdir()), (2**32, 2**32))  # newer than any settings
-    with serving(small_model_path, settings=None, data=tmp_path) as daemon:
+    with serving(small_model_path, settings=PATIENT, data=tmp_path) as daemon:
         assert Performer(daemon, "ann")(reach(9)) == ["../reach"]
         assert Performer(daemon, "bob")(lift(9)) == []
 
@@ -222,3 +227,53 @@ def test_ctl_prints_the_reply_or_fails_with_the_reason(daemon):
     assert json.loads(done.stdout) == {"active": ["clap"]}
     failed = run("ctl", "switch", "clpa", "off", "--endpoint", daemon.publish)
     assert failed.returncode == 1 and "did you mean 'clap'" in failed.stderr
+
+
+def test_examples_count_once_and_deleted_ones_stay_away(small_model_path, tmp_path):
+    def labels(model):
+        return sorted(e.label for e in Library(tmp_path, model).gather().values())
+
+    write_recording(lift(0), tmp_path / "lift" / "copy.npz")  # which the model holds too
+    for take in range(2):
+        write_recording(reach(take), tmp_path / "reach" / f"{take}.npz")
+    (tmp_path / "model.npz").write_bytes(earlier := small_model_path.read_bytes())
+    model = Library(tmp_path, small_model_path).retrain()["model"]
+    assert [p.read_bytes() for p in (tmp_path / ".deleted").iterdir()] == [earlier]
+    assert labels(small_model_path) == labels(model) == ["lift", "lift", "reach", "reach"]
+    (tmp_path / "reach" / "0.npz").unlink()
+    Library(tmp_path, model).delete("lift/copy.npz")
+    assert labels(small_model_path) == labels(model) == ["lift", "reach"]
+
+
+def test_a_gesture_is_renamed_and_deleted_inside_labelled_streams(demo_model_path, tmp_path):
+    library = Library(tmp_path, demo_model_path)
+
+    def counts():
+        return Counter(span.label for e in library.gather().values() for span in e.spans)
+
+    wanted = counts()
+    wanted["applause"] = wanted.pop("clap")
+    del wanted["pat_chest"]
+    library.rename("clap", "applause")
+    library.delete("pat_chest")
+    assert counts() == wanted
+    with pytest.raises(StreamrecError, match="shows several gestures"):
+        library.rename(next(iter(library.gather())), "all")
+
+
+def test_saved_choices_give_way_to_new_settings_and_a_newer_model(small_model_path, tmp_path):
+    first, other = (str(shutil.copy(small_model_path, tmp_path / name)) for name in "ab")
+    roster = Roster(config := Config(model=first, data=str(tmp_path)))
+    roster.serve(None, other, load_model(other))
+    roster.choose(None, off=("lift",), sensitivity=0.9)
+    roster.save()
+    assert Roster(config).choices == roster.choices
+    assert (
+        Roster(Config(model=first, data=str(tmp_path), sensitivity=0.2)).choice(None).sensitivity
+        == 0.2
+    )
+    os.unlink(other)
+    with pytest.raises(StreamrecError, match=r"cannot resume.*Delete"):
+        Roster(config)
+    os.utime(first, (later := time.time() + 100, later))
+    assert (Roster(config).model_path(None), Roster(config).active(None)) == (first, [])

@@ -10,6 +10,7 @@ import time
 
 import msgpack
 import numpy as np
+import psutil
 import pytest
 import zmq
 
@@ -217,6 +218,18 @@ def test_a_dead_stream_releases_its_pose_and_is_forgotten(brisk, holding):
     assert status["totals"]["processed"] >= len(holding.t) and status["healthy"]
 
 
+def test_nothing_joins_across_a_silence_even_if_the_clock_hides_it(brisk, act):
+    subscriber, cut = brisk.subscribe("l1/paused/", "l2/paused/"), act.motions[1].end + 0.1
+    frames = list(act.recording.frames("paused"))
+    brisk.send(frame for frame in frames if frame.t <= cut)
+    until(
+        lambda: not brisk.status("paused").get("alive") and brisk.status("paused").get("age", 9) > 1
+    )
+    brisk.send(frame for frame in frames if frame.t > cut)
+    events = labels(heard(subscriber.drain()))
+    assert (1, "clap") in events and (2, "claps") not in events
+
+
 def test_streams_past_the_limit_are_refused_until_there_is_room(brisk, idle):
     until(lambda: not brisk.status()["streams"])
     first = next(idle.frames(""))
@@ -291,14 +304,17 @@ def test_gestures_made_while_the_daemon_was_suspended_are_not_obeyed(demo_model_
 
 @posix
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGINT"])
-def test_a_signal_releases_poses_and_saves_the_recording(demo_model_path, holding, name):
+def test_a_signal_releases_poses_saves_the_take_and_ends_training(demo_model_path, holding, name):
     with serving(demo_model_path, settings="dead_after_s = 60") as daemon:
         subscriber, frames = daemon.subscribe("release/"), list(holding.frames("a"))
         daemon.send(frames[:1])
         reply = daemon.begin(commands.Record("a", "wave", 100))
         daemon.send(frames[1:])
+        daemon.begin(commands.Retrain())
+        (trainer,) = until(psutil.Process(daemon.process.pid).children)
         daemon.process.send_signal(getattr(signal, name))
         assert daemon.process.wait(60) == 0
+        assert not trainer.is_running() and not (daemon.data / "model.npz").exists()
         assert subscriber.next()["label"] == "palm_left"
         assert "stopping" in str(reply.exception())
         (take,) = (daemon.data / ".takes").iterdir()

@@ -1,11 +1,8 @@
 """What the daemon's tests send, and what they expect to hear."""
 
-import os
-
-import pytest
-from streamrec.recognizer import Recognizer
-
+from device_checks import Board
 from streamrec.events import fields
+from streamrec.recognizer import Recognizer
 from streamrec_drivers.framing import FramingSettings, wrap
 from streamrec_drivers.native import NativeEncoder
 
@@ -22,25 +19,18 @@ def expected(model, recording):
     return heard(fields(e) for f in recording.frames("") for e in step(f.t, f.layout, f.values))
 
 
-class Terminal:
-    """A serial device: a pseudo-terminal behind a link, so that it can be unplugged."""
+class Terminal(Board):
+    """A serial device that sends frames, and is plugged in within `with`."""
 
-    def __init__(self, link):
-        self.link, self.url, self._ends = link, f"serial://{link}", []
-        self._encode = NativeEncoder(FramingSettings(compact=False))
+    def __init__(self, path):
+        super().__init__(path)
+        self.url, self._encode = f"serial://{path}", NativeEncoder(FramingSettings(compact=False))
 
     def __enter__(self):
-        tty = pytest.importorskip("tty", reason="needs pseudo-terminals", exc_type=ImportError)
-        self._ends = os.openpty()
-        tty.setraw(self._ends[1])
-        self.link.symlink_to(os.ttyname(self._ends[1]))
-        return self
+        return self.plug()
 
     def __exit__(self, *_):
-        self.link.unlink()
-        for end in self._ends:
-            os.close(end)
+        self.unplug()
 
     def send(self, frame):
-        with open(self._ends[0], "wb", closefd=False) as line:
-            line.write(wrap(self._encode(frame)))
+        self.write(wrap(self._encode(frame)))

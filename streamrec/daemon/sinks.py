@@ -109,7 +109,8 @@ class OscSink:
             found = socket.getaddrinfo(url.hostname, url.port, type=socket.SOCK_DGRAM)
         except (OSError, ValueError) as error:
             raise StreamrecError(f"--osc takes HOST:PORT, not {address!r}: {error}") from None
-        family, _, _, _, self._address = min(found, key=lambda item: item[0] != socket.AF_INET)
+        found.sort(key=lambda item: item[0] != socket.AF_INET)  # receivers seldom speak IPv6
+        family, self._address = found[0][0], found[0][4]
         self._socket = socket.socket(family, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
 

@@ -2,11 +2,13 @@
 
 import dataclasses
 import itertools
+import json
 import logging
 import os
 import socket
 import stat
 import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -47,6 +49,42 @@ def test_a_damaged_model_or_a_misspelt_setting_is_named(demo_model_path, tmp_pat
     assert "did you mean 'model'" in refusal("serve", settings)
     settings.write_text(f"model = '{demo_model_path}'\noff = 'clpa'")
     assert "did you mean 'clap'" in refusal("serve", settings, "--source", udp_url())
+
+
+def test_a_newer_model_is_refused_with_the_remedy(demo_model_path, tmp_path):
+    with np.load(demo_model_path) as archive:
+        arrays = dict(archive)
+    header = json.loads(arrays["model"].tobytes()) | {"format": 1000}
+    arrays["model"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    np.savez(tmp_path / "new.npz", **arrays)
+    assert "Upgrade" in refusal("serve", tmp_path / "new.npz", "--source", udp_url())
+
+
+def test_killing_a_writer_of_the_model_leaves_the_earlier_one_whole(demo_model_path, tmp_path):
+    """The writer is held at the last moment before its file would take the old one's place."""
+    (path := tmp_path / "model.npz").write_bytes(b"earlier")
+    script = (
+        "import os, sys, streamrec\n"
+        "os.fsync = lambda _: (print(flush=True), sys.stdin.read())\n"
+        "streamrec.Model.load(sys.argv[1]).save(sys.argv[2])"
+    )
+    command, pipe = [sys.executable, "-c", script, demo_model_path, path], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe) as writer:
+        assert writer.stdout.readline()
+        writer.kill()
+    assert path.read_bytes() == b"earlier"
+
+
+def test_without_a_writable_cache_kernels_still_run_and_the_remedy_is_given(tmp_path):
+    (tmp_path / "file").symlink_to("nowhere")  # below which not even root can write
+    (script := tmp_path / "script.py").write_text(
+        "from streamrec.kernels.jit import kernel\n"
+        "print(kernel(lambda x: x + 1)(1), kernel(lambda x: x + 2)(1))"
+    )
+    environment = os.environ | {"STREAMREC_CACHE": str(tmp_path / "file"), "NUMBA_DISABLE_JIT": "0"}
+    done = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True)
+    assert done.stdout.split() == ["2", "3"], done.stderr
+    assert done.stderr.count("set STREAMREC_CACHE to a writable folder") == 1
 
 
 def test_the_health_check_fails_without_a_daemon_or_a_named_stream(daemon):

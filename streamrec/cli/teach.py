@@ -33,7 +33,7 @@ def teach(
     hold: Annotated[bool, typer.Option("--hold", help="They are poses to be held.")] = False,
     repetitions: Annotated[int, typer.Option(min=1, max=100, help="Takes of each.")] = 3,
     seconds: Annotated[
-        float, typer.Option(min=1, max=20, help="A take's length; longer while you still move.")
+        float, typer.Option(min=1, max=15, help="A take's length; longer while you still move.")
     ] = 4.0,
     countdown: Annotated[int, typer.Option(min=0, max=60, help="Seconds before a take.")] = 3,
     other: Annotated[

@@ -6,7 +6,6 @@ take that is redone is moved aside, never erased.
 
 from __future__ import annotations
 
-import math
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -36,7 +35,7 @@ Showing = Callable[[], AbstractContextManager[Callable[[str], None]]]
 
 LEAD_S = 1  # the last of the count-down is recorded too, as people begin early
 SETTLE_S = 0.7  # of rest after a movement, before its take may end
-HOLD_S = 1.5  # added to a pose's take, so that a slow performer still holds it long enough
+HOLD_S = 1.5  # of stillness that makes a pose, and so what is added to a pose's take
 OTHER_S = 15.0
 MISTAKEN = {
     True: "was learnt as a movement. For a pose, keep still from reaching it until the take ends.",
@@ -205,6 +204,9 @@ class Lesson:
     def _keep(self, label: str, number: int, place: str) -> _Kept:
         self._talk.say(f"Take {number} ({place})")
         take = self._record(self._plan.seconds + HOLD_S * self._plan.hold, self._more_s)
+        # A movement may end away from where it began. The stillness there must not make it a pose.
+        while not self._plan.hold and _goes_on(take) and _ends_still(take):
+            take = take.between(take.t[0], take.t[-1] - SETTLE_S)
         if not (clips := repetitions(take)):
             tracked = np.isfinite(take.values).any() and take.values.any()
             raise SpoiltTake("nothing moved" if tracked else "nothing was tracked")
@@ -226,10 +228,11 @@ class Lesson:
 
     def _more_s(self, take: Recording) -> float:
         """A take goes on while its movement does."""
-        if self._plan.hold or np.ptp(take.t) > MAX_GESTURE_S:
+        if self._plan.hold or not _goes_on(take) or _ends_still(take):
             return 0
-        moved = max((end for _, end in review([take])[0].bounds), default=-math.inf)
-        return SETTLE_S if take.t[-1] - moved < SETTLE_S else 0
+        if np.ptp(take.t) > MAX_GESTURE_S:
+            raise SpoiltTake(f"the movement did not come to rest within {MAX_GESTURE_S:g} s")
+        return SETTLE_S
 
     def _odd(self, label: str, kept: Sequence[_Kept]) -> list[_Kept]:
         """The takes with a repetition unlike the others, those of earlier lessons included."""
@@ -267,3 +270,12 @@ class Lesson:
     def _library(self) -> Library:
         model = self._folder.model_path
         return Library(str(self._folder.root), str(model) if model.exists() else None, None)
+
+
+def _goes_on(take: Recording) -> bool:
+    """Whether its last repetition, a movement or a pose, reaches nearly to its end."""
+    return any(take.t[-1] - end < SETTLE_S for _, end in review([take])[0].bounds)
+
+
+def _ends_still(take: Recording) -> bool:
+    return not review([take.between(take.t[-1] - HOLD_S, take.t[-1])])[0].bounds

@@ -191,7 +191,11 @@ class Recorded:
         self.takes = [recorded(piece) for piece in acts(*script)[1:]]
 
     def take(self, seconds, more_s):
-        return self.takes.pop(0)
+        whole = self.takes.pop(0)
+        while more := more_s(take := whole.between(0, seconds)):
+            seconds += more
+            assert seconds < 30, "the take never ended"
+        return take
 
 
 def lesson(performer, data, repetitions=3):
@@ -205,6 +209,33 @@ def test_with_no_terminal_it_gives_up_on_a_performer_who_never_moves(tmp_path):
         lesson(performer, tmp_path, repetitions=1).teach("wave")
     assert len(performer.takes) == 1
     assert not list(tmp_path.iterdir())
+
+
+def test_a_take_lasts_as_long_as_its_movement(tmp_path):
+    performer = Recorded(STRETCH)
+    plan = Plan(repetitions=1, seconds=1.5, countdown=0, hold=False, vocabulary=None)
+    Lesson(performer, tmp_path, plan, Dialogue(), showing).teach("stretch")
+    (example,) = load_examples([tmp_path])
+    first, last = example.recording.rotations[[0, -1]]
+    assert np.ptp(example.recording.t) > 2.5
+    assert quaternions.angle(first, last).max() < 0.5
+
+
+def test_a_movement_that_ends_away_from_rest_is_no_pose(tmp_path):
+    performer = Recorded(HALT, "relax", HALT)
+    del performer.takes[1]
+    taught = lesson(performer, tmp_path, repetitions=2)
+    taught.teach("point")
+    assert not taught.train().held
+
+
+def test_a_take_that_never_comes_to_rest_is_not_kept(tmp_path):
+    performer, t = Recorded(), np.arange(1500) / 50
+    spin = np.tile(quaternions.about((0, 1, 0), 3 * t)[:, None], (1, 18, 1))
+    spin[:, :4] = quaternions.IDENTITY  # the trunk
+    performer.takes = [recorded(spin)] * 2
+    with pytest.raises(StreamrecError, match="no take"):
+        lesson(performer, tmp_path, repetitions=1).teach("spin")
 
 
 def test_a_take_is_also_compared_with_earlier_lessons(tmp_path):

@@ -34,8 +34,8 @@ from streamrec.training.takes import review
 Showing = Callable[[], AbstractContextManager[Callable[[str], None]]]
 
 LEAD_S = 1  # the last of the count-down is recorded too, as people begin early
-SETTLE_S = 0.7  # of rest after a movement, before its take may end
-HOLD_S = 1.5  # of stillness that makes a pose, and so what is added to a pose's take
+STEP_S = 0.5  # by which a take is lengthened or shortened
+HOLD_S = 1.5  # of stillness ends a movement, or makes a pose; a gesture may pause for less
 OTHER_S = 15.0
 MISTAKEN = {
     True: "was learnt as a movement. For a pose, keep still from reaching it until the take ends.",
@@ -205,11 +205,13 @@ class Lesson:
         self._talk.say(f"Take {number} ({place})")
         take = self._record(self._plan.seconds + HOLD_S * self._plan.hold, self._more_s)
         # A movement may end away from where it began. The stillness there must not make it a pose.
-        while not self._plan.hold and _goes_on(take) and _ends_still(take):
-            take = take.between(take.t[0], take.t[-1] - SETTLE_S)
+        while not self._plan.hold and _goes_on(take, STEP_S) and _ends_still(take):
+            take = take.between(take.t[0], take.t[-1] - STEP_S)
         if not (clips := repetitions(take)):
             tracked = np.isfinite(take.values).any() and take.values.any()
             raise SpoiltTake("nothing moved" if tracked else "nothing was tracked")
+        if any(verdict.odd for verdict in review(clips)):  # no repetitions, but parts of one
+            clips = [take.between(clips[0].t[0], clips[-1].t[-1])]
         paths = [self._save(label, clip) for clip in clips]
         for clip, path in zip(clips, paths, strict=True):
             start, end = clip.t[[0, -1]] - take.t[0]
@@ -228,11 +230,11 @@ class Lesson:
 
     def _more_s(self, take: Recording) -> float:
         """A take goes on while its movement does."""
-        if self._plan.hold or not _goes_on(take) or _ends_still(take):
+        if self._plan.hold or not _goes_on(take, HOLD_S) or _ends_still(take):
             return 0
         if np.ptp(take.t) > MAX_GESTURE_S:
             raise SpoiltTake(f"the movement did not come to rest within {MAX_GESTURE_S:g} s")
-        return SETTLE_S
+        return STEP_S
 
     def _odd(self, label: str, kept: Sequence[_Kept]) -> list[_Kept]:
         """The takes with a repetition unlike the others, those of earlier lessons included."""
@@ -272,9 +274,9 @@ class Lesson:
         return Library(str(self._folder.root), str(model) if model.exists() else None, None)
 
 
-def _goes_on(take: Recording) -> bool:
+def _goes_on(take: Recording, within_s: float) -> bool:
     """Whether its last repetition, a movement or a pose, reaches nearly to its end."""
-    return any(take.t[-1] - end < SETTLE_S for _, end in review([take])[0].bounds)
+    return any(take.t[-1] - end < within_s for _, end in review([take])[0].bounds)
 
 
 def _ends_still(take: Recording) -> bool:

@@ -221,6 +221,14 @@ def test_a_take_lasts_as_long_as_its_movement(tmp_path):
     assert quaternions.angle(first, last).max() < 0.5
 
 
+@pytest.mark.parametrize(("second", "examples"), [(CIRCLE, 2), (STRETCH, 1)])
+def test_only_like_movements_in_one_take_are_repetitions(tmp_path, second, examples):
+    performer = Recorded()
+    performer.take = lambda *_: recorded(np.concatenate(acts(CIRCLE, second)))
+    lesson(performer, tmp_path, repetitions=1).teach("sign")
+    assert labels(tmp_path) == ["sign"] * examples
+
+
 def test_a_movement_that_ends_away_from_rest_is_no_pose(tmp_path):
     performer = Recorded(HALT, "relax", HALT)
     del performer.takes[1]

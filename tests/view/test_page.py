@@ -87,6 +87,12 @@ def test_a_daemon_is_shown_live_until_it_dies(browser, demo_model_path):
         until(lambda: pixels(page)[0] > 3000)
         assert page.locator(".light.dead span").last.inner_text() == EVIL
         assert page.title() != "owned" and not page.query_selector("img[src=x]")
+        daemon.play(recording.between(0, 1), "bob")
+        page.wait_for_selector(".light:has-text('bob')")
+        for name, motions in (("bob", "none yet"), (EVIL, "circle_before_eyes")):
+            page.get_by_label("Performer").first.click()
+            page.get_by_role("option", name=name).click()
+            page.wait_for_selector(f".l1:has-text('{motions}')")
         daemon.process.kill()
         page.wait_for_selector(".light.dead:has-text('no answer')")
     with pytest.raises(ConnectionRefusedError):
@@ -101,6 +107,9 @@ def test_a_recording_plays_with_coloured_trails(browser, demo_model_path, tmp_pa
     with running(*view) as viewer, opened(browser, viewer.expect(r"(http://\S+)\n")[1]) as page:
         page.wait_for_selector(".l1 .event:has-text('circle_before_eyes')")
         until(lambda: pixels(page)[1] > 30, COMPILE_S)
+        page.get_by_label("Play").uncheck()
+        page.locator(".mantine-NumberInput-input").fill("0.2")  # before the hand has moved
+        until(lambda: [pixels(page)[1] for _ in range(3)] == [0, 0, 0])
 
 
 def test_other_sites_are_refused_and_the_viewer_ends_with_its_parent():

@@ -152,11 +152,16 @@ class Calibrate(Command, frozen=True):
 COMMANDS: dict[str, type[Command]] = {_tag(c.__name__): c for c in Command.__subclasses__()}
 
 
-def parse(fields: Any) -> Command:
-    """The command that a decoded request asks for."""
+def parse(fields: Any, run: str | None = None) -> Command:
+    """The command that a decoded request asks of the daemon with this `run`."""
     name = fields.get("command") if isinstance(fields, dict) else None
     if not isinstance(name, str) or name not in COMMANDS:
         raise StreamrecError(f"a request is a map whose `command` is one of {', '.join(COMMANDS)}")
+    if fields.pop("run", None) not in (None, run):
+        raise StreamrecError(
+            "the command reached another daemon than the one meant, which may have restarted or "
+            "keep its control socket to its own machine; run it there, or name the control endpoint"
+        )
     try:
         return msgspec.convert(fields, COMMANDS[name])
     except msgspec.ValidationError as error:
@@ -164,8 +169,10 @@ def parse(fields: Any) -> Command:
         raise StreamrecError(f"{error}; {name} takes {known}") from error
 
 
-def encode(command: Command) -> bytes:
-    return msgspec.msgpack.encode(command, enc_hook=float)  # for times that numpy made
+def encode(command: Command, run: str | None = None) -> bytes:
+    """With a `run`, any other daemon refuses the request."""
+    fields = msgspec.to_builtins(command, enc_hook=float)  # for times that numpy made
+    return msgspec.msgpack.encode(fields | {"run": run})
 
 
 def decode_reply(data: bytes) -> dict[str, Any]:
@@ -191,8 +198,8 @@ def hear_status(
 class Control:
     """Sends commands to the daemon that publishes on `publish`.
 
-    It asks that daemon where its control socket is before each command, so that a command never
-    reaches another daemon of the same machine. Naming `control` skips this.
+    Before each command it asks that daemon for its control socket and its `run`, so that no other
+    daemon can obey. Naming `control` skips this.
     """
 
     def __init__(
@@ -206,14 +213,15 @@ class Control:
 
     def send(self, command: Command, timeout_s: float | None = None) -> dict[str, Any]:
         """The daemon's reply. Raises StreamrecError if it refuses or does not answer."""
-        endpoint = self.control or wire.control_endpoint(
-            self.publish, hear_status(self.publish, self.keys, timeout_s or 5.0)["control"]
-        )
+        endpoint, run = self.control, None
+        if endpoint is None:
+            status = hear_status(self.publish, self.keys, timeout_s or 5.0)
+            endpoint, run = wire.control_endpoint(self.publish, status["control"]), status["run"]
         with _socket(zmq.REQ) as socket:
             closed = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
             try:
                 wire.connect(socket, endpoint, self.keys)
-                socket.send(encode(command))
+                socket.send(encode(command, run))
                 _await(socket, endpoint, timeout_s or command.patience_s, closed)
                 return decode_reply(socket.recv())
             finally:

@@ -4,7 +4,7 @@ LABEL/1.npz ...     examples, in the form that `streamrec train` reads
 model.npz           the model last trained on them
 .calibration/       one file a stream
 .personal/          a folder like this one for each stream that has its own examples
-.choices/           what control commands have set, for each model that was served
+.choices/           what control commands have set, a file for each daemon
 .takes/, .deleted/  recordings that are not examples yet, or no longer
 """
 

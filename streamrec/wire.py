@@ -19,7 +19,6 @@ from streamrec.events import Event, Release, Shape
 
 VERSION = 1
 PUBLISH = "tcp://127.0.0.1:5556"
-CONTROL = "tcp://127.0.0.1:5557"  # of a daemon that publishes on PUBLISH; see `control_endpoint`
 STATUS = b"status/"
 CLOCK = b"clock/"  # a subscription to clock/<token>/ is answered once, on that topic
 STATUS_PERIOD_S = 1.0

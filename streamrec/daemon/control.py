@@ -34,10 +34,10 @@ class _Request:
 
 
 class ControlSocket:
-    def __init__(self, router: zmq.Socket[bytes]) -> None:
+    def __init__(self, router: zmq.Socket[bytes], run: str) -> None:
         self.endpoint = router.getsockopt_string(zmq.LAST_ENDPOINT)
         self.fileno = router.fileno()
-        self._router = router
+        self._router, self._run = router, run
         self._pending: dict[_Request, Work] = {}
 
     def busy(self) -> list[str]:
@@ -58,7 +58,7 @@ class ControlSocket:
             fields = (msgspec.json if request.as_json else msgspec.msgpack).decode(body)
         except (ValueError, TypeError, RecursionError, msgspec.DecodeError) as error:
             raise StreamrecError(f"a request is one msgpack map or JSON object: {error}") from None
-        command = commands.parse(fields)
+        command = commands.parse(fields, self._run)
         request.name = fields["command"]
         if len(self._pending) >= MAX_PENDING:
             raise StreamrecError(f"{MAX_PENDING} commands are under way; wait for their replies")

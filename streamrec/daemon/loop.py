@@ -56,7 +56,7 @@ class Daemon:
         sinks += [stack.enter_context(closing(OscSink(address))) for address in config.osc]
         self.sources = [stack.enter_context(closing(open_source(url))) for url in config.sources]
         self.streams = Streams(config, roster, self.publisher, sinks)
-        self.control = ControlSocket(router)
+        self.control = ControlSocket(router, self.publisher.run)
         self.health = Health(self.sources, self.streams, roster, self.control.endpoint, clock())
         jobs = stack.enter_context(closing(Jobs()))
         self.handlers = Handlers(

@@ -52,7 +52,8 @@ class Roster:
         self.folder = DataFolder(Path(config.data).absolute())
         everybody = Choice(**{key: getattr(config, key) for key in Choice.__struct_fields__})
         self._configured = self.choices = Choices(everybody, config.streams)
-        self._file = self.folder.root / ".choices" / f"{file_name(config.model)}.json"
+        name = file_name(f"{config.model} {config.publish}")  # daemons may share a folder
+        self._file = self.folder.root / ".choices" / f"{name}.json"
         self._models = {path: load_model(path, progress) for path in self._paths()}
         for stream in (None, *config.streams):
             own = self.choice(stream)

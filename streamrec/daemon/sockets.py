@@ -26,7 +26,7 @@ def is_local(endpoint: str) -> bool:
     scheme, _, address = endpoint.partition("://")
     host = address.rpartition(":")[0].strip("[]")
     with contextlib.suppress(ValueError):
-        return scheme == "tcp" and ipaddress.ip_address(host).is_loopback
+        return ipaddress.ip_address(host).is_loopback and scheme == "tcp"
     return scheme == "ipc" or host == "localhost"
 
 

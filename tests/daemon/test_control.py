@@ -96,7 +96,9 @@ def test_teaching_retraining_and_a_restart(small_model_path, tmp_path):
         assert sorted(e["labels"][0] for e in listed) == ["../reach"] * 2 + ["raise"] * 2
         send(c.Switch("lift", False, "bob"))
     assert not list((tmp_path / ".takes").iterdir())
-    with serving(small_model_path, settings=PATIENT, data=tmp_path) as daemon:
+    with serving(
+        small_model_path, settings=PATIENT, data=tmp_path, publish=daemon.publish
+    ) as daemon:
         assert Performer(daemon, "ann")(reach(9)) == ["../reach"]
         assert Performer(daemon, "bob")(lift(9)) == []
 
@@ -200,6 +202,7 @@ def test_a_take_of_nothing_or_of_a_broken_stream_makes_no_example(daemon):
         (b"\xc1", "one msgpack map"),
         (b"\x91" * 60_000, "msgpack map|is a map"),
         (b"\x81\x91\x01\x01", "msgpack map|is a map"),
+        (c.encode(c.Activate([]), run="another"), "another daemon"),
         (msgpack.packb({"command": "reboot"}), "is one of status"),
         (msgpack.packb({"command": "word", "stream": "a"}), "missing required field `text`"),
         (msgpack.packb({"command": "swap", "modle": "a"}), "swap takes model, stream"),
@@ -209,7 +212,7 @@ def test_a_take_of_nothing_or_of_a_broken_stream_makes_no_example(daemon):
             "no stream 'nobody'",
         ),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_request_gets_its_reason(daemon, request_, message):
     with zmq.Context.instance().socket(zmq.REQ) as socket:

@@ -137,6 +137,7 @@ def test_a_full_disk_loses_nothing_and_stops_nothing(demo_model_path, act, tmp_p
 
 def test_by_default_only_loopback_is_bound(daemon):
     assert is_local(wire.PUBLISH) and is_local(daemon.status()["control"])
+    assert all(map(is_local, ("ipc:///run/streamrec", "tcp://localhost:1", "tcp://[::1]:1")))
 
 
 @pytest.mark.parametrize(

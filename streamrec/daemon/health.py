@@ -127,7 +127,8 @@ class Health:
             fps = round(frames / (now - window.since), 1)
             window = _Window(now, order.frames, passed, order.jumps, fps, stuck or restless)
         self._windows[stream.name] = window
-        untracked = stream.recognizer.untracked() if stream.alive and not problem else []
+        alive = stream.alive or self._streams.is_sending(stream, now)  # ahead of the next chores
+        untracked = stream.recognizer.untracked() if alive and not problem else []
         if window.bad_clock:
             problem = "its `t` stands still or keeps jumping; send seconds, or leave `t` out"
         elif len(untracked) == stream.model.layout.parts:
@@ -142,7 +143,7 @@ class Health:
             waiting=len(stream.queue) + len(order.doubted),
             lost=order.lost,
             clock_jumps=order.jumps,
-            alive=stream.alive,
+            alive=alive,
             age=now - order.arrival,
             fps=window.fps,
             problem=problem,

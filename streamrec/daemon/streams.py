@@ -85,11 +85,14 @@ class Streams:
             if time.perf_counter() > until:
                 return
 
+    def is_sending(self, stream: Stream, now: float) -> bool:
+        return now - stream.order.arrival < self._config.dead_after_s or bool(stream.queue)
+
     def tend(self, now: float, forgotten: Callable[[Stream], None]) -> list[Stream]:
         """Let time pass for the silent. Returns the streams that came alive or died."""
-        changed, silent_since = [], now - self._config.dead_after_s
+        changed = []
         for stream in list(self.by_name.values()):
-            alive = stream.order.arrival > silent_since or bool(stream.queue)
+            alive = self.is_sending(stream, now)
             if alive != stream.alive:
                 stream.alive = alive
                 changed.append(stream)

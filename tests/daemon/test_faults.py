@@ -222,9 +222,7 @@ def test_nothing_joins_across_a_silence_even_if_the_clock_hides_it(brisk, act):
     subscriber, cut = brisk.subscribe("l1/paused/", "l2/paused/"), act.motions[1].end + 0.1
     frames = list(act.recording.frames("paused"))
     brisk.send(frame for frame in frames if frame.t <= cut)
-    until(
-        lambda: not brisk.status("paused").get("alive") and brisk.status("paused").get("age", 9) > 1
-    )
+    until(lambda: not brisk.status("paused").get("alive"))
     brisk.send(frame for frame in frames if frame.t > cut)
     events = labels(heard(subscriber.drain()))
     assert (1, "clap") in events and (2, "claps") not in events

@@ -1,4 +1,4 @@
-"""Frames in, events out, at all three levels, for one performer. It does no I/O and reads no clock."""
+"""Frames in, events out at all three levels, for one performer. No I/O, and no clock."""
 
 from collections.abc import Callable, Iterable, Sequence
 from math import inf
@@ -43,7 +43,7 @@ class Recognizer:
         self._calibration, self._t = calibration, -inf
         self._layout: Layout | None = None
         self._frame, self._engine = self._spotter.frame, self._spotter.engine
-        self._activity = memoryview(self._spotter.activity.ravel())
+        self._activity = self._spotter.activity.ravel().data
         self._asked = self._watched = False
 
     def step(self, t: float, layout: Layout, values: bytes) -> Sequence[Announcement]:
@@ -74,9 +74,9 @@ class Recognizer:
         ]
         wanted = 12 * len(layout.joints), 16 * len(layout.sensors), 4 * len(layout.channel_names)
         if tuple(map(len, parts)) != wanted:
+            got, needed = ([size // 4 for size in sizes] for sizes in (map(len, parts), wanted))
             raise StreamrecError(
-                f"the model takes {len(layout.joints)} positions of 3 numbers, {len(layout.sensors)} rotations of 4 and {len(layout.channel_names)} channels, "
-                + "but got {}, {} and {} numbers".format(*(len(part) // 4 for part in parts))
+                f"positions, rotations and channels must hold {needed} numbers, not {got}"
             )
         return self.step(t, layout, b"".join(parts))
 
@@ -94,7 +94,7 @@ class Recognizer:
         return found + self.flush()
 
     def flush(self) -> list[Announcement]:
-        """The stream has ended: announce what was waiting, release a held pose, and start afresh."""
+        """The stream has ended: announce what waits, release a held pose, and start afresh."""
         self._spotter.end(deciding=True)
         return [*self._announce(engine.DECIDED), *self._composer.flush(self._t), *self.abandon()]
 
@@ -203,7 +203,7 @@ class Recognizer:
 
 def warm_up(model: Model, progress: Callable[[str], None] = lambda _: None) -> None:
     """Compile, or load, every kernel that a live stream needs."""
-    progress("preparing the kernels (the first time, compiling takes up to a minute)")
+    progress("preparing the kernels")
     recognizer = Recognizer(model)
     recognizer.shapes = True
     for tick in range(2):

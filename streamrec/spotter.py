@@ -70,7 +70,7 @@ class Spotter:
     def resize(self, width: int) -> None:
         """Take source frames of this many numbers from now on."""
         frame = np.zeros(width, f32)
-        self.frame = memoryview(frame).cast("B")
+        self.frame = frame.data.cast("B")
         self.engine = engine.new_engine(self._model.parameters, self.state, frame, self.activity)
 
     def set_sensitivity(self, value: float, gesture: str | None) -> None:
@@ -117,7 +117,10 @@ class Spotter:
         label, before = self._model.labels[gesture], self._last
         began, ended = self.time_of(first), self.time_of(last)
         run_began = self.time_of(self.state.run[0]) if self.state.run[0] >= 0 else began
-        start = max(began - LEAD_S, min(began, max(run_began, before.end if before else -math.inf)))
+        start = max(
+            began - LEAD_S * (not held),
+            min(began, max(run_began, before.end if before else -math.inf)),
+        )
         confidence = 1 / (1 + math.exp(self._gain * (self._threshold - score)))
         again = before and before.label == label and start - before.end < REPEAT_S
         direction = size = speed = None

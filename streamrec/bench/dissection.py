@@ -55,7 +55,7 @@ def _run(engine: Engine, stage: int, tick: int, given: float) -> float:
         emit(p.hmms, s.paths, s.observation.reduced, s.observation.symbols, f32(given))
         advance(p.hmms, s.paths, tick)
     elif stage == 5:
-        pipeline._judge(p, s, tick, False)
+        pipeline.judge(p, s, tick, False)
     return given
 
 

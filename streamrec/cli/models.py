@@ -50,7 +50,7 @@ def train(
     invariance: Annotated[
         Invariance | None,
         typer.Option(
-            help="Ignore place and facing (heading, the default), any rotation and scale (view), or nothing."
+            help="heading (the default) ignores place and facing; view, any rotation and scale."
         ),
     ] = None,
     sensitivity: Sensitivity = None,
@@ -106,7 +106,7 @@ def train(
             mirror=tuple(mirror or settings.mirror),
             window_s=settings.window_s if window is None else window,
         )
-        words = Vocabulary.load(vocabulary) if vocabulary else first and first.vocabulary
+        words = Vocabulary.load(vocabulary) if vocabulary else first.vocabulary if first else None
         examples = [example for model in earlier.values() for example in model.examples()]
         if others:
             examples += load_examples(others, read_options(rate, up, unit, names, skeleton))

@@ -1,7 +1,6 @@
 """Running a model over labelled examples, through the same pipeline that serves it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 
 from streamrec.errors import StreamrecError
 from streamrec.evaluation.matching import Rule, fits, match_events
@@ -82,8 +81,6 @@ def cross_validate(
         raise StreamrecError(
             f"cross-validation needs at least two people, not just {listed(names)}"
         )
-    patterns = vocabulary.patterns if vocabulary else {}
-    only_l2 = patterns.keys() - {motion for p in patterns.values() for motion in p.motions}
     for fold in range(count):
         left_out = names[fold::count]
 
@@ -92,7 +89,7 @@ def cross_validate(
 
         others = [example for name in names if name not in left_out for example in people[name]]
         try:
-            model = train(_of_level_one(others, only_l2), settings, vocabulary, say)
+            model = train(others, settings, vocabulary, say)
         except StreamrecError as error:
             raise StreamrecError(f"training without {listed(left_out)}: {error}") from error
         for name in left_out:
@@ -123,13 +120,3 @@ def trained_on(model: Model, examples: Sequence[Example]) -> list[str]:
 def _spans(example: Example) -> tuple[Span, ...]:
     t = example.recording.t
     return (Span(float(t[0]), float(t[-1]), example.label),) if example.label else example.spans
-
-
-def _of_level_one(examples: Sequence[Example], patterns: Collection[str]) -> list[Example]:
-    """Examples to train on. One labelled only with patterns has motions at unknown times."""
-    kept = []
-    for example in examples:
-        motions = tuple(span for span in example.spans if span.label not in patterns)
-        if example.label not in patterns and (motions or not example.spans):
-            kept.append(replace(example, spans=motions))
-    return kept

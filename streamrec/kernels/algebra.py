@@ -3,7 +3,13 @@
 Loops over a multiple of LANES numbers run wholly in vector registers, so arrays are padded to that.
 """
 
+from collections.abc import Callable
+from typing import Any, cast
+
 import numpy as np
+from llvmlite.ir import FunctionType
+from numba import float32
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from streamrec.frames import Floats
@@ -22,9 +28,20 @@ def padded(array: NDArray[np.floating], fill: float = 0.0) -> Floats:
     return np.ascontiguousarray(np.pad(array, widths, constant_values=fill), f32)
 
 
-@finite
-def larger(a: f32, b: f32) -> f32:
-    return a if a > b else b
+@intrinsic
+def _maximum(_: Any, a: Any, b: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        kind = args[0].type
+        maxnum = builder.module.declare_intrinsic(
+            "llvm.maxnum", [kind], FunctionType(kind, [kind] * 2)
+        )
+        return builder.call(maxnum, args, fastmath=("fast",))
+
+    return float32(float32, float32), generate
+
+
+# LLVM's own maximum: a loop that keeps a running `max` is not vectorised, and one with this is.
+larger = cast(Callable[[f32, f32], f32], _maximum)
 
 
 @finite

@@ -23,16 +23,16 @@ Table = NDArray[np.float64]
 WAITING, DECIDED = 6, 32  # rows for each
 OVERLAP = 0.35  # of the shorter segment, beyond which two are rivals
 LENGTH_BIAS = 0.3  # rivals compare by score times this power of their length
-RIVAL_MARGIN = f32(1.1)  # how much better an unfinished gesture must fit to be waited for
 KEEP = 0.5  # of the score that announces a pose, to go on holding it
 
 
 class Timing(NamedTuple):
-    """In ticks."""
-
-    settle: int  # how long a movement waits for a better rival
+    settle: int  # ticks that a movement waits for a better rival
     patience: int  # the longest that it waits for a longer gesture
     release: int  # how long a pose may go unverified
+    # An unfinished gesture is waited for if, against the waiting one's, its HMM has
+    margin: float  # this many times the score
+    longer: float  # and usually takes this many times as long
 
 
 class Arbiter(NamedTuple):
@@ -87,6 +87,12 @@ def _announce_first(a: Arbiter) -> None:
 
 
 @finite
+def spoken_for(a: Arbiter, start: int, end: int) -> bool:
+    """Whether too much of a segment belongs to a movement that has been announced."""
+    return a.counts[BUSY_UNTIL] - start > OVERLAP * (end - start)
+
+
+@finite
 def release(a: Arbiter) -> None:
     if a.counts[HELD] >= 0:
         _decide(a, RELEASE, a.counts[HELD], 0, 0, 0.0)
@@ -103,8 +109,6 @@ def abandon(a: Arbiter) -> None:
 def offer_movement(
     a: Arbiter, gesture: int, start: int, end: int, score: f32, strength: f32, tick: int
 ) -> None:
-    if a.counts[BUSY_UNTIL] - start > OVERLAP * (end - start):
-        return
     worth = score * (end - start) ** LENGTH_BIAS
     for row in a.waiting[: a.counts[WAITING_COUNT]]:
         if (
@@ -134,14 +138,13 @@ def offer_pose(
             counts[HELD_AT] = tick
     elif score >= a.bars[gesture]:
         if counts[SEEN] == gesture and tick - counts[SEEN_AT] <= stride:
-            start -= stride
             while counts[WAITING_COUNT]:
-                if _rivals(a.waiting[0], start, tick):
+                if _rivals(a.waiting[0], start, tick) and a.waiting[0, SCORE] < score:
                     _drop(a, 0)
                 else:
                     _announce_first(a)
             release(a)
-            _decide(a, POSE, gesture, start, tick, score)
+            _decide(a, POSE, gesture, start, tick, float(score))
             counts[HELD], counts[HELD_AT] = gesture, tick
         counts[SEEN], counts[SEEN_AT] = gesture, tick
 
@@ -156,7 +159,12 @@ def settle(
     while a.counts[WAITING_COUNT]:
         row = a.waiting[0]
         if not ended and tick - row[END] < timing.patience:
-            middle, strength = int(row[START] + row[END]) // 2, f32(row[STRENGTH]) * RIVAL_MARGIN
-            if tick - row[SINCE] < timing.settle or contested(c, s, paths, tick, middle, strength):
+            middle, longer = (
+                int(row[START] + row[END]) // 2,
+                timing.longer * (row[END] - row[START]),
+            )
+            if tick - row[SINCE] < timing.settle:
+                return
+            if contested(c, s, paths, tick, middle, longer, f32(timing.margin * row[STRENGTH])):
                 return
         _announce_first(a)

@@ -243,7 +243,7 @@ def _screen(c: Conditioner, values: Floats, t: float, fresh: bool) -> bool:
             parts[part, REPEATED] += dt
             if _frozen(parts, part, slight):
                 continue
-        changed |= step > 0
+        changed |= bool(step > 0)
         if fresh:
             _begin(parts, part, kind, v)
             usable = True

@@ -7,7 +7,7 @@ from numba.core import types
 from numba.experimental import structref
 
 from streamrec.frames import Floats, Times
-from streamrec.kernels import pipeline
+from streamrec.kernels import arbiter, pipeline
 from streamrec.kernels.algebra import NEVER, ZERO, dot, f32
 from streamrec.kernels.arbiter import DECIDED_COUNT
 from streamrec.kernels.conditioning import ticks
@@ -18,6 +18,7 @@ from streamrec.kernels.primitives import Parser, has_finished, parse_point, rese
 from streamrec.kernels.proposals import GESTURE, progress
 
 DECIDED, BROKEN = 1, 2  # what a frame led to, as bits
+LEAST_FIT = 0.3  # for a gesture to be named as under way
 
 
 @structref.register
@@ -49,13 +50,18 @@ def _activity(p: Parameters, s: State, activity: Floats) -> None:
     for gesture in range(len(activity)):
         activity[gesture, 0] = activity[gesture, 1] = ZERO
     for chain in range(len(p.chains.table)):
-        score, share = progress(p.chains, s.paths, tick, chain)
+        score, share = progress(p.chains, s.proposer, s.paths, tick, chain)
         gesture, typical = p.chains.table[chain, GESTURE], p.chains.typical[chain]
         fit = min(score / (typical * max(share, f32(0.4))), f32(1))
-        if score > p.chains.floors[chain] and fit > activity[gesture, 1]:
+        if fit > activity[gesture, 1]:
             activity[gesture, 0], activity[gesture, 1] = share, fit
-        if score > max(lead, p.chains.floors[chain]) and s.arbiter.bars[gesture] < -NEVER:
+        if fit > LEAST_FIT and score > lead and s.arbiter.bars[gesture] < -NEVER:
             leader, lead = gesture, score
+    for row in s.arbiter.waiting[: s.arbiter.counts[arbiter.WAITING_COUNT]]:
+        gesture = int(row[arbiter.GESTURE])
+        activity[gesture, 0] = activity[gesture, 1] = 1
+        if row[arbiter.STRENGTH] > lead and s.arbiter.bars[gesture] < -NEVER:
+            leader, lead = gesture, f32(row[arbiter.STRENGTH])
     activity[-1, 0] = leader
 
 
@@ -95,10 +101,8 @@ def end(engine: Engine, deciding: bool) -> None:
 
 
 @entry
-def measure(
-    engine: Engine, gesture: int, start: int, end: int
-) -> tuple[float, float, float, float]:
-    """The offset to the farthest point of a gesture's path, as the performer faced, and its length."""
+def measure(engine: Engine, gesture: int, start: int, end: int) -> tuple[f32, f32, f32, float]:
+    """The way to a gesture's farthest point, as the performer faced, and its path's length."""
     posture, pointer = engine.parameters.posture, engine.parameters.pointers[gesture]
     ring, raw, n = engine.state.conditioner.ring, engine.state.posture.raw, len(pointer)
     x, y, z = raw[:n], raw[n : 2 * n], raw[2 * n : 3 * n]
@@ -121,7 +125,7 @@ def measure(
 
 @entry
 def parse(engine: Engine, parser: Parser, tracks: Floats, since: int) -> bool:
-    """Parse the tracks' paths from the tick `since` on. Returns whether a primitive has finished."""
+    """Parse the tracks' paths from the tick `since` on. Returns whether a primitive ended."""
     posture, s, n = engine.parameters.posture, engine.state, tracks.shape[1]
     ring, raw = s.conditioner.ring, s.posture.raw
     x, y, z = raw[:n], raw[n : 2 * n], raw[2 * n : 3 * n]
@@ -130,5 +134,6 @@ def parse(engine: Engine, parser: Parser, tracks: Floats, since: int) -> bool:
             reset_parser(parser)
         spread(posture, ring[tick % len(ring)], x, y, z)
         for i in range(len(tracks)):
-            parse_point(parser, i, dot(tracks[i], x), dot(tracks[i], y), dot(tracks[i], z))
+            a, b, c = dot(tracks[i], x), dot(tracks[i], y), dot(tracks[i], z)
+            parse_point(parser, i, float(a), float(b), float(c))
     return has_finished(parser)

@@ -10,6 +10,7 @@ import functools
 import hashlib
 import logging
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -20,6 +21,8 @@ from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_log = logging.getLogger("streamrec")
+REPORT_S = 8.0  # between reports of progress while compiling
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
 _FLAGS = {"reassoc", "contract", "nsz", "arcp"}
 
@@ -55,7 +58,22 @@ class Locator(caching._CacheLocator):
 
 
 class _Cache(caching.FunctionCache):
-    """Reads from a read-only folder too, and carries on when the disk is full."""
+    """Reports a compilation, and carries on when the folder is unreadable, read-only or full."""
+
+    next_report = 0.0
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            compiled = super().load_overload(signature, context)
+        except OSError:
+            compiled = None
+        if compiled is None and time.monotonic() > _Cache.next_report:
+            _Cache.next_report = time.monotonic() + REPORT_S
+            stage = self._py_func.__module__.rpartition(".")[2]
+            _log.info(
+                "compiling the kernels, which is needed once and takes under a minute: %s", stage
+            )
+        return compiled
 
     def save_overload(self, signature: Any, data: Any) -> None:
         try:
@@ -66,7 +84,7 @@ class _Cache(caching.FunctionCache):
 
 @functools.cache
 def _warn_once(reason: str) -> None:
-    logging.getLogger("streamrec").warning(
+    _log.warning(
         "cannot keep compiled code in %s (%s), so it is compiled again at every start; "
         "set STREAMREC_CACHE to a writable folder",
         CACHE,
@@ -75,17 +93,18 @@ def _warn_once(reason: str) -> None:
 
 
 def _compiled(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    if not numba.config.DISABLE_JIT:
-        # Otherwise a callee is compiled once more for each integer constant that it is given.
-        template = dispatcher.get_call_template
-        dispatcher.get_call_template = lambda args, kws: template(
-            tuple(map(numba.types.unliteral, args)), kws
-        )
-        usual = numba.config.CACHE_LOCATOR_CLASSES
-        numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.Locator"
-        dispatcher._cache = _Cache(function)
-        numba.config.CACHE_LOCATOR_CLASSES = usual
+    # Only other kernels call a private one, and a way in from Python is slow to compile.
+    options |= {"no_cpython_wrapper": function.__name__.startswith("_"), "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
+    # Otherwise a callee is compiled once more for each integer constant that it is given.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: template(
+        tuple(map(numba.types.unliteral, args)), kws
+    )
+    config: Any = numba.config
+    usual, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.Locator"
+    dispatcher._cache = _Cache(function)
+    config.CACHE_LOCATOR_CLASSES = usual
     return cast(Function, dispatcher)
 
 
@@ -100,6 +119,11 @@ def kernel(function: Function) -> Function:
 def finite(function: Function) -> Function:
     """A `kernel` that never meets NaN or infinity, so that its comparisons vectorise too."""
     return _compiled(function, fastmath=True, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """Make a function part of each kernel that calls it, which spares compiling it on its own."""
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 def allocating(function: Function) -> Function:

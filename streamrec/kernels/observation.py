@@ -36,8 +36,8 @@ class Observation(NamedTuple):
 
 def new_observation(o: Observer) -> Observation:
     sizes = o.projection.shape[1], WIDTH, len(o.traces)
-    floats = (np.zeros(size, f32) for size in sizes)
-    return Observation(*floats, np.zeros(len(o.traces) // 3, np.int64))  # type: ignore[call-arg]
+    features, reduced, points = (np.zeros(size, f32) for size in sizes)
+    return Observation(features, reduced, points, np.zeros(len(o.traces) // 3, np.int64))
 
 
 @finite

@@ -15,7 +15,7 @@ from streamrec.kernels.algebra import ZERO, Ints, f32
 from streamrec.kernels.arbiter import Arbiter, Timing
 from streamrec.kernels.conditioning import Conditioner, accept, lost, restarted, ticks
 from streamrec.kernels.forward import Hmms, Paths, advance, emit, forget_paths
-from streamrec.kernels.jit import allocating, finite, kernel
+from streamrec.kernels.jit import allocating, finite, inlined
 from streamrec.kernels.observation import Observation, Observer, observe
 from streamrec.kernels.posture import Posture, PostureState, describe
 from streamrec.kernels.primitives import Parser, reset_parser
@@ -70,7 +70,7 @@ def _untracked(reliance: Floats, valid: NDArray[np.uint8], start: int, end: int)
 
 
 @finite
-def _judge(p: Parameters, s: State, tick: int, ended: bool) -> None:
+def judge(p: Parameters, s: State, tick: int, ended: bool) -> None:
     first, usual = s.run[0], p.verifier.blend[THRESHOLD]
     for i in range(proposals.propose(p.chains, s.proposer, s.paths, tick, first, ended)):
         start, end, chain = (
@@ -79,9 +79,7 @@ def _judge(p: Parameters, s: State, tick: int, ended: bool) -> None:
             s.proposer.segments[i, 2],
         )
         held = p.chains.table[chain, proposals.KIND] == proposals.POSE
-        if not held and s.arbiter.counts[arbiter.BUSY_UNTIL] - start > arbiter.OVERLAP * (
-            end - start
-        ):
+        if not held and arbiter.spoken_for(s.arbiter, start, end):
             continue
         featurise(p.segmenter, s.segment, s.rows, (first, start, end, tick))
         gesture, score = verify(p.verifier, s.segment.features, s.scores, s.window.belief, held)
@@ -105,15 +103,15 @@ def abandon(s: State) -> None:
     s.run[0] = -1
 
 
-@finite
+@inlined
 def finish(p: Parameters, s: State) -> None:
     """End the run, but decide what waits."""
     if s.run[0] >= 0:
-        _judge(p, s, ticks(s.conditioner) - 1, True)
+        judge(p, s, ticks(s.conditioner) - 1, True)
     abandon(s)
 
 
-@kernel
+@inlined
 def take(p: Parameters, s: State, t: float, frame: Floats) -> bool:
     """Run a source's frame through every stage. Returns whether that broke off a run."""
     c = s.conditioner
@@ -129,7 +127,7 @@ def take(p: Parameters, s: State, t: float, frame: Floats) -> bool:
         moving = speed / (speed + f32(p.observer.slow))
         emit(p.hmms, s.paths, s.observation.reduced, s.observation.symbols, moving)
         advance(p.hmms, s.paths, tick)
-        _judge(p, s, tick, False)
+        judge(p, s, tick, False)
     return broken
 
 

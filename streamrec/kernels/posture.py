@@ -83,7 +83,7 @@ def heading(p: Posture, x: Floats, y: Floats) -> tuple[f32, f32]:
 
 @finite
 def _raw(p: Posture, s: PostureState, frame: Floats) -> tuple[f32, f32, f32, f32]:
-    """Fill `s.raw`. Returns the turn and the step since the last frame, as the performer sees it."""
+    """Fill `s.raw`. Returns the turn and step since the last frame, as the performer sees it."""
     n, raw, last = len(p.origin), s.raw, s.last
     x, y, z = raw[:n], raw[n : 2 * n], raw[2 * n : 3 * n]
     spread(p, frame, x, y, z)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamrec.frames import Floats
-from streamrec.kernels.algebra import NEVER, ZERO, Ints, f32
+from streamrec.kernels.algebra import NEVER, ONE, ZERO, Ints, f32, larger
 from streamrec.kernels.forward import Paths
 from streamrec.kernels.jit import finite
 
@@ -25,7 +25,7 @@ class Chains(NamedTuple):
     pose_stride: int  # ticks between a pose's proposals
 
 
-GESTURE, KIND, FIRST, LAST, CHAIN_COLUMNS = range(5)
+GESTURE, KIND, FIRST, LAST, TICKS, CHAIN_COLUMNS = range(6)  # TICKS is its usual length
 ORDERED, REPEATING, POSE = range(3)
 
 
@@ -102,28 +102,32 @@ def propose(c: Chains, s: Proposer, paths: Paths, tick: int, first: int, ended: 
 
 
 @finite
-def contested(c: Chains, s: Proposer, paths: Paths, tick: int, began_by: int, score: f32) -> bool:
-    """Whether a movement that began by then, and fits better than `score`, is still under way."""
+def contested(
+    c: Chains, s: Proposer, paths: Paths, tick: int, began_by: int, ticks: float, score: f32
+) -> bool:
+    """Whether a movement is under way that began by then, is longer, and scores more."""
     scores, ages = paths.scores[tick & 1, 1:], paths.ages[tick & 1, 1:]
     for chain in range(len(c.table)):
-        if c.table[chain, KIND] == POSE:
+        kind, last = c.table[chain, KIND], c.table[chain, LAST]
+        if kind == POSE or (kind == ORDERED and c.table[chain, TICKS] <= ticks):
             continue
-        if s.peaks[chain, PEAK] > score and s.bounds[chain, 0] < began_by:
+        if s.bounds[chain, 0] < began_by and s.peaks[chain, PEAK] > score:
             return True
-        last = c.table[chain, LAST]
         for state in range(c.table[chain, FIRST], last):
-            if scores[state] > max(score, scores[last]) and tick - ages[state] < began_by:
+            if scores[state] > larger(score, scores[last]) and tick - ages[state] < began_by:
                 return True
     return False
 
 
 @finite
-def progress(c: Chains, paths: Paths, tick: int, chain: int) -> tuple[f32, f32]:
+def progress(c: Chains, s: Proposer, paths: Paths, tick: int, chain: int) -> tuple[f32, f32]:
     """A chain's best score at this tick, and the share of its gesture that lies behind that."""
     scores, first, last = paths.scores[tick & 1, 1:], c.table[chain, FIRST], c.table[chain, LAST]
     best = first
     for state in range(first + 1, last + 1):
         best = state if scores[state] > scores[best] else best
+    if s.peaks[chain, PEAK] > scores[best]:
+        return s.peaks[chain, PEAK], ONE
     if first == last:
         return scores[best], f32(min(max(scores[best] / c.typical[chain], 0), 1))
     return scores[best], f32((best - first + 1) / (last - first + 1))

@@ -94,7 +94,7 @@ def resample(
     )
     point, clock = 0, 0.0
     for tick in range(start, end):
-        lasts = by_arc * _pace(ring, tick, start, end) + by_time
+        lasts = float(by_arc * _pace(ring, tick, start, end)) + by_time
         while point < STEPS and point < clock + lasts:
             _sample(ring, tick, f32((point - clock) / lasts), s.points[point])
             point += 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamrec.frames import Floats
-from streamrec.kernels.algebra import NEVER, ONE, TINY, ZERO, Ints, dot, dots, f32
+from streamrec.kernels.algebra import NEVER, ONE, ZERO, Ints, dot, dots, f32
 from streamrec.kernels.jit import finite
 
 
@@ -18,11 +18,12 @@ class Verifier(NamedTuple):
     weights: Floats  # (gestures + discriminants, features): the detectors first
     offsets: Floats
     directions: Floats  # (gestures, discriminants), each of unit length
-    means: Floats  # (gestures, features)
-    metric: Floats  # (features,) the weights of squared differences from a mean
+    means: Floats  # (gestures, pooled responses), which are the first features
     held: Ints  # (gestures,) one for a pose
     blend: Floats  # (BLEND,)
 
+
+DOUBT = f32(0.25)  # gestures lie about one from the centre, and a point near it is like none
 
 # Entries of `blend`. The log-odds are GAIN * (score - THRESHOLD), and the score is the detector's,
 # less shares for disagreement of the discriminants and the window, and for distance beyond NEAR.
@@ -38,7 +39,7 @@ def score(v: Verifier, features: Floats, scores: Floats) -> None:
     for row in range(len(v.offsets)):
         outputs[row] += v.offsets[row]
     point = outputs[gestures : len(v.offsets)]
-    length = np.sqrt(dot(point, point) + TINY)
+    length = np.sqrt((dot(point, point) + DOUBT) / (ONE + DOUBT))
     for g in range(gestures):
         scores[g] = outputs[g]
         scores[gestures + g] = dot(v.directions[g], point) / length if len(point) else ONE
@@ -49,7 +50,7 @@ def familiarity(v: Verifier, features: Floats, gesture: int) -> f32:
     """One near the gesture's examples, and falling to zero away from them."""
     mean, square = v.means[gesture], ZERO
     for k in range(len(mean)):
-        square += v.metric[k] * (features[k] - mean[k]) * (features[k] - mean[k])
+        square += (features[k] - mean[k]) * (features[k] - mean[k])
     return np.exp(-v.blend[STRANGENESS] * max(square - v.blend[NEAR], ZERO))
 
 
@@ -79,4 +80,4 @@ def identify(v: Verifier, features: Floats, scores: Floats) -> tuple[int, f32]:
         best = g if likeness[g] > likeness[best] else best
     for g in range(len(likeness)):
         odds += np.exp(v.blend[SHARPNESS] * (likeness[g] - likeness[best]))
-    return best, familiarity(v, features, best) / odds
+    return best, np.sqrt(familiarity(v, features, best)) / odds

@@ -1,4 +1,4 @@
-"""Lv and Xiao's recogniser: a sliding window's singular vectors, an SVM, and an HMM over its labels.
+"""Lv and Xiao's recogniser: a sliding window's singular vectors, an SVM, an HMM over its labels.
 
 Singular vectors ignore the order of the rows, so running means at several paces join them. The
 answer for a tick is ready on that tick, and is never revised.

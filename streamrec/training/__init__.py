@@ -1,6 +1,7 @@
 """From examples to a model. Only this package imports scikit-learn and hmmlearn."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from streamrec.errors import StreamrecError
 from streamrec.language.vocabulary import Vocabulary
@@ -22,9 +23,7 @@ def train(
     settings, vocabulary = settings or Settings(), vocabulary or Vocabulary.parse("")
     settings.check()
     progress("conditioning the examples")
-    # A span may name an L2 pattern, for `evaluate` to score. That is no L1 gesture to learn.
-    motions = {motion for pattern in vocabulary.patterns.values() for motion in pattern.motions}
-    material = gather(examples, frozenset(vocabulary.patterns.keys() - motions))
+    material = gather(_of_level_one(examples, vocabulary))
     vocabulary.check(material.labels)
     for label in (*settings.mirror, *settings.gesture_sensitivity):
         if label not in material.labels:
@@ -43,3 +42,16 @@ def train(
         parameters=fitted.parameters,
         examples=lambda: list(kept),
     )
+
+
+def _of_level_one(examples: Sequence[Example], vocabulary: Vocabulary) -> list[Example]:
+    """Labels may name L2 patterns, for `evaluate`. Those alone do not place the motions."""
+    patterns = vocabulary.patterns.keys() - {
+        motion for pattern in vocabulary.patterns.values() for motion in pattern.motions
+    }
+    kept = []
+    for example in examples:
+        motions = tuple(span for span in example.spans if span.label not in patterns)
+        if example.label not in patterns and (motions or not example.spans):
+            kept.append(replace(example, spans=motions))
+    return kept

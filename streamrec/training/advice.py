@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from streamrec.training.discriminants import HeldOut
 from streamrec.training.material import Performance
-from streamrec.training.verifier import HeldOut
 
 CLOSE = 0.25  # difference in likeness within which two gestures could be taken for each other
 CONFUSED = 0.2  # the share of two gestures' examples that must be that close

@@ -18,17 +18,21 @@ from streamrec.primitives import make_parser, symbol_count
 from streamrec.settings import Settings
 from streamrec.training import bounds, parts, segments, window
 from streamrec.training.advice import advise
+from streamrec.training.discriminants import FOLDS, Performed
 from streamrec.training.hmms import Seen, fit_hmms
 from streamrec.training.material import Material, Performance, check
 from streamrec.training.posture import fit_posture, rows_of, turnable_vectors
 from streamrec.training.rehearsal import Rehearsal, Stream
-from streamrec.training.segments import NOTHING, Segments
-from streamrec.training.verifier import FOLDS, Samples, fit_verifier
+from streamrec.training.segments import NOTHING
+from streamrec.training.verifier import Rehearsed, fit_verifier
 
 SLOW = 0.25  # of a brisk speed
 SETTLE_S, PATIENCE_S, RELEASE_S = 0.04, 2.0, 0.45
+RIVAL_MARGIN, RIVAL_LENGTH = 1.1, 1.3
 MOST_RIGHT, MOST_WRONG = 5000, 7000  # segments that the detectors learn from
-MOST_CLEAN = 4000  # and the discriminants
+POSE_SHARE = 0.4  # of those numbers, for poses
+FEW = 20  # performances in streams that show half of what goes on between gestures
+MOST_PERFORMED = 1400  # real performances that the discriminants learn from
 
 
 @dataclass(frozen=True)
@@ -94,13 +98,20 @@ def fit(material: Material, settings: Settings, progress: Callable[[str], None])
         _survey(hmms, chains, (o, s.symbols, m))
         for o, s, m in zip(reduced, seen, moving, strict=True)
     ]
-    clean, sources = _clean_samples(lesson, segmenter, chains.pose_ticks)
-    mixed = _mixed_samples(lesson, segmenter, chains, proposed)
-    verifier, held_out = fit_verifier(
-        clean, mixed, block_sizes(len(segmenter.taps), rows[0].shape[1]), held
-    )
+    performed, sources = _performed(lesson, segmenter, chains.pose_ticks)
+    rehearsed = _rehearsed(lesson, segmenter, chains, proposed)
+    in_streams = sum(not material.runs[p.run].clip for p in performances)
+    recorded = in_streams / (len(performances) + FEW)
+    blocks = block_sizes(len(segmenter.taps), rows[0].shape[1])
+    verifier, held_out = fit_verifier(performed, rehearsed, blocks, held, recorded)
 
-    timing = Timing(*(round(seconds * rate) for seconds in (SETTLE_S, PATIENCE_S, RELEASE_S)))
+    timing = Timing(
+        round(SETTLE_S * rate),
+        round(PATIENCE_S * rate),
+        round(RELEASE_S * rate),
+        RIVAL_MARGIN,
+        RIVAL_LENGTH,
+    )
     parameters = Parameters(
         posture,
         observer,
@@ -116,7 +127,7 @@ def fit(material: Material, settings: Settings, progress: Callable[[str], None])
     durations = tuple(
         1.0 if pose else float(1.25 * lengths[gestures == g].max()) for g, pose in enumerate(held)
     )
-    judged = [performances[source] for source in sources[held_out.rows]]
+    judged = [performances[source] for source in sources[held_out.performances]]
     return Fitted(parameters, tracks, durations, advise(material.labels, judged, held_out))
 
 
@@ -173,37 +184,33 @@ def _window_labels(lesson: _Lesson, lag: int) -> tuple[list[Ints], list[Ints]]:
     return labels, folds
 
 
-def _clean_samples(lesson: _Lesson, segmenter: Segmenter, pose_ticks: int) -> tuple[Samples, Ints]:
-    """Each performance as it was given, and less weightily as a proposal might cut it."""
-    random, rows, weights = np.random.default_rng(0), [], []
-    sizes = np.bincount(lesson.gestures)
-    most = max(3, MOST_CLEAN // (3 * len(sizes)))
-    for index, (given, p) in enumerate(
-        zip(lesson.material.performances, lesson.performances, strict=True)
-    ):
-        if (lesson.gestures[:index] == p.gesture).sum() % -(-sizes[p.gesture] // most):
-            continue
+def _performed(lesson: _Lesson, segmenter: Segmenter, pose_ticks: int) -> tuple[Performed, Ints]:
+    """The real performances, each cut three ways, and which ones they are if there are too many."""
+    most = max(3, MOST_PERFORMED // len(lesson.held))
+    each = [np.flatnonzero(lesson.gestures == gesture) for gesture in range(len(lesson.held))]
+    chosen = np.concatenate([own[:: -(-len(own) // most)] for own in each])
+    random, rows = np.random.default_rng(0), []
+    for index in chosen:
+        given, p = lesson.material.performances[index], lesson.performances[index]
         last = len(lesson.rows[p.run]) - 1
         early, late = np.round(random.uniform(-0.15, 0.15, 2) * (p.end - p.start)).astype(int)
         start = int(np.clip(p.start + early, 0, last - 1))
-        cuts = [
-            (given.start, given.end),
-            (p.start, p.end),
-            (start, int(np.clip(p.end + late, start + 1, last))),
-        ]
+        live, careless = (p.start, p.end), (start, int(np.clip(p.end + late, start + 1, last)))
         if lesson.held[p.gesture]:
-            cuts[2] = p.start, min(p.end, p.start + pose_ticks)
-        rows += [(p.run, *cut, p.gesture, index) for cut in cuts]
-        weights += [1.0, 0.3, 0.1]
-    found = Segments(np.array(rows, np.int64))
-    features, folds = found.features(segmenter, lesson.rows), lesson.folds[found.performances]
-    return Samples(features, found.gestures, folds, np.array(weights, f32)), found.performances
+            live = p.start, min(p.end, p.start + pose_ticks)
+        rows += [(p.run, *cut) for cut in ((given.start, given.end), live, careless)]
+    features = segments.features_of(np.array(rows, np.int64), segmenter, lesson.rows)
+    cuts = features.reshape(len(chosen), 3, -1)
+    return Performed(cuts, lesson.gestures[chosen], lesson.folds[chosen]), chosen
 
 
-def _mixed_samples(
+def _rehearsed(
     lesson: _Lesson, segmenter: Segmenter, chains: Chains, proposed: Sequence[Ints]
-) -> Samples:
-    """What the HMMs proposed in the rehearsal, right and wrong, and what they should have."""
+) -> list[Rehearsed]:
+    """What the HMMs proposed in the rehearsal, right and wrong, and what they should have.
+
+    Movements and poses are cut differently and never compete, so each kind has its own samples.
+    """
     random, tables, rate = np.random.default_rng(0), [], lesson.material.rate
     for index, (stream, own) in enumerate(zip(lesson.streams, proposed, strict=True)):
         table = np.concatenate(
@@ -221,14 +228,17 @@ def _mixed_samples(
             ]
         )
         tables.append(np.column_stack([np.full(len(table), index), table]))
-    table = random.permutation(np.concatenate(tables))
-    kept = [table[table[:, 3] == NOTHING][:MOST_WRONG]]
-    kept += [
-        table[table[:, 3] == g][: max(10, MOST_RIGHT // len(lesson.held))]
-        for g in range(len(lesson.held))
-    ]
-    found = Segments(np.concatenate(kept))
-    elsewhere = (found.table[:, 0] + found.table[:, 1] // round(4 * rate)) % FOLDS
-    folds = np.where(found.performances < 0, elsewhere, lesson.folds[found.performances])
-    features = found.features(segmenter, [stream.rows for stream in lesson.streams])
-    return Samples(features, found.gestures, folds, np.ones(len(folds), f32))
+    every, kinds = random.permutation(np.concatenate(tables)), []
+    for posed in sorted(set(lesson.held)):
+        table, own = every[every[:, 4] == posed], np.flatnonzero(np.equal(lesson.held, posed))
+        share = POSE_SHARE if posed else 1
+        kept = [table[table[:, 3] == NOTHING][: int(share * MOST_WRONG)]]
+        kept += [
+            table[table[:, 3] == g][: max(10, int(share * MOST_RIGHT) // len(own))] for g in own
+        ]
+        table = np.concatenate(kept)
+        features = segments.features_of(
+            table, segmenter, [stream.rows for stream in lesson.streams]
+        )
+        kinds.append(Rehearsed(features, table[:, 3]))
+    return kinds

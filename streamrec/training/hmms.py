@@ -27,11 +27,16 @@ GAUSSIANS = {POSE: 3, REPEATING: 8}
 FILLERS = 64
 SHRINKAGE = 0.1
 # In log-likelihood a second. SPREAD is twice what a gesture's own ticks typically lose.
-SPREAD, BONUS, WORST = 240.0, 96.0, 120.0
+SPREAD, BONUS, WORST = 240.0, 110.0, 120.0
+IDLE = 0.15  # of the bonus, lost on every tick, so that no path gathers rest
+SLOWEST, SLACK_S = 2.5, 0.2  # a state is reached within this many times its usual time, plus this
+MOST_LOST = 0.25  # of the bonus; beyond that the Gaussians are widened
 SYMBOL_WEIGHT = 3.0
 FLOOR = 0.04  # of the bonus for a whole gesture
+POSE_UNREST = 1.0  # of the bonus, lost by a pose while the performer moves
+REPEATERS = 0.1  # the share of its performances that must repeat, for a gesture to repeat freely
 POSE_CEILING = 6.0  # so that a pose's score ends with the pose
-LAG_S, POSE_S, POSE_STRIDE_S = 0.18, 0.4, 0.1
+LAG_S, POSE_S, POSE_STRIDE_S = 0.16, 0.5, 0.1
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Seen:
     symbols: Ints
     speeds: Floats
 
-    def __getitem__(self, ticks: slice) -> "Seen":
+    def __getitem__(self, ticks: slice | Ints) -> "Seen":
         return Seen(self.features[ticks], self.symbols[ticks], self.speeds[ticks])
 
 
@@ -101,6 +106,8 @@ def fit_hmms(
     groups = clusters(others, FILLERS)
     fillers = np.array([others[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
     means = np.concatenate([*(chain.means @ whiten for chain in chains), fillers])
+    ease = np.sqrt(min(1, MOST_LOST / _lost(chains, whiten, means, slow, rate)))
+    whiten, means = ease * whiten, ease * means
     centre = means.mean(axis=0)
     axes = np.linalg.eigh((means - centre).T @ (means - centre))[1][:, ::-1][:, :WIDTH]
     projection = (whiten @ axes).T
@@ -135,7 +142,7 @@ def _ways(
     ]
     found = [(ORDERED, own) for own in ways if len(own) >= min(3, max(map(len, ways)))]
     repeating = [s for s in sequences if _repeats(s, columns)]
-    return found + [(REPEATING, repeating)] * (len(repeating) > 0.2 * len(sequences))
+    return found + [(REPEATING, repeating)] * (len(repeating) > REPEATERS * len(sequences))
 
 
 def _evenly(seen: Seen, states: int, slow: float) -> Ints:
@@ -181,6 +188,28 @@ def _whitening(chains: Sequence[_Chain]) -> Doubles:
     return whiten / np.sqrt(np.trace(whiten.T @ within @ whiten) + 1e-3)
 
 
+def _lost(
+    chains: Sequence[_Chain], whiten: Doubles, means: Doubles, slow: float, rate: float
+) -> float:
+    """The share of its bonus that a true performance loses to the filler.
+
+    With few dimensions and many states, some state of another gesture nearly always fits better.
+    """
+    lost, earned, first, offsets = 1e-9, 1e-9, 0, 0.5 * np.square(means).sum(axis=1)
+    for chain in chains:
+        states = len(chain.means)
+        for seen in chain.sequences[:: 1 + len(chain.sequences) // 4] if chain.hmm else ():
+            fits = seen.features @ whiten @ means.T - offsets
+            near = abs(np.arange(states) - _evenly(seen, states, slow)[:, None]) <= 1 + states // 8
+            lost += (
+                fits.max(axis=1)
+                - np.where(near, fits[:, first : first + states], -np.inf).max(axis=1)
+            ).sum()
+            earned += BONUS / rate * (seen.speeds / (seen.speeds + slow)).sum()
+        first += states
+    return lost / earned
+
+
 def _export(
     chains: Sequence[_Chain], means: Doubles, rate: float, symbols: int
 ) -> tuple[Hmms, Chains]:
@@ -191,7 +220,7 @@ def _export(
     states = table.shape[1]
     table[[forward.STAY, forward.ENTER]], table[forward.CEILING] = NEVER, -NEVER
     odds = np.zeros((tracks, symbols, states), f32)
-    order, further, owners, rows = np.zeros(states, int), [], [], []
+    order, further, owners, rows = np.zeros(states, int), list[int](), [], []
     first = gaussian = 0
     for chain, size in zip(chains, sizes, strict=True):
         own = table[:, first : first + size]
@@ -205,7 +234,9 @@ def _export(
                 np.log(1 - chain.hmm.leave_),
                 np.log(chain.hmm.leave_[:-1]),
             )
-            own[forward.MOVING_BONUS] = BONUS / rate
+            own[forward.MOVING_BONUS], own[forward.BONUS] = BONUS / rate, -IDLE * BONUS / rate
+            usual = np.cumsum(chain.counts) / chain.counts.sum() * chain.ticks
+            own[forward.OLDEST] = np.minimum(own[forward.OLDEST], SLOWEST * usual + SLACK_S * rate)
             odds[..., first : first + size] = chain.hmm.weight * chain.hmm.odds_.T.reshape(
                 tracks, symbols, size
             )
@@ -217,7 +248,8 @@ def _export(
                 POSE_CEILING,
                 -NEVER,
             )
-        rows.append((chain.gesture, chain.kind, first, first + size - 1))
+            own[forward.MOVING_BONUS] = -POSE_UNREST * BONUS / rate
+        rows.append((chain.gesture, chain.kind, first, first + size - 1, round(chain.ticks)))
         first, gaussian = first + size, gaussian + len(chain.means)
     means = means[[*order, *further, *range(gaussian, len(means))]]
     hmms = Hmms(

@@ -48,9 +48,8 @@ class Material:
     performances: list[Performance]
 
 
-def gather(examples: Sequence[Example], skipped: frozenset[str] = frozenset()) -> Material:
-    """Spans whose labels are `skipped` count as unlabelled."""
-    spans = [[s for s in _spans(e) if s.label not in skipped] for e in examples]
+def gather(examples: Sequence[Example]) -> Material:
+    spans = [list(_spans(example)) for example in examples]
     labels = tuple(sorted({span.label for own in spans for span in own}))
     if not labels:
         raise StreamrecError(

@@ -22,7 +22,7 @@ def trace(
 ) -> tuple[Tracks, Floats]:
     """The tracks, and the map from a row to their points as the performer sees them.
 
-    Reading the points from rows lets the rehearsal, which has only rows, be parsed as live input is.
+    The rehearsal has only rows, and this lets it be parsed just as live input is.
     """
     layout, step = material.layout, 1 + len(rows) // ENOUGH
     runs, rows = (

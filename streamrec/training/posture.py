@@ -13,10 +13,10 @@ from streamrec.training import anatomy
 
 COLUMNS = 28  # of posture, at most
 SMOOTHING_S = 0.025
-STANDARDISE = 0.6  # 0 keeps the sizes of the parts' movements, and 1 makes them all alike
+STANDARDISE = 0.5  # 0 keeps the sizes of the parts' movements, and 1 makes them all alike
 # Movement smaller than this is never magnified to full size: metres, and axis lengths.
 LEAST_JOINT, LEAST_AXIS = 0.01, 0.05
-PATH_SHARE, TURN_SHARE = 0.7, 0.4  # their speeds against the posture's, at most
+PATH_SHARE, TURN_SHARE = 1.0, 0.4  # their speeds against the posture's, at most
 SAMPLE = 4000  # frames, for questions of anatomy
 
 Doubles = NDArray[np.float64]
@@ -61,12 +61,12 @@ def fit_posture(
         wanders += [
             piece.var(axis=0) for piece in np.array_split(path, 1 + len(path) // int(4 * rate))
         ]
-    raw = np.concatenate(raws).astype(float)
+    features = np.concatenate(raws).astype(float)
     wander = np.mean(wanders, axis=0, dtype=float)
     if invariance == "view":
-        basis, travel = _vector_basis(layout, raw, wander)
+        basis, travel = _vector_basis(layout, features, wander)
     else:
-        basis, travel = _basis(layout, raw, wander, sizes)
+        basis, travel = _basis(layout, features, wander, sizes)
         travel[1:] *= 0.5 if facing.any() else 1  # a body's steps say less than a hand's path
         pace = np.sqrt(np.square(np.concatenate(moves) @ basis[:, :-1].T).sum(axis=1).mean())
         turn, *path_paces = np.square(np.concatenate(travels)).mean(axis=0) + 1e-12

@@ -16,9 +16,9 @@ from streamrec.kernels.posture import TRAVEL
 from streamrec.training.bounds import velocities
 from streamrec.training.material import Material, Performance
 
-WANTED = 40  # performances of each gesture, copies included
-MOST_COPIES, MOST_TICKS = 12, 600_000
-BEND = 0.25  # how far a copy's path is bent, against its size
+WANTED = 100  # performances of each gesture, copies included
+MOST_COPIES, MOST_TICKS = 12, 1_200_000
+BEND = 0.33  # how far a copy's path is bent, against its size
 SHIFT = 0.2  # and its posture shifted, against the spread of all postures
 NOISE_SHARE = 0.5  # of the pieces in a stream of clips
 
@@ -70,9 +70,9 @@ class Rehearsal:
             Stream(r, np.array(s, int).reshape(-1, 3))
             for r, s in zip(self._rows, spans, strict=True)
         ]
-        streams = []
+        streams: list[Stream] = []
         for copy in range(max(1, min(copies, MOST_TICKS // len(self._all)))):
-            pieces = []
+            pieces: list[Stream] = []
             for run in self._random.permutation(len(originals)):
                 clip, stream = self._material.runs[run].clip, originals[run]
                 if copy:
@@ -124,7 +124,7 @@ class Rehearsal:
         """Wandering, standing still, fidgeting within a gesture, or a gesture made all wrong."""
         random, rate, columns = self._random, self._rate, self._all.shape[1]
         ticks, kind = int(rate * random.uniform(0.6, 2.5)), random.random()
-        p = self._performances[random.integers(len(self._performances))]
+        p = self._performances[int(random.integers(len(self._performances)))]
         gesture = self._rows[p.run][p.start : p.end + 1]
         if kind < 0.4:
             sigma = rate * np.exp(random.uniform(np.log(0.05), np.log(0.4)))

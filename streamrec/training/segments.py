@@ -1,7 +1,6 @@
 """The segments that the verifier learns from, and the filters that describe them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,30 +15,15 @@ ARC_SHARE = 0.7
 NOTHING, UNSURE = -1, -2  # in place of a gesture
 
 
-@dataclass(frozen=True)
-class Segments:
-    """Rows of (stream, first tick, last tick, gesture or NOTHING, the performance it touches)."""
-
-    table: Ints
-
-    @property
-    def gestures(self) -> Ints:
-        return self.table[:, 3]
-
-    @property
-    def performances(self) -> Ints:
-        return self.table[:, 4]
-
-    def features(self, segmenter: Segmenter, streams: Sequence[Floats]) -> Floats:
-        state = new_segment_state(segmenter, streams[0].shape[1])
-        features = np.empty((len(self.table), len(state.features)), f32)
-        order = np.argsort(self.table[:, 0], kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(self.table[order, 0])) + 1):
-            bounds = np.ascontiguousarray(self.table[rows, 1:3])
-            features[rows] = segment.featurise_all(
-                segmenter, state, streams[self.table[rows[0], 0]], bounds
-            )
-        return features
+def features_of(table: Ints, segmenter: Segmenter, streams: Sequence[Floats]) -> Floats:
+    """For rows that begin with a stream's index, a first tick and a last tick."""
+    state = new_segment_state(segmenter, streams[0].shape[1])
+    features = np.empty((len(table), len(state.features)), f32)
+    order = np.argsort(table[:, 0], kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(table[order, 0])) + 1):
+        stream, bounds = streams[table[rows[0], 0]], np.ascontiguousarray(table[rows, 1:3])
+        features[rows] = segment.featurise_all(segmenter, state, stream, bounds)
+    return features
 
 
 def fit_segmenter(
@@ -84,10 +68,10 @@ def fit_segmenter(
 def judged(
     proposed: Ints, spans: Ints, gestures: Ints, held: Sequence[bool], chains: Chains, rate: float
 ) -> Ints:
-    """(start, end, gesture, performance) for a stream's proposals, bar those neither right nor wrong."""
+    """(start, end, gesture, is a pose) for a stream's proposals, bar the doubtful ones."""
     start, end, chain = proposed.T
     posed, proposer = chains.table[chain, KIND] == POSE, chains.table[chain, GESTURE]
-    verdict, source = np.full(len(proposed), NOTHING), np.full(len(proposed), -1)
+    verdict = np.full(len(proposed), NOTHING)
     for first, last, performance in spans:
         gesture, length = gestures[performance], last - first
         near = np.flatnonzero((start < last) & (end > first))
@@ -105,10 +89,9 @@ def judged(
             unsure = (overlap > 0.45) & (early < max(0.35 * length, 0.1 * rate))
             unsure |= (overlap > 0.1) & (abs(early) < 0.25 * rate) & (proposer[near] == gesture)
             unsure &= ~posed[near]
-        source[near[verdict[near] < 0]] = performance
         verdict[near[unsure & (verdict[near] == NOTHING)]] = UNSURE
-        verdict[near[right]], source[near[right]] = gesture, performance
-    return np.column_stack([start, end, verdict, source])[verdict != UNSURE]
+        verdict[near[right]] = gesture
+    return np.column_stack([start, end, verdict, posed])[verdict != UNSURE]
 
 
 def placed(
@@ -127,17 +110,17 @@ def placed(
         if held[gesture]:
             for latest in (min(length, rate), min(length, rate), length):
                 start = first + random.uniform(0, max(0, latest - pose_ticks))
-                rows.append((start, min(start + pose_ticks, last), gesture, performance))
+                rows.append((start, min(start + pose_ticks, last), gesture, 1))
             continue
         early, late = 0.08 * length * random.normal(size=2)
         rows += [
-            (first, last, gesture, performance),
-            (first + early, last + late, gesture, performance),
+            (first, last, gesture, 0),
+            (first + early, last + late, gesture, 0),
         ]
         part, which = length * random.uniform(0.25, 0.55), random.random()
         if which < 0.5 and part >= 2:
             start = first if which < 0.3 else last - part
-            rows.append((start, start + part, NOTHING, performance))
+            rows.append((start, start + part, NOTHING, 0))
     table = np.round(np.reshape(rows, (-1, 4))).astype(np.int64)
     table[:, 0] = np.clip(table[:, 0], 0, ticks - 2)
     table[:, 1] = np.clip(table[:, 1], table[:, 0] + 1, ticks - 1)

@@ -75,7 +75,7 @@ def _repetitions(rows: Floats, rate: float) -> list[tuple[int, int]]:
         return float(np.linalg.norm(rows[start : end + 1] - rows[start], axis=1).max())
 
     def away(start: int, end: int) -> bool:
-        return np.linalg.norm((rows[end] - rows[start])[TRAVEL:]) > 0.6 * reach(start, end)
+        return float(np.linalg.norm((rows[end] - rows[start])[TRAVEL:])) > 0.6 * reach(start, end)
 
     joined: list[tuple[int, int]] = []
     for first, stop in bursts.tolist():

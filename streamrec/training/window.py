@@ -13,7 +13,7 @@ from streamrec.kernels.window import FEATURES, Window, new_window_state, slide_a
 
 INPUTS = 16
 PACES = np.array([0.06, 0.15, 0.3, 0.6])  # the running means' time constants, in windows
-POINTS, POINTS_A_CLASS = 600, 12  # that the SVM is fitted to; its cost a frame grows with them
+POINTS, POINTS_A_CLASS = 450, 10  # that the SVM is fitted to; its cost a frame grows with them
 CHECKED = 4  # times as many points choose it and measure its errors
 CANDIDATES = ((3.0, 1.0), (20.0, 1.0), (3.0, 3.0), (20.0, 0.3))  # C, and gamma times the variance
 EVIDENCE_S = 0.15  # labels of neighbouring ticks are alike, so only this long counts as one

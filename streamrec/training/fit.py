@@ -28,7 +28,7 @@ from streamrec.training.verifier import Rehearsed, fit_verifier
 
 SLOW = 0.25  # of a brisk speed
 SETTLE_S, PATIENCE_S, RELEASE_S = 0.04, 2.0, 0.45
-RIVAL_MARGIN, RIVAL_LENGTH = 1.1, 1.3
+RIVAL_MARGIN, RIVAL_LENGTH = 1.2, 1.5
 MOST_RIGHT, MOST_WRONG = 5000, 7000  # segments that the detectors learn from
 POSE_SHARE = 0.4  # of those numbers, for poses
 FEW = 20  # performances in streams that show half of what goes on between gestures

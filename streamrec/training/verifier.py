@@ -20,7 +20,7 @@ DETECTOR_RIDGE, REFITS = 0.5, 5
 THRESHOLD_INVENTED, THRESHOLD_RECORDED = 0.44, 0.3
 GAIN, LIKENESS, WINDOW, STRANGENESS = 14.0, 0.2, 0.1, 6.0
 LEAST_NEAR, NEAR_UNTRIED = 0.2, 0.27  # squared distances; the second if nothing could be held out
-LEEWAY = 0.4  # added to the distance allowed, where real motion has taught the detectors
+LEEWAY = 1.2  # added to the distance allowed, where real motion has taught the detectors
 USUAL_SHARPNESS, USUAL_WEIGHT = 10.0, 10  # trusted as much as so many held-out examples
 
 

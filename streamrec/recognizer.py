@@ -14,7 +14,8 @@ from streamrec.events import Announcement, Event
 from streamrec.frames import Layout
 from streamrec.kernels import engine
 from streamrec.kernels.conditioning import TICKS
-from streamrec.kernels.engine import step
+from streamrec.kernels.handle import Engine
+from streamrec.kernels.jit import direct
 from streamrec.language.composer import Composer
 from streamrec.model import Model
 from streamrec.recording import Recording
@@ -45,6 +46,7 @@ class Recognizer:
         self._frame, self._engine = self._spotter.frame, self._spotter.engine
         self._activity = self._spotter.activity.ravel().data
         self._asked = self._watched = False
+        self._step: Callable[[Engine, float, bool], int] | None = None
 
     def step(self, t: float, layout: Layout, values: bytes) -> Sequence[Announcement]:
         """Take a frame of float32 bytes. One that is not later than the last is ignored."""
@@ -55,7 +57,9 @@ class Recognizer:
         self._t, self._frame[:] = t, values
         # Whoever asked for the state after the last frame will ask again: save them a second call.
         self._watched, self._asked = self._asked, False
-        outcome = step(self._engine, float(t), self._watched)
+        if self._step is None:  # only a live stream needs this kernel, so it is loaded only now
+            self._step = direct(engine.step, self._engine, 0.0, False)
+        outcome = self._step(self._engine, t, self._watched)
         if outcome or t >= self.deadline or self.shapes or self._shape_finder:
             return self._announce(outcome)
         return ()

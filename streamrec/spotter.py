@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from streamrec.conditioning import make_conditioner
 from streamrec.errors import StreamrecError
 from streamrec.events import Event, Release
+from streamrec.frames import Floats
 from streamrec.kernels import arbiter, engine, forward, proposals, verifier
 from streamrec.kernels.algebra import NEVER, f32
 from streamrec.kernels.conditioning import TICKS
+from streamrec.kernels.handle import new_engine
 from streamrec.kernels.observation import new_observation
 from streamrec.kernels.pipeline import State
 from streamrec.kernels.posture import TRAVEL, new_posture_state
-from streamrec.kernels.segment import BEFORE_S, new_segment_state
+from streamrec.kernels.primitives import Parser
+from streamrec.kernels.segment import BEFORE_S, SegmentState, new_segment_state
 from streamrec.kernels.window import new_window_state
 from streamrec.model import Model
 from streamrec.primitives import make_parser
@@ -25,24 +30,41 @@ LEAD_S, TAIL_S = 0.12, 0.06
 REPEAT_S = 1.0  # the longest pause between repetitions that are counted together
 
 
+class _Shared(NamedTuple):
+    """What a model's streams can all use, since nothing in it outlasts one call of a kernel."""
+
+    parser: Parser  # to be copied
+    likelihoods: Floats
+    segment: SegmentState
+    scores: Floats
+
+
+_shared: WeakKeyDictionary[Model, _Shared] = WeakKeyDictionary()
+
+
 def new_state(model: Model) -> State:
     p, gestures = model.parameters, len(model.labels)
     oldest = p.hmms.table[forward.OLDEST]
     longest = max(oldest[oldest < -NEVER].max(initial=0), 2 * p.chains.pose_ticks)
-    # Room for the longest segment, its context, and the longest wait for a decision.
-    ticks = int(longest + BEFORE_S[-1] * model.rate) + p.timing.patience + p.chains.lag + 2
-    columns = TRAVEL + len(p.posture.basis)
+    # Room for the longest segment and its context. Frames are also kept while a decision waits.
+    ticks = int(longest + BEFORE_S[-1] * model.rate) + p.chains.lag + 2
+    columns, paths = TRAVEL + len(p.posture.basis), forward.new_paths(p.hmms)
+    if model not in _shared:
+        parser = make_parser(len(model.tracks.names), model.rate, tuning=model.tracks.tuning)
+        segment = new_segment_state(p.segmenter, columns)
+        _shared[model] = _Shared(parser, paths.likelihoods, segment, np.zeros(4 * gestures, f32))
+    shared = _shared[model]
     return State(
-        make_conditioner(model.layout, model.rate, ticks),
-        np.zeros((ticks - p.timing.patience, columns), f32),
+        make_conditioner(model.layout, model.rate, ticks + p.timing.patience),
+        np.zeros((ticks, columns), f32),
         new_posture_state(p.posture),
         new_observation(p.observer),
-        make_parser(len(model.tracks.names), model.rate, tuning=model.tracks.tuning),
+        Parser._make(array.copy() for array in shared.parser),
         new_window_state(p.window),
-        forward.new_paths(p.hmms),
+        paths._replace(likelihoods=shared.likelihoods),
         proposals.new_proposer(p.chains),
-        new_segment_state(p.segmenter, columns),
-        np.zeros(4 * gestures, f32),
+        shared.segment,
+        shared.scores,
         arbiter.new_arbiter(gestures),
         np.full(1, -1),
     )
@@ -71,7 +93,7 @@ class Spotter:
         """Take source frames of this many numbers from now on."""
         frame = np.zeros(width, f32)
         self.frame = frame.data.cast("B")
-        self.engine = engine.new_engine(self._model.parameters, self.state, frame, self.activity)
+        self.engine = new_engine(self._model.parameters, self.state, frame, self.activity)
 
     def set_sensitivity(self, value: float, gesture: str | None) -> None:
         check_sensitivity(value)

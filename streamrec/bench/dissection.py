@@ -15,8 +15,8 @@ from streamrec.frames import Frame, Layout
 from streamrec.kernels import pipeline
 from streamrec.kernels.algebra import f32
 from streamrec.kernels.conditioning import TICKS, accept, restarted
-from streamrec.kernels.engine import Engine
 from streamrec.kernels.forward import advance, emit
+from streamrec.kernels.handle import Engine
 from streamrec.kernels.jit import entry
 from streamrec.kernels.observation import observe
 from streamrec.kernels.posture import describe

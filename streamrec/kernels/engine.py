@@ -1,46 +1,22 @@
-"""What Python calls. One handle holds a stream's many arrays, so a call unpacks none of them."""
-
-from typing import Any
+"""What Python calls, with the handle of a stream."""
 
 import numpy as np
-from numba.core import types
-from numba.experimental import structref
 
 from streamrec.frames import Floats, Times
 from streamrec.kernels import arbiter, pipeline
 from streamrec.kernels.algebra import NEVER, ZERO, dot, f32
 from streamrec.kernels.arbiter import DECIDED_COUNT
 from streamrec.kernels.conditioning import ticks
-from streamrec.kernels.jit import allocating, entry, finite
+from streamrec.kernels.handle import Engine
+from streamrec.kernels.jit import entry, finite
 from streamrec.kernels.pipeline import Parameters, State
 from streamrec.kernels.posture import heading, spread
 from streamrec.kernels.primitives import Parser, has_finished, parse_point, reset_parser
 from streamrec.kernels.proposals import GESTURE, progress
 
 DECIDED, BROKEN = 1, 2  # what a frame led to, as bits
+AT_ONCE = 1000  # frames, so that other threads and Ctrl-C get a turn
 LEAST_FIT = 0.3  # for a gesture to be named as under way
-
-
-@structref.register
-class EngineType(types.StructRef):
-    pass
-
-
-class Engine(structref.StructRefProxy):
-    """`activity` is (gestures + 1, 2): progress and confidence, then the likeliest gesture."""
-
-    parameters: Parameters
-    state: State
-    frame: Floats
-    activity: Floats
-
-
-structref.define_proxy(Engine, EngineType, ["parameters", "state", "frame", "activity"])
-
-
-@entry
-def new_engine(parameters: Parameters, state: State, frame: Floats, activity: Floats) -> Any:
-    return Engine(parameters, state, frame, activity)
 
 
 @finite
@@ -80,14 +56,15 @@ def look(engine: Engine) -> None:
     _activity(engine.parameters, engine.state, engine.activity)
 
 
-@allocating
+@entry
 def run(engine: Engine, t: Times, frames: Floats, index: int, deadline: float) -> tuple[int, int]:
     """Take frames from `index` on, up to one that leads to something or reaches the deadline."""
     p, s = engine.parameters, engine.state
+    last = min(index + AT_ONCE, len(t)) - 1
     while True:
         broken = pipeline.take(p, s, t[index], frames[index])
         outcome = DECIDED * (s.arbiter.counts[DECIDED_COUNT] > 0) + BROKEN * broken
-        if outcome or t[index] >= deadline or index == len(t) - 1:
+        if outcome or t[index] >= deadline or index == last:
             return index, outcome
         index += 1
 

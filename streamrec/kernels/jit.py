@@ -132,5 +132,11 @@ def allocating(function: Function) -> Function:
 
 
 def entry(function: Function) -> Function:
-    """Compile a function that Python calls on every frame, too briefly to let go of the GIL."""
+    """Compile a function that runs a stream. It keeps the GIL, since streams share work space."""
     return _compiled(function, fastmath=_FLAGS)
+
+
+def direct(function: Function, *arguments: Any) -> Function:
+    """The compiled code for arguments like these, to call without first working out their types."""
+    dispatcher: Any = function
+    return cast(Function, dispatcher.compile(tuple(map(numba.typeof, arguments))))

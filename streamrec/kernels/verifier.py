@@ -19,6 +19,7 @@ class Verifier(NamedTuple):
     offsets: Floats
     directions: Floats  # (gestures, discriminants), each of unit length
     means: Floats  # (gestures, pooled responses), which are the first features
+    near: Floats  # (gestures,) the squared distance from the mean that is still ordinary
     held: Ints  # (gestures,) one for a pose
     blend: Floats  # (BLEND,)
 
@@ -26,8 +27,8 @@ class Verifier(NamedTuple):
 DOUBT = f32(0.25)  # gestures lie about one from the centre, and a point near it is like none
 
 # Entries of `blend`. The log-odds are GAIN * (score - THRESHOLD), and the score is the detector's,
-# less shares for disagreement of the discriminants and the window, and for distance beyond NEAR.
-THRESHOLD, GAIN, LIKENESS, WINDOW, NEAR, STRANGENESS, SHARPNESS, BLEND = range(8)
+# less shares for disagreement of the discriminants and the window, and for distance beyond `near`.
+THRESHOLD, GAIN, LIKENESS, WINDOW, STRANGENESS, SHARPNESS, BLEND = range(7)
 
 
 @finite
@@ -51,7 +52,7 @@ def familiarity(v: Verifier, features: Floats, gesture: int) -> f32:
     mean, square = v.means[gesture], ZERO
     for k in range(len(mean)):
         square += (features[k] - mean[k]) * (features[k] - mean[k])
-    return np.exp(-v.blend[STRANGENESS] * max(square - v.blend[NEAR], ZERO))
+    return np.exp(-v.blend[STRANGENESS] * max(square - v.near[gesture], ZERO))
 
 
 @finite

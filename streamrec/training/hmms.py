@@ -36,7 +36,7 @@ FLOOR = 0.04  # of the bonus for a whole gesture
 POSE_UNREST = 1.0  # of the bonus, lost by a pose while the performer moves
 REPEATERS = 0.1  # the share of its performances that must repeat, for a gesture to repeat freely
 POSE_CEILING = 6.0  # so that a pose's score ends with the pose
-LAG_S, POSE_S, POSE_STRIDE_S = 0.13, 0.5, 0.1
+LAG_S, POSE_S, POSE_STRIDE_S = 0.15, 0.5, 0.1
 
 
 @dataclass(frozen=True)

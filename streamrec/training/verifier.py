@@ -13,13 +13,14 @@ from streamrec.kernels.verifier import Verifier
 from streamrec.training.discriminants import GIVEN, HeldOut, Performed, fit_discriminants
 
 # For each block of features, as `block_sizes` lists them. Clips have no context to go by.
-IDENTITY_WEIGHTS = (1.0, 0.6, 0.4, 0.0, 0.0, 0.0)
+IDENTITY_WEIGHTS = (1.0, 0.6, 0.4, 0.0, 0.0, 0.15)
 DETECTOR_WEIGHTS = (1.0, 0.6, 0.5, 0.2, 0.15, 0.25)
 DETECTOR_RIDGE, REFITS = 0.5, 5
 # A detector that has met only invented motion is too trusting, and needs a higher threshold.
-THRESHOLD_INVENTED, THRESHOLD_RECORDED = 0.44, 0.3
+THRESHOLD_INVENTED, THRESHOLD_RECORDED = 0.44, 0.32
 GAIN, LIKENESS, WINDOW, STRANGENESS = 14.0, 0.2, 0.1, 6.0
 LEAST_NEAR, NEAR_UNTRIED = 0.2, 0.27  # squared distances; the second if nothing could be held out
+USUAL_NEAR = 1.2  # times the median distance
 LEEWAY = 1.2  # added to the distance allowed, where real motion has taught the detectors
 USUAL_SHARPNESS, USUAL_WEIGHT = 10.0, 10  # trusted as much as so many held-out examples
 
@@ -52,13 +53,15 @@ def fit_verifier(
         member = (kind.gestures[:, None] == own).astype(f32)
         means[own] = (member / member.sum(axis=0)).T @ kind.features
         detectors[own] = _detectors(kind.features, member, blocks)
+    truth = performed.gestures[held_out.performances]
     verifier = Verifier(
         _rounded(np.concatenate([detectors[:, :-1], identity.weights])),
         np.concatenate([detectors[:, -1], identity.offsets], dtype=f32),
         np.ascontiguousarray(identity.directions, f32),
         _rounded(means[:, : blocks[0]]),
+        _near(held_out.distances, truth, count) * f32(1 + LEEWAY * recorded),
         np.array(held, np.int64),
-        _blend(held_out, performed.gestures[held_out.performances], recorded),
+        _blend(held_out, truth, recorded),
     )
     return verifier, held_out
 
@@ -69,9 +72,15 @@ def _rounded(array: Floats) -> Floats:
     return np.ldexp(np.round(mantissa * 4096) / 4096, exponent).astype(f32, order="C")
 
 
+def _near(distances: np.ndarray, truth: Ints, count: int) -> Floats:
+    """How far a performance may stray: as far as the gesture's own did, or any usually does."""
+    usual = max(LEAST_NEAR, USUAL_NEAR * np.median(distances)) if len(truth) else NEAR_UNTRIED
+    own = [np.percentile(distances[truth == g], 90) if g in truth else 0 for g in range(count)]
+    return np.maximum(usual, own).astype(f32)
+
+
 def _blend(held_out: HeldOut, truth: Ints, recorded: float) -> Floats:
-    """How far a true performance may stray, and how sure a lead is, come from held-out examples."""
-    near = max(LEAST_NEAR, np.percentile(held_out.distances, 90)) if len(truth) else NEAR_UNTRIED
+    """How sure a lead in likeness is comes from the held-out examples."""
     tried, each = USUAL_SHARPNESS * np.geomspace(0.3, 3, 15), np.arange(len(truth))
     losses = [
         USUAL_WEIGHT * np.log(sharpness / USUAL_SHARPNESS) ** 2
@@ -81,7 +90,7 @@ def _blend(held_out: HeldOut, truth: Ints, recorded: float) -> Floats:
     blend = np.zeros(k.BLEND, f32)
     blend[k.THRESHOLD] = recorded * THRESHOLD_RECORDED + (1 - recorded) * THRESHOLD_INVENTED
     blend[[k.GAIN, k.LIKENESS, k.WINDOW, k.STRANGENESS]] = GAIN, LIKENESS, WINDOW, STRANGENESS
-    blend[k.NEAR], blend[k.SHARPNESS] = near * (1 + LEEWAY * recorded), tried[np.argmin(losses)]
+    blend[k.SHARPNESS] = tried[np.argmin(losses)]
     return blend
 
 

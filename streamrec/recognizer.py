@@ -54,7 +54,12 @@ class Recognizer:
             self._bind(layout)
         if not self._t < t < inf:
             return ()
-        self._t, self._frame[:] = t, values
+        try:
+            self._frame[:], self._t = values, t
+        except ValueError:
+            raise StreamrecError(
+                f"a frame of this layout is {len(self._frame)} bytes, not {len(values)}"
+            ) from None
         # Whoever asked for the state after the last frame will ask again: save them a second call.
         self._watched, self._asked = self._asked, False
         if self._step is None:  # only a live stream needs this kernel, so it is loaded only now
@@ -90,6 +95,10 @@ class Recognizer:
         self._bind(recording.layout)
         t = np.require(recording.t, np.float64, ["C", "W"])
         values, index = np.require(recording.values, np.float32, ["C", "W"]), 0
+        if not (np.isfinite(t).all() and (np.diff(t) > 0).all()):
+            times = np.where(np.isfinite(t), t, -inf)
+            later = times > np.maximum.accumulate(np.append(-inf, times[:-1]))
+            t, values = t[later], values[later]
         while index < len(t):
             until = -inf if self.shapes else self.deadline
             index, outcome = engine.run(self._engine, t, values, index, until)
@@ -144,7 +153,7 @@ class Recognizer:
         return classify(self.model, clip, self._calibration)
 
     def set_sensitivity(self, value: float, gesture: str | None = None) -> None:
-        """From 0 (strict) to 1 (eager), for one gesture or for all."""
+        """From 0 (strict) to 1 (eager), for one gesture or for all that have none of their own."""
         self._spotter.set_sensitivity(value, gesture)
 
     def set_active(self, labels: Iterable[str] | None) -> None:

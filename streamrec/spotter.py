@@ -81,10 +81,8 @@ class Spotter:
         self._threshold, self._gain = model.parameters.verifier.blend[
             [verifier.THRESHOLD, verifier.GAIN]
         ].tolist()
-        self._sensitivity = (
-            dict.fromkeys(model.labels, model.settings.sensitivity)
-            | model.settings.gesture_sensitivity
-        )
+        self._sensitivity = model.settings.sensitivity
+        self._own_sensitivity = dict(model.settings.gesture_sensitivity)
         self._active = set(model.labels)
         self._last: Event | None = None
         self._set_bars()
@@ -97,11 +95,10 @@ class Spotter:
 
     def set_sensitivity(self, value: float, gesture: str | None) -> None:
         check_sensitivity(value)
-        if gesture is None:  # those that were given their own in training keep it
-            own = self._model.settings.gesture_sensitivity
-            self._sensitivity = dict.fromkeys(self._model.labels, value) | own
+        if gesture is None:
+            self._sensitivity = value
         else:
-            self._sensitivity[self._known(gesture)] = value
+            self._own_sensitivity[self._known(gesture)] = value
         self._set_bars()
 
     def set_active(self, labels: Iterable[str] | None) -> None:
@@ -174,7 +171,8 @@ class Spotter:
 
     def _set_bars(self) -> None:
         """A gesture is announced when its confidence reaches one minus its sensitivity."""
-        eager = np.clip([self._sensitivity[label] for label in self._model.labels], 0.005, 0.98)
+        each = [self._own_sensitivity.get(label, self._sensitivity) for label in self._model.labels]
+        eager = np.clip(each, 0.005, 0.98)
         bars = np.maximum(self._threshold + np.log((1 - eager) / eager) / self._gain, 0.1)
         active = [label in self._active for label in self._model.labels]
         self.state.arbiter.bars[:] = np.where(active, bars, -NEVER)

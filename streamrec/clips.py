@@ -3,8 +3,9 @@
 import numpy as np
 
 from streamrec.calibration import Calibration
-from streamrec.conditioning import condition
+from streamrec.conditioning import Conditioned, condition
 from streamrec.errors import StreamrecError
+from streamrec.frames import Layout
 from streamrec.kernels import verifier
 from streamrec.kernels.posture import describe_all, new_posture_state
 from streamrec.kernels.segment import featurise_all, new_segment_state
@@ -17,7 +18,7 @@ def classify(
 ) -> tuple[str, float]:
     """The best label, and its confidence. Gaps in the tracking are bridged, however long."""
     p, gestures = model.parameters, len(model.labels)
-    ticks = condition(clip, model.layout, model.rate, np.inf, calibration)
+    ticks = settled(condition(clip, model.layout, model.rate, np.inf, calibration), model.layout)
     if len(ticks.t) < 2:
         raise StreamrecError(f"a clip needs at least two tracked frames, not {len(ticks.t)}")
     rows = describe_all(p.posture, new_posture_state(p.posture), ticks.values)
@@ -28,3 +29,15 @@ def classify(
     )
     best, confidence = verifier.identify(p.verifier, features, scores)
     return model.labels[best], float(confidence)
+
+
+def settled(ticks: Conditioned, layout: Layout) -> Conditioned:
+    """Put each part, until it is first tracked, where it is then: its arrival is no motion."""
+    if len(ticks.t):
+        sizes = (
+            [3] * len(layout.joints) + [4] * len(layout.sensors) + [1] * len(layout.channel_names)
+        )
+        firsts = ticks.valid.argmax(axis=0).repeat(sizes)
+        for column in np.flatnonzero(firsts):
+            ticks.values[: firsts[column], column] = ticks.values[firsts[column], column]
+    return ticks

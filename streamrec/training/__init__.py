@@ -8,6 +8,7 @@ from streamrec.language.vocabulary import Vocabulary
 from streamrec.model import Model
 from streamrec.recording import Example
 from streamrec.settings import Settings
+from streamrec.training.advice import MOST
 from streamrec.training.fit import fit
 from streamrec.training.material import gather
 from streamrec.training.mirror import with_mirrored
@@ -37,7 +38,7 @@ def train(
         durations=fitted.durations,
         settings=settings,
         vocabulary=vocabulary,
-        advice=fitted.advice,
+        advice=(*material.advice[:MOST], *fitted.advice),
         tracks=fitted.tracks,
         parameters=fitted.parameters,
         examples=lambda: list(kept),

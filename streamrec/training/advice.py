@@ -39,4 +39,5 @@ def advise(
         f"{judged[i].name} is labelled {labels[truth[i]]!r} but looks like {labels[rival[i]]!r}."
         for i in odd
     ]
-    return (*confused[:MOST], *mislabelled[:MOST])
+    # A wrong label also makes two gestures look alike, so it is the thing to mend first.
+    return (*mislabelled[:MOST], *confused[:MOST])

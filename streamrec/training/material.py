@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from streamrec.body.names import CORE, canonical_names
+from streamrec.clips import settled
 from streamrec.conditioning import MAX_GAP_S, condition
 from streamrec.errors import StreamrecError
 from streamrec.frames import Floats, Layout
@@ -46,6 +47,7 @@ class Material:
     labels: tuple[str, ...]
     runs: list[Run]
     performances: list[Performance]
+    advice: list[str]  # about what could not be used
 
 
 def gather(examples: Sequence[Example]) -> Material:
@@ -59,7 +61,7 @@ def gather(examples: Sequence[Example]) -> Material:
     if len(labels) > MAX_GESTURES:
         raise StreamrecError(f"{len(labels)} gestures are more than the limit of {MAX_GESTURES}")
     recordings = [example.recording for example in examples]
-    material = Material(common_layout(recordings), rate_of(recordings), labels, [], [])
+    material = Material(common_layout(recordings), rate_of(recordings), labels, [], [], [])
     for index, (example, own) in enumerate(zip(examples, spans, strict=True)):
         try:
             _add(material, index, example, own)
@@ -70,7 +72,8 @@ def gather(examples: Sequence[Example]) -> Material:
 
 def rate_of(recordings: Sequence[Recording]) -> float:
     steps = [np.median(np.diff(r.t)) for r in recordings if len(r.t) > 1]
-    rate = 1 / float(np.median(steps)) if steps else 0.0
+    step = float(np.median(steps)) if steps else 0.0
+    rate = 1 / step if step > 0 else 0.0
     if not MIN_RATE <= rate < np.inf:
         raise StreamrecError(
             f"the recordings have {rate:.2g} frames a second, and at least {MIN_RATE:g} are "
@@ -123,6 +126,13 @@ def _add(material: Material, index: int, example: Example, spans: list[Span]) ->
         raise StreamrecError(
             f"only {len(ticks.t)} of its frames are tracked, too few to learn from"
         )
+    ticks, unused = settled(ticks, material.layout), set(spans)
+    if absent := np.compress(~ticks.valid.any(axis=0), _names(material.layout)).tolist():
+        material.advice.append(
+            f"{example.name}: {absent[0]} is never tracked"
+            + f", nor are {len(absent) - 1} more" * (len(absent) > 1)
+            + ". That makes recognition worse: record it again, or leave out what is not tracked."
+        )
     edges = np.array([*ticks.starts, len(ticks.t)])
     for first, stop in pairwise(edges):
         if stop - first < MIN_TICKS:
@@ -136,10 +146,17 @@ def _add(material: Material, index: int, example: Example, spans: list[Span]) ->
             start = max(0, min(start, end + 1 - MIN_TICKS))
             name = example.name if clip else f"{example.name} at {span.start:.1f} s"
             gesture = material.labels.index(span.label)
+            unused.discard(span)
             material.performances.append(
                 Performance(len(material.runs), start, max(end, MIN_TICKS - 1), gesture, name)
             )
         material.runs.append(Run(ticks.values[first:stop].copy(), index, clip))
+    if missed := [span for span in spans if span in unused]:
+        material.advice.append(
+            f"{example.name}: {missed[0].label!r} at {missed[0].start:.1f} s was not used"
+            + f", nor were {len(missed) - 1} more" * (len(missed) > 1)
+            + ", since most of it lies outside the tracked frames. Check the labels' times."
+        )
 
 
 def check(material: Material, performances: Sequence[Performance], held: Sequence[bool]) -> None:

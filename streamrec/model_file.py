@@ -6,10 +6,12 @@ number whenever a kernel or its parameters change, and older files are retrained
 """
 
 import io
+import json
 import logging
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -82,8 +84,8 @@ def write(model: Model, path: Path) -> None:
         _checksum(arrays),
     )
     arrays |= {
-        "model": np.frombuffer(msgspec.json.encode(header), np.uint8),
-        "learnt": np.frombuffer(msgspec.json.encode(learnt), np.uint8),
+        "model": _encoded(header),
+        "learnt": _encoded(learnt),
         "t": np.concatenate([example.recording.t for example in examples]),
         "values": np.concatenate([example.recording.values.T.ravel() for example in examples]),
     }
@@ -103,20 +105,26 @@ def write(model: Model, path: Path) -> None:
 def is_model(path: Path) -> bool:
     if not (path.is_file() and zipfile.is_zipfile(path)):
         return False
-    with zipfile.ZipFile(path) as archive:
+    with _reading(path), zipfile.ZipFile(path) as archive:
         return "model.npy" in archive.namelist()
 
 
 def read(path: Path) -> Model:
-    try:
+    with _reading(path):
         return _read(path)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise StreamrecError(f"cannot read the model {path}: {error.strerror or error}") from None
     except (
         zipfile.BadZipFile,
         zlib.error,
         ValueError,
-        KeyError,
+        LookupError,
         EOFError,
         MemoryError,
         NotImplementedError,
@@ -133,9 +141,8 @@ def _read(path: Path) -> Model:
     )
     if path.stat().st_size > MAX_MODEL_BYTES:
         raise too_large
-    content = (
-        path.read_bytes()
-    )  # kept, so that the examples are this model's even if the file changes
+    # Kept, so that the examples are this model's even if the file changes.
+    content = path.read_bytes()
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
             raise too_large
@@ -170,7 +177,7 @@ def _read(path: Path) -> Model:
     }
     if _checksum(own) != learnt.checksum:
         raise ValueError("its arrays have been changed")
-    return Model(
+    model = Model(
         layout=learnt.layout,
         rate=learnt.rate,
         labels=learnt.labels,
@@ -180,12 +187,35 @@ def _read(path: Path) -> Model:
         advice=learnt.advice,
         tracks=Tracks(learnt.tracks, own["tracks"], _rebuild("tuning", Tuning, own)),
         parameters=_rebuild("parameters", Parameters, own),
-        examples=lambda: _examples(header, arrays),
+        examples=_reading(path)(lambda: _examples(header, arrays)),
+    )
+    if not _agrees(model):
+        raise ValueError("its names do not fit its arrays")
+    return model
+
+
+def _agrees(model: Model) -> bool:
+    """Whether what sizes a stream's memory, and lies outside the checksum, fits the arrays."""
+    p, layout = model.parameters, model.layout
+    return (
+        p.reliance.shape == (len(model.labels), layout.parts)
+        and (p.posture.joints, p.posture.sensors) == (len(layout.joints), len(layout.sensors))
+        and p.observer.rate == model.rate
+        and len(model.durations) == len(model.labels)
+        and len(model.tracks.names) == len(model.tracks.weights)
     )
 
 
+def _encoded(struct: msgspec.Struct) -> np.ndarray:
+    """As JSON, whether or not it holds numpy's scalars, or a file name that is not Unicode."""
+    text = json.dumps(msgspec.to_builtins(struct, enc_hook=np.generic.item), ensure_ascii=False)
+    return np.frombuffer(text.encode(errors="replace"), np.uint8)
+
+
 def _plain(spans: tuple[Span, ...]) -> tuple[Span, ...]:
-    return tuple(Span(float(start), float(end), str(label)) for start, end, label in spans)
+    """With finite times, since JSON has no others."""
+    times = np.nan_to_num(np.array([span[:2] for span in spans], float), nan=np.finfo(float).max)
+    return tuple(Span(a, b, s.label) for (a, b), s in zip(times.tolist(), spans, strict=True))
 
 
 def _examples(header: Header, arrays: Mapping[str, np.ndarray]) -> list[Example]:

@@ -109,7 +109,10 @@ def train(
         words = Vocabulary.load(vocabulary) if vocabulary else first.vocabulary if first else None
         examples = [example for model in earlier.values() for example in model.examples()]
         if others:
-            examples += load_examples(others, read_options(rate, up, unit, names, skeleton))
+            new = load_examples(others, read_options(rate, up, unit, names, skeleton))
+            # A recording that a model already holds counts once, with its labels of today.
+            given = {example.recording.values.tobytes() for example in new} if earlier else ()
+            examples = [e for e in examples if e.recording.values.tobytes() not in given] + new
         model = training.train(examples, settings, words, say)
         model.save(output)
     labels = [f"{label} (held)" if label in model.held else label for label in model.labels]
@@ -173,7 +176,8 @@ def recognize(
 
     trained, options = Model.load(model), read_options(rate, up, unit, names)
     overall, own = _sensitivities(sensitivity)
-    for path in find_recordings(recordings):
+    paths = find_recordings(recordings)
+    for path in paths:
         with showing() as say:
             say(f"recognising {printable(path)}")
             recognizer = Recognizer(trained, Path(path).stem)
@@ -193,7 +197,8 @@ def recognize(
                 json.dumps({"file": path, **fields(item)}) + "\n" for item in found
             )
         else:
-            sys.stdout.writelines(printable(describe(item)) + "\n" for item in found)
+            origin = f"{path}: " if len(paths) > 1 else ""
+            sys.stdout.writelines(printable(origin + describe(item)) + "\n" for item in found)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from streamrec.training.rehearsal import resampled
 LEAST_JOINT, LEAST_SHARE, LEAST_AXIS = 0.1, 0.12, 0.3
 PAUSE_S = 0.5  # stillness, back where it began, that parts two repetitions
 SMALLER = 0.4  # of a take's largest movement, below which another is mere fidgeting
-ODD, LEAST_ODD = 2.2, 0.55  # times the usual difference between takes; and against their size
+ODD, LEAST_ODD = 1.2, 0.9  # times the usual difference between takes; and against their size
 
 
 @dataclass(frozen=True)
@@ -92,20 +92,30 @@ def _repetitions(rows: Floats, rate: float) -> list[tuple[int, int]]:
 
 
 def _course(rows: Floats) -> Floats:
-    """Sixteen points, evenly along the way, from where it began."""
+    """Sixteen points, evenly along the way, centred and of unit size."""
     way = np.cumsum(np.linalg.norm(np.diff(rows, axis=0, prepend=rows[:1]), axis=1) + 1e-6)
     course = resampled(rows, np.interp(np.linspace(way[0], way[-1], 16), way, np.arange(len(way))))
-    return (course - course[0]).ravel()
+    course -= course.mean(axis=0)
+    return course / (np.linalg.norm(course) + np.float32(1e-9))
+
+
+def _apart(courses: Floats) -> Floats:
+    """The distance between each two courses, by dynamic time warping."""
+    count, points, _ = courses.shape
+    totals = np.full((points + 1, points + 1, count, count), np.inf, np.float32)
+    totals[0, 0] = 0
+    for i, j in np.ndindex(points, points):
+        cost = np.square(courses[:, None, i] - courses[:, j]).sum(axis=2)
+        totals[i + 1, j + 1] = cost + np.min([totals[i, j], totals[i, j + 1], totals[i + 1, j]], 0)
+    return np.sqrt(totals[-1, -1])
 
 
 def _odd(courses: Floats) -> list[bool]:
     """Of two takes that differ greatly, the later is the odd one."""
     if len(courses) < 2:
         return [False] * len(courses)
-    sizes = np.linalg.norm(courses, axis=1)
-    apart = np.linalg.norm(courses[:, None] - courses, axis=2) / np.maximum(sizes[:, None], sizes)
-    nearest = np.where(np.eye(len(courses), dtype=bool), np.inf, apart).min(axis=1)
+    nearest = np.where(np.eye(len(courses), dtype=bool), np.inf, _apart(courses)).min(axis=1)
     if len(courses) == 2:
-        return [False, bool(nearest[0] > 1.5 * LEAST_ODD)]
+        return [False, bool(nearest[0] > LEAST_ODD)]
     odd: list[bool] = (nearest > max(ODD * float(np.median(nearest)), LEAST_ODD)).tolist()
     return odd

@@ -14,6 +14,7 @@ from streamrec.training.material import MIN_TICKS, Material, Performance
 
 VELOCITY_S = 0.08
 LEAST_BRISK = 1.0  # rows have a variance of about one, so no real movement is much slower
+NOISY = 6.0  # and a brisk speed is at least this many times that of the sensors' noise
 STILL = 0.3  # of a brisk speed
 TRIM = 0.2  # of a clip's own top speed
 HOLD_S = 0.4  # the least stillness, between moving in and moving out, that makes a pose
@@ -52,6 +53,12 @@ def brisk_speed(speeds: Sequence[Floats]) -> float:
     return max(LEAST_BRISK, float(np.median(tops[tops >= 0.25 * np.percentile(tops, 90)])))
 
 
+def noise_speed(rows: Sequence[Floats], rate: float) -> float:
+    """The speed that white noise alone gives. Motion hardly shows in a fourth difference."""
+    jitter = np.concatenate([np.linalg.norm(np.diff(run, 4, axis=0), axis=1) for run in rows])
+    return float(np.median(jitter) / np.sqrt(35)) * rate / stride_of(rate) if len(jitter) else 0.0
+
+
 def moving_part(speeds: Floats, rate: float) -> tuple[int, int]:
     """The first and last tick of a clip, without the rest before and after."""
     top = max(np.percentile(speeds, 95), 0.6 * speeds.max())
@@ -74,6 +81,7 @@ def refine(
             p = replace(p, start=start, end=end)
         trimmed.append(p)
     brisk = brisk_speed([speeds[p.run][p.start : p.end + 1] for p in trimmed] or speeds)
+    brisk = max(brisk, NOISY * noise_speed(rows, rate))
     rests = np.array([rows[p.run][0] for p in given if material.runs[p.run].clip])
     votes, holds = [], []
     for p in trimmed:

@@ -20,7 +20,7 @@ from streamrec.kernels.proposals import ORDERED, POSE, REPEATING, Chains
 from streamrec.training.baum_welch import ChainHmm, Doubles
 from streamrec.training.rehearsal import resampled
 
-MOST_WAYS, EXAMPLES_A_WAY = 3, 6
+MOST_WAYS = 3
 MOST_SEQUENCES = 40  # that train a chain
 STATE_S = 0.08
 GAUSSIANS = {POSE: 3, REPEATING: 8}
@@ -134,9 +134,7 @@ def _ways(
     courses = [
         resampled(s.features[:, :columns], np.linspace(0, len(s.speeds) - 1, 8)) for s in sequences
     ]
-    way = clusters(
-        np.reshape(courses, (len(courses), -1)), min(MOST_WAYS, examples // EXAMPLES_A_WAY), 3
-    )
+    way = clusters(np.reshape(courses, (len(courses), -1)), min(MOST_WAYS, examples), 3)
     ways = [
         [s for s, its in zip(sequences, way, strict=True) if its == w] for w in range(way.max() + 1)
     ]

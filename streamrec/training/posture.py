@@ -13,9 +13,15 @@ from streamrec.training import anatomy
 
 COLUMNS = 28  # of posture, at most
 SMOOTHING_S = 0.025
-STANDARDISE = 0.5  # 0 keeps the sizes of the parts' movements, and 1 makes them all alike
+# 0 keeps the sizes of the parts' movements, and 1 makes them all alike. A few examples say little
+# about those sizes, so it goes from the first figure towards the second, half way in HALF_WAY_S.
+STANDARDISE, HALF_WAY_S = (0.25, 0.52), 35.0
 # Movement smaller than this is never magnified to full size: metres, and axis lengths.
 LEAST_JOINT, LEAST_AXIS = 0.01, 0.05
+# However little the examples move, one part must move this far to change a row by one: metres (or
+# a share of a small rig), and axis lengths. Otherwise a still performer's noise would be motion.
+UNIT_JOINT, UNIT_SHARE, UNIT_AXIS = 0.15, 0.1, 0.3
+RIGID_PACE, RIGID_TURN = 0.25, 3.0  # where the posture changes less, a radian counts up to this
 PATH_SHARE, TURN_SHARE = 1.0, 0.4  # their speeds against the posture's, at most
 SAMPLE = 4000  # frames, for questions of anatomy
 
@@ -66,11 +72,14 @@ def fit_posture(
     if invariance == "view":
         basis, travel = _vector_basis(layout, features, wander)
     else:
-        basis, travel = _basis(layout, features, wander, sizes)
+        seconds = sum(map(len, runs)) / rate
+        share = float(np.interp(seconds / (seconds + HALF_WAY_S), (0, 1), STANDARDISE))
+        basis, travel = _basis(layout, features, wander, sizes, share)
         travel[1:] *= 0.5 if facing.any() else 1  # a body's steps say less than a hand's path
         pace = np.sqrt(np.square(np.concatenate(moves) @ basis[:, :-1].T).sum(axis=1).mean())
         turn, *path_paces = np.square(np.concatenate(travels)).mean(axis=0) + 1e-12
-        travel[0] = min(TURN_SHARE * pace / np.sqrt(turn), 0.7) * facing.any()
+        rigid = RIGID_TURN * (1 - pace / RIGID_PACE)
+        travel[0] = max(min(TURN_SHARE * pace / np.sqrt(turn), 0.7), rigid) * facing.any()
         if len(layout.joints) > 2:
             travel[1:] *= min(1, PATH_SHARE * pace / np.sqrt(travel[1:] ** 2 @ path_paces + 1e-12))
     return posture._replace(basis=padded(basis), travel=travel.astype(f32))
@@ -86,8 +95,8 @@ def turnable_vectors(layout: Layout) -> int:
     return 1 + min(len(layout.joints) + 3 * len(layout.sensors), COLUMNS // 3)
 
 
-def _gains(variance: Doubles, group: float) -> Doubles:
-    return (group ** (1 - STANDARDISE) * (variance + 0.05 * group) ** STANDARDISE) ** -0.5
+def _gains(variance: Doubles, group: float, share: float) -> Doubles:
+    return (group ** (1 - share) * (variance + 0.05 * group) ** share) ** -0.5
 
 
 def _channel_gains(channels: Doubles) -> Doubles:
@@ -98,7 +107,7 @@ def _channel_gains(channels: Doubles) -> Doubles:
 
 
 def _basis(
-    layout: Layout, raw: Doubles, wander: Doubles, sizes: tuple[int, int, int]
+    layout: Layout, raw: Doubles, wander: Doubles, sizes: tuple[int, int, int], share: float
 ) -> tuple[Doubles, Doubles]:
     """The principal axes of the scaled features, with a total variance of about one."""
     mean, variance, joints = raw.mean(axis=0), raw.var(axis=0), len(layout.joints)
@@ -106,23 +115,28 @@ def _basis(
     of_vectors, to_vectors = variance[: sizes[0]].reshape(3, -1), gains[: sizes[0]].reshape(3, -1)
     if joints:
         group = (of_vectors[:, :joints].sum() + wander[1:].sum()) / (3 * joints) + LEAST_JOINT**2
-        to_vectors[:, :joints] = _gains(of_vectors[:, :joints], group)
+        to_vectors[:, :joints] = _gains(of_vectors[:, :joints], group, share)
         if wander[1:].any():
             travel[1:] = np.sqrt(joints) * _gains(
-                np.full(3, wander[1:].mean()) if joints > 2 else wander[1:], group
+                np.full(3, wander[1:].mean()) if joints > 2 else wander[1:], group, share
             )
     if layout.sensors:
         axes = of_vectors[:, joints:]
-        to_vectors[:, joints:] = _gains(axes, axes.mean() + LEAST_AXIS**2)
+        to_vectors[:, joints:] = _gains(axes, axes.mean() + LEAST_AXIS**2, share)
     if sizes[1]:
         distances = slice(sizes[0], sizes[0] + sizes[1])
-        gains[distances] = _gains(variance[distances], variance[distances].mean() + LEAST_JOINT**2)
+        gains[distances] = _gains(
+            variance[distances], variance[distances].mean() + LEAST_JOINT**2, share
+        )
         gains[distances] *= np.sqrt(max(1, sizes[0] / (3 * sizes[1])))
     gains[sum(sizes[:2]) :] = _channel_gains(raw[:, sum(sizes[:2]) :])
     scaled = (raw - mean) * gains
     values, axes = np.linalg.eigh(scaled.T @ scaled / len(scaled))
     path = min(travel**2 @ wander, values.sum()) if joints > 2 else travel**2 @ wander
     size = np.sqrt(max(values.sum() + path, 0.3 * len(values)))
+    extent = np.ptp(mean[: sizes[0]].reshape(3, -1)[:, :joints], axis=1).max() if joints else 0
+    units = [min(UNIT_JOINT, UNIT_SHARE * extent)] * joints + [UNIT_AXIS] * 3 * len(layout.sensors)
+    size = max(size, (to_vectors * units).max(initial=0))
     basis = axes[:, ::-1][:, :COLUMNS].T * gains / size
     return np.column_stack([basis, -basis @ mean]), travel / size
 

@@ -18,9 +18,9 @@ from streamrec.training.material import Material, Performance
 
 WANTED = 100  # performances of each gesture, copies included
 MOST_COPIES, MOST_TICKS = 12, 1_200_000
-BEND = 0.33  # how far a copy's path is bent, against its size
+BEND = 0.3  # how far a copy's path is bent, against its size
 SHIFT = 0.2  # and its posture shifted, against the spread of all postures
-NOISE_SHARE = 0.5  # of the pieces in a stream of clips
+NOISE_SHARE = 0.45  # of the pieces in a stream of clips
 
 
 @dataclass(frozen=True)

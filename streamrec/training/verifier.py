@@ -17,7 +17,8 @@ IDENTITY_WEIGHTS = (1.0, 0.6, 0.4, 0.0, 0.0, 0.15)
 DETECTOR_WEIGHTS = (1.0, 0.6, 0.5, 0.2, 0.15, 0.25)
 DETECTOR_RIDGE, REFITS = 0.5, 5
 # A detector that has met only invented motion is too trusting, and needs a higher threshold.
-THRESHOLD_INVENTED, THRESHOLD_RECORDED = 0.44, 0.32
+THRESHOLD_INVENTED, THRESHOLD_RECORDED = 0.44, 0.35
+POSE_CAUTION = 0.85  # a pose is tried ten times a second, so each try must count for less
 GAIN, LIKENESS, WINDOW, STRANGENESS = 14.0, 0.2, 0.1, 6.0
 LEAST_NEAR, NEAR_UNTRIED = 0.2, 0.27  # squared distances; the second if nothing could be held out
 USUAL_NEAR = 1.2  # times the median distance
@@ -52,7 +53,9 @@ def fit_verifier(
         own = np.unique(kind.gestures[kind.gestures >= 0])
         member = (kind.gestures[:, None] == own).astype(f32)
         means[own] = (member / member.sum(axis=0)).T @ kind.features
-        detectors[own] = _detectors(kind.features, member, blocks)
+        detectors[own] = _detectors(kind.features, member, blocks) * (
+            POSE_CAUTION if held[own[0]] else 1
+        )
     truth = performed.gestures[held_out.performances]
     verifier = Verifier(
         _rounded(np.concatenate([detectors[:, :-1], identity.weights])),

@@ -11,6 +11,10 @@ from streamrec.kernels.posture import describe_all, new_posture_state
 from streamrec.kernels.segment import featurise_all, new_segment_state
 from streamrec.model import Model
 from streamrec.recording import Recording
+from streamrec.rest import moving_part, speeds_of
+
+WHOLE, MOVING, STILLEST = range(3)  # the cuts of a clip
+DETECTORS = 0.6  # their say, against that of the discriminants
 
 
 def classify(
@@ -22,13 +26,23 @@ def classify(
     if len(ticks.t) < 2:
         raise StreamrecError(f"a clip needs at least two tracked frames, not {len(ticks.t)}")
     rows = describe_all(p.posture, new_posture_state(p.posture), ticks.values)
-    state, whole = new_segment_state(p.segmenter, rows.shape[1]), np.array([[0, len(rows) - 1]])
-    features, scores = (
-        featurise_all(p.segmenter, state, rows, whole)[0],
-        np.zeros(4 * gestures, np.float32),
-    )
-    best, confidence = verifier.identify(p.verifier, features, scores)
-    return model.labels[best], float(confidence)
+    speeds, span = speeds_of(rows, model.rate), min(p.chains.pose_ticks, len(rows) - 1)
+    stillest = int(np.convolve(speeds, np.ones(span + 1), "valid").argmin())
+    cuts = (0, len(rows) - 1), moving_part(speeds, model.rate), (stillest, stillest + span)
+    state = new_segment_state(p.segmenter, rows.shape[1])
+    features = featurise_all(p.segmenter, state, rows, np.array(cuts, np.int64))
+    scores = np.zeros((len(cuts), 4, gestures), np.float32)
+    for cut, own in zip(features, scores, strict=True):
+        verifier.score(p.verifier, cut, own.ravel())
+    # The detectors know a movement without its rest, and a pose by its stillest moment.
+    detectors, likeness = scores[:, 0], scores[:, 1]
+    live = np.where(p.verifier.held, STILLEST, MOVING)
+    evidence = likeness[[WHOLE, MOVING]].mean(axis=0)
+    evidence += DETECTORS * detectors[live, np.arange(gestures)].clip(0, 1)
+    best = int(evidence.argmax())
+    odds = np.exp(p.verifier.blend[verifier.SHARPNESS] * (evidence - evidence[best])).sum()
+    familiar = max(verifier.familiarity(p.verifier, cut, best) for cut in features)
+    return model.labels[best], float(np.sqrt(familiar) / odds)
 
 
 def settled(ticks: Conditioned, layout: Layout) -> Conditioned:

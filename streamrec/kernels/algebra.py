@@ -92,7 +92,7 @@ def combine(matrix: Floats, x: Floats, offset: Floats, out: Floats) -> None:
 
 @finite
 def decay(x: f32) -> f32:
-    """exp(-x) for x >= 0, within 1e-5. Unlike the library's, it vectorises."""
+    """exp(-x) for x >= 0, within 3e-5. Unlike the library's, it vectorises."""
     x = smaller(x, f32(30)) * f32(1 / 8)
     root = ONE / (ONE + x * (ONE + x * (HALF + x * (f32(1 / 6) + x * f32(1 / 24)))))
     root *= root
@@ -102,7 +102,7 @@ def decay(x: f32) -> f32:
 
 @finite
 def log_add(a: f32, b: f32) -> f32:
-    """log(exp(a) + exp(b)), within 2e-5."""
+    """log(exp(a) + exp(b)), within 1e-4."""
     share = decay(abs(a - b))
     u = share / (TWO + share)
     square = u * u

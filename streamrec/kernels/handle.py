@@ -37,20 +37,22 @@ def _without_owners(context: Any, builder: Any, kind: Any, value: Any) -> Any:
         array = context.make_array(kind)(context, builder, value)
         array.meminfo = array.meminfo.type(None)
         return array._getvalue()
-    for index, inner in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+    for index, inner in enumerate(getattr(kind, "types", ())):  # a tuple's items
         item = _without_owners(context, builder, inner, builder.extract_value(value, index))
         value = builder.insert_value(value, item, index)
     return value
 
 
-@intrinsic
-def _borrowed(_: Any, kind: Any) -> Any:
+def _borrow(_: Any, kind: Any) -> Any:
     return kind(kind), lambda context, builder, _, args: _without_owners(
         context, builder, kind, *args
     )
 
 
+_borrowed: Any = intrinsic(_borrow)
+
+
 @entry
 def new_engine(parameters: Parameters, state: State, frame: Floats, activity: Floats) -> Any:
-    p, s, f, a = _borrowed((parameters, state, frame, activity))  # type: ignore[call-arg]
+    p, s, f, a = _borrowed((parameters, state, frame, activity))
     return Engine(p, s, f, a)

@@ -70,15 +70,3 @@ def verify(
         if v.held[g] == held and value > top:
             best, top = g, value
     return best, top * familiarity(v, features, best)
-
-
-@finite
-def identify(v: Verifier, features: Floats, scores: Floats) -> tuple[int, f32]:
-    """The gesture that a segment is most like, given that it is one, and the chance of that."""
-    score(v, features, scores)
-    likeness, best, odds = scores[len(v.held) : 2 * len(v.held)], 0, ZERO
-    for g in range(len(likeness)):
-        best = g if likeness[g] > likeness[best] else best
-    for g in range(len(likeness)):
-        odds += np.exp(v.blend[SHARPNESS] * (likeness[g] - likeness[best]))
-    return best, np.sqrt(familiarity(v, features, best)) / odds

@@ -5,35 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d
 
 from streamrec.frames import Floats
 from streamrec.kernels.algebra import Ints
 from streamrec.kernels.posture import TRAVEL
-from streamrec.training.material import MIN_TICKS, Material, Performance
+from streamrec.rest import MIN_TICKS, moving_part, speeds_of, stride_of
+from streamrec.training.material import Material, Performance
 
-VELOCITY_S = 0.08
 LEAST_BRISK = 1.0  # rows have a variance of about one, so no real movement is much slower
 NOISY = 6.0  # and a brisk speed is at least this many times that of the sensors' noise
 STILL = 0.3  # of a brisk speed
-TRIM = 0.2  # of a clip's own top speed
 HOLD_S = 0.4  # the least stillness, between moving in and moving out, that makes a pose
 HOLD_TO_END_S = 1.5  # and the least if the clip ends in it
-
-
-def stride_of(rate: float) -> int:
-    return max(1, round(VELOCITY_S * rate))
-
-
-def velocities(rows: Floats, rate: float) -> Floats:
-    stride = stride_of(rate)
-    before = rows[np.maximum(np.arange(len(rows)) - stride, 0)]
-    return (rows - before) * np.float32(rate / stride)
-
-
-def speeds_of(rows: Floats, rate: float) -> Floats:
-    speeds: Floats = gaussian_filter1d(np.linalg.norm(velocities(rows, rate), axis=1), 0.04 * rate)
-    return speeds
 
 
 def stretches(chosen: NDArray[np.bool_]) -> Ints:
@@ -57,15 +40,6 @@ def noise_speed(rows: Sequence[Floats], rate: float) -> float:
     """The speed that white noise alone gives. Motion hardly shows in a fourth difference."""
     jitter = np.concatenate([np.linalg.norm(np.diff(run, 4, axis=0), axis=1) for run in rows])
     return float(np.median(jitter) / np.sqrt(35)) * rate / stride_of(rate) if len(jitter) else 0.0
-
-
-def moving_part(speeds: Floats, rate: float) -> tuple[int, int]:
-    """The first and last tick of a clip, without the rest before and after."""
-    top = max(np.percentile(speeds, 95), 0.6 * speeds.max())
-    tremor = min(np.percentile(speeds, 10), 0.15 * speeds.max())
-    moving = np.flatnonzero(speeds >= 0.5 * tremor + TRIM * top)
-    start, end = max(int(moving[0]) - stride_of(rate), 0), int(moving[-1])
-    return (start, end) if end - start >= MIN_TICKS else (0, len(speeds) - 1)
 
 
 def refine(

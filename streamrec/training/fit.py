@@ -15,6 +15,7 @@ from streamrec.kernels.proposals import Chains, new_proposer
 from streamrec.kernels.segment import Segmenter, block_sizes
 from streamrec.model import Tracks
 from streamrec.primitives import make_parser, symbol_count
+from streamrec.rest import stride_of
 from streamrec.settings import Settings
 from streamrec.training import bounds, parts, segments, window
 from streamrec.training.advice import advise
@@ -31,7 +32,7 @@ SETTLE_S, PATIENCE_S, RELEASE_S = 0.04, 2.0, 0.45
 RIVAL_MARGIN, RIVAL_LENGTH = 1.2, 1.5
 MOST_RIGHT, MOST_WRONG = 5000, 7000  # segments that the detectors learn from
 POSE_SHARE = 0.4  # of those numbers, for poses
-FEW = 20  # performances in streams that show half of what goes on between gestures
+FEW = 10  # performances in streams that show half of what goes on between gestures
 MOST_PERFORMED = 1400  # real performances that the discriminants learn from
 
 
@@ -73,7 +74,7 @@ def fit(material: Material, settings: Settings, progress: Callable[[str], None])
     vectors = turnable_vectors(layout) if settings.invariance == "view" else 0
     tracks, traces = parts.trace(material, posture, rows, settings.beta)
     observer = Observer(
-        bounds.stride_of(rate),
+        stride_of(rate),
         rate,
         SLOW * brisk,
         vectors,

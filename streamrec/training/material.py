@@ -13,11 +13,11 @@ from streamrec.errors import StreamrecError
 from streamrec.frames import Floats, Layout
 from streamrec.limits import MAX_GESTURE_S, MAX_GESTURES
 from streamrec.recording import IGNORE, Example, Recording, Span
+from streamrec.rest import MIN_TICKS
 from streamrec.training.anatomy import whole_suit
 
 MAX_RATE = 61.0  # faster sources are thinned: gestures hold nothing so quick, and it costs time
 MIN_RATE = 5.0
-MIN_TICKS = 3
 FINGERS = ("thumb", "index", "middle", "ring", "little", "pinky")
 FINGER_MOTION = 0.02  # variance of a finger's angle to its hand, in square radians, to count
 

@@ -9,8 +9,9 @@ from streamrec.conditioning import condition
 from streamrec.frames import Floats, Layout
 from streamrec.kernels.posture import TRAVEL
 from streamrec.recording import Recording
+from streamrec.rest import MIN_TICKS, TRIM, speeds_of, stride_of
 from streamrec.training import anatomy, bounds
-from streamrec.training.material import MIN_TICKS, common_layout, rate_of
+from streamrec.training.material import common_layout, rate_of
 from streamrec.training.posture import fit_posture, rows_of
 from streamrec.training.rehearsal import resampled
 
@@ -65,11 +66,9 @@ def _moves(layout: Layout, values: Floats) -> bool:
 
 
 def _repetitions(rows: Floats, rate: float) -> list[tuple[int, int]]:
-    speeds = bounds.speeds_of(rows, rate)
+    speeds = speeds_of(rows, rate)
     floor = np.percentile(speeds, 10)
-    bursts = bounds.stretches(
-        speeds >= min(floor, 0.15 * speeds.max()) + bounds.TRIM * speeds.max()
-    )
+    bursts = bounds.stretches(speeds >= min(floor, 0.15 * speeds.max()) + TRIM * speeds.max())
 
     def reach(start: int, end: int) -> float:
         return float(np.linalg.norm(rows[start : end + 1] - rows[start], axis=1).max())
@@ -79,7 +78,7 @@ def _repetitions(rows: Floats, rate: float) -> list[tuple[int, int]]:
 
     joined: list[tuple[int, int]] = []
     for first, stop in bursts.tolist():
-        start = max(0, first - bounds.stride_of(rate))
+        start = max(0, first - stride_of(rate))
         if joined and (start - joined[-1][1] < PAUSE_S * rate or away(*joined[-1])):
             start = joined.pop()[0]
         joined.append((start, max(stop - 1, start + 1)))

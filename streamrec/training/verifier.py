@@ -17,7 +17,7 @@ IDENTITY_WEIGHTS = (1.0, 0.6, 0.4, 0.0, 0.0, 0.15)
 DETECTOR_WEIGHTS = (1.0, 0.6, 0.5, 0.2, 0.15, 0.25)
 DETECTOR_RIDGE, REFITS = 0.5, 5
 # A detector that has met only invented motion is too trusting, and needs a higher threshold.
-THRESHOLD_INVENTED, THRESHOLD_RECORDED = 0.44, 0.35
+THRESHOLD_INVENTED, THRESHOLD_RECORDED = 0.44, 0.33
 POSE_CAUTION = 0.85  # a pose is tried ten times a second, so each try must count for less
 GAIN, LIKENESS, WINDOW, STRANGENESS = 14.0, 0.2, 0.1, 6.0
 LEAST_NEAR, NEAR_UNTRIED = 0.2, 0.27  # squared distances; the second if nothing could be held out
@@ -102,7 +102,9 @@ def _gains(features: Floats, blocks: tuple[int, ...], weights: tuple[float, ...]
     parts = np.split(features[:: 1 + len(features) // 1500], np.cumsum(blocks)[:-1], axis=1)
     # A single gesture varies little, which is no reason to magnify its variations without end.
     spreads = [p.var(axis=0).sum() + 0.05 * np.square(p).sum(axis=1).mean() + 1e-6 for p in parts]
-    return np.repeat(weights / np.linalg.norm(weights) / np.sqrt(spreads), blocks).astype(f32)
+    return np.repeat(np.divide(weights, np.linalg.norm(weights)) / np.sqrt(spreads), blocks).astype(
+        f32
+    )
 
 
 def _detectors(features: Floats, member: Floats, blocks: tuple[int, ...]) -> Floats:
@@ -116,7 +118,9 @@ def _detectors(features: Floats, member: Floats, blocks: tuple[int, ...]) -> Flo
     x, targets = (features - centre) * gains, member
     dual = len(x) < x.shape[1]
     square = x @ x.T if dual else x.T @ x
-    square[np.diag_indices_from(square)] += DETECTOR_RIDGE
+    square[np.diag_indices_from(square)] += max(
+        DETECTOR_RIDGE, 1e-6 * np.trace(square)
+    )  # float32 needs that
     factor = cho_factor(square.T, overwrite_a=True, check_finite=False)
     for _ in range(REFITS + 1):
         solved = cho_solve(factor, targets if dual else x.T @ targets, check_finite=False)

@@ -144,7 +144,8 @@ class Spotter:
         again = before and before.label == label and start - before.end < REPEAT_S
         direction = size = speed = None
         if not held and self._model.tracks.names:
-            x, y, z, length = map(float, engine.measure(self.engine, gesture, first, last))
+            *way, length = engine.measure(self.engine, gesture, first, last)
+            x, y, z = np.array(way).tolist()
             size, speed = math.hypot(x, y, z), length / max(ended - began, 1 / self._model.rate)
             direction = (x / size, y / size, z / size) if size else None
         repetition = (before.repetition or 0) + 1 if before and again else 1

@@ -28,6 +28,7 @@ class Posture(NamedTuple):
     origin: Floats  # (vectors,) weights
     facing: Floats  # (2, vectors): the vectors' x and y at heading zero; zeros ignore no heading
     landmarks: Floats  # (points, vectors): the distances between these points join the features
+    usual: Floats  # (3, joints): where each joint mostly is, as the performer sees it
     basis: Floats  # (posture columns, raw features)
     travel: Floats  # (TRAVEL,) scale of the turn and the path
     smoothing: float  # the share of a change that one tick takes on
@@ -93,6 +94,10 @@ def _raw(p: Posture, s: PostureState, frame: Floats) -> tuple[f32, f32, f32, f32
     cosine, sine = heading(p, x, y)
     for i in range(n):
         x[i], y[i] = cosine * x[i] + sine * y[i], cosine * y[i] - sine * x[i]
+    for j in range(p.joints):
+        # A joint that has never been tracked, such as a foot behind a desk, is at exactly zero.
+        if frame[3 * j] == 0 and frame[3 * j + 1] == 0 and frame[3 * j + 2] == 0:
+            x[j], y[j], z[j] = p.usual[0, j], p.usual[1, j], p.usual[2, j]
     px, py, pz, at = s.points[0], s.points[1], s.points[2], 3 * n
     dots(p.landmarks, x, px)
     dots(p.landmarks, y, py)

@@ -52,6 +52,7 @@ def fit_posture(
         origin,
         facing,
         np.ascontiguousarray(landmarks),
+        np.zeros((3, len(layout.joints)), f32),
         padded(np.zeros((1, sum(sizes) + 1))),
         np.ones(TRAVEL, f32),
         float(-np.expm1(-1 / (rate * SMOOTHING_S))),
@@ -82,7 +83,10 @@ def fit_posture(
         travel[0] = max(min(TURN_SHARE * pace / np.sqrt(turn), 0.7), rigid) * facing.any()
         if len(layout.joints) > 2:
             travel[1:] *= min(1, PATH_SHARE * pace / np.sqrt(travel[1:] ** 2 @ path_paces + 1e-12))
-    return posture._replace(basis=padded(basis), travel=travel.astype(f32))
+    usual = features[:, : sizes[0]].mean(axis=0).reshape(3, -1)[:, : len(layout.joints)]
+    return posture._replace(
+        usual=np.ascontiguousarray(usual, f32), basis=padded(basis), travel=travel.astype(f32)
+    )
 
 
 def rows_of(posture: Posture, runs: Sequence[Floats]) -> list[Floats]:

@@ -350,3 +350,10 @@ def test_an_untaught_clip_is_named_with_less_confidence(model):
     classify = Recognizer(model).classify
     known, unknown = (Puppet().rest(0.5).move(n).rest(0.5).recording() for n in ("push", "zigzag"))
     assert classify(unknown)[1] < classify(known)[1] - 0.2
+
+
+def test_joints_that_are_never_tracked_spare_the_gestures_that_do_not_use_them(model):
+    recording = Puppet(seed=5, place=(3, -2, 0)).rest().act("circle", "push").recording()
+    feet = [recording.layout.joints.index(name) for name in ("left_foot", "right_foot")]
+    recording.positions[:, feet] = np.nan
+    assert [event.label for event in Recognizer(model).run(recording)] == ["circle", "push"]

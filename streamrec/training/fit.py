@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from streamrec.frames import Floats
 from streamrec.kernels.algebra import Ints, f32, padded
@@ -57,6 +58,8 @@ class _Lesson:
     streams: list[Stream]
 
 
+# More threads gain little, crawl on a PC that is also serving, and change the order of sums.
+@threadpool_limits.wrap(limits=1)
 def fit(material: Material, settings: Settings, progress: Callable[[str], None]) -> Fitted:
     rate, layout = material.rate, material.layout
     progress("finding the parts that matter")

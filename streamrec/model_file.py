@@ -32,6 +32,14 @@ from streamrec.settings import Settings
 FORMAT, RECIPE = 1, 1
 
 
+class Outdated(StreamrecError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} was made by an earlier release. To upgrade it: "
+            f'streamrec train "{path}" -o "{path}"'
+        )
+
+
 class Versions(msgspec.Struct):
     format: int
     recipe: int
@@ -102,16 +110,10 @@ def write(model: Model, path: Path) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def is_model(path: Path) -> bool:
-    if not (path.is_file() and zipfile.is_zipfile(path)):
-        return False
-    with _reading(path), zipfile.ZipFile(path) as archive:
-        return "model.npy" in archive.namelist()
-
-
-def read(path: Path) -> Model:
+def read(path: Path, retrain: bool = True) -> Model:
+    """A model of an older recipe is retrained, or without `retrain` raises `Outdated`."""
     with _reading(path):
-        return _read(path)
+        return _read(path, retrain)
 
 
 @contextmanager
@@ -135,7 +137,7 @@ def _reading(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _read(path: Path) -> Model:
+def _read(path: Path, retrain: bool) -> Model:
     too_large = StreamrecError(
         f"{path} exceeds the limit of {MAX_MODEL_BYTES >> 20} MB for a model"
     )
@@ -159,15 +161,11 @@ def _read(path: Path) -> Model:
     header = msgspec.json.decode(arrays["model"].tobytes(), type=Header)
     vocabulary = Vocabulary.parse(header.vocabulary, str(path))
     if versions.recipe < RECIPE:
+        if not retrain:
+            raise Outdated(path)
         from streamrec.training import train
 
-        logging.getLogger("streamrec").warning(
-            "retraining %s, which an earlier release made. To do that once and for all: "
-            "streamrec train %s -o %s",
-            path,
-            path,
-            path,
-        )
+        logging.getLogger("streamrec").warning("retraining for now: %s", Outdated(path))
         return train(_examples(header, arrays), header.settings, vocabulary)
     learnt = msgspec.json.decode(arrays["learnt"].tobytes(), type=Learnt)
     own = {

@@ -77,25 +77,23 @@ def train(
 
     from msgspec.structs import replace
 
-    from streamrec import model_file, training
+    from streamrec import training
     from streamrec.files import load_examples
     from streamrec.files.checks import printable
+    from streamrec.files.npz import is_model
     from streamrec.language.vocabulary import Vocabulary
+    from streamrec.model import Model
     from streamrec.settings import Settings
 
     if output.suffix.lower() != ".npz":
         raise StreamrecError(f"a model is an .npz file, so {output} will not do")
-    if zipfile.is_zipfile(output) and not model_file.is_model(output):
+    if zipfile.is_zipfile(output) and not is_model(output):
         raise StreamrecError(f"{output} exists and is not a model; choose another name")
     with showing() as say:
         say("reading the examples")
-        earlier = {
-            path: model_file.read(Path(path)) for path in data if model_file.is_model(Path(path))
-        }
-        first, others = (
-            next(iter(earlier.values()), None),
-            [path for path in data if path not in earlier],
-        )
+        earlier = {path: Model.load(path) for path in data if is_model(Path(path))}
+        first = next(iter(earlier.values()), None)
+        others = [path for path in data if path not in earlier]
         settings = first.settings if first else Settings()
         overall, own = _sensitivities(sensitivity)
         settings = replace(

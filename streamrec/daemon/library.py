@@ -119,6 +119,12 @@ class Library:
         model.save(path)
         return {"model": str(path), "examples": len(examples), "advice": list(model.advice)}
 
+    def save_model(self, path: str) -> dict[str, Any]:
+        """Save the model as it was loaded, which has brought it up to date."""
+        assert self._model
+        self._model.save(path)
+        return {}
+
     def gather(self) -> dict[str, Example]:
         """Every example, by its id."""
         root = self._shared.root

@@ -9,15 +9,19 @@ from __future__ import annotations
 
 import logging
 import os
+import tempfile
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from streamrec import model_file
 from streamrec.atomic import replacing
 from streamrec.daemon.config import Choice, Config
+from streamrec.daemon.jobs import Jobs
 from streamrec.errors import StreamrecError
 from streamrec.folder import DataFolder, file_name
 from streamrec.language.names import hint
@@ -40,10 +44,23 @@ class _Saved(msgspec.Struct):
 
 
 def load_model(path: str, progress: Callable[[str], None] = lambda _: None) -> Model:
-    """A model that is ready to serve."""
-    model = Model.load(Path(path))
+    """A model that is ready to serve. It never trains, which would stall and bloat the daemon."""
+    model = model_file.read(Path(path), retrain=False)
     warm_up(model, progress=progress)
     return model
+
+
+def _load_at_start(path: str, progress: Callable[[str], None]) -> Model:
+    """So that an upgrade stops no service, another process retrains an earlier release's model."""
+    try:
+        return load_model(path, progress)
+    except model_file.Outdated as outdated:
+        log.warning("retraining for now: %s", outdated)
+    progress("retraining the model")
+    with tempfile.TemporaryDirectory() as scratch, closing(Jobs()) as jobs:
+        copy = str(Path(scratch, "model.npz"))
+        jobs.in_library("save_model", where=(scratch, path), path=copy).result()
+        return load_model(copy, progress)
 
 
 class Roster:
@@ -54,7 +71,7 @@ class Roster:
         self._configured = self.choices = Choices(everybody, config.streams)
         name = file_name(f"{config.model} {config.publish}")  # daemons may share a folder
         self._file = self.folder.root / ".choices" / f"{name}.json"
-        self._models = {path: load_model(path, progress) for path in self._paths()}
+        self._models = {path: _load_at_start(path, progress) for path in self._paths()}
         for stream in (None, *config.streams):
             own = self.choice(stream)
             self.check([*(own.active or ()), *own.off, *own.gesture_sensitivity], stream)
@@ -73,7 +90,9 @@ class Roster:
         self.choices = saved.chosen
         if os.path.getmtime(first) > os.path.getmtime(self._file):
             self.choose(None, model=first)
-        self._models = {p: self._models.get(p) or load_model(p, progress) for p in self._paths()}
+        self._models = {
+            p: self._models.get(p) or _load_at_start(p, progress) for p in self._paths()
+        }
         if self.choices != self._configured:
             log.info("earlier control commands still hold; delete %s to drop them", self._file)
 

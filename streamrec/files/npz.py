@@ -34,6 +34,8 @@ Arrays = dict[str, NDArray[Any]]
 
 def is_model(path: Path) -> bool:
     """Whether an .npz is a trained model, which data folders often hold beside recordings."""
+    if not path.is_file():  # Windows refuses to open a folder as it does a forbidden file
+        return False
     try:
         with _opened(path) as archive:
             return _MODEL_MEMBER in archive.namelist()

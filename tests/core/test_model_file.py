@@ -1,6 +1,5 @@
 """The model file: what it keeps, how it is upgraded, and how damage is reported."""
 
-import json
 import pickle
 import zipfile
 from dataclasses import replace
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from model_edits import edit
 from puppet import Puppet, clips, events, usual_model
 from streamrec import (
     Example,
@@ -29,18 +29,6 @@ from streamrec import (
 def path(tmp_path):
     usual_model().save(tmp_path / "model.npz")
     return tmp_path / "model.npz"
-
-
-def edit(path, name, change):
-    """Change an array, or with a dict the fields of a JSON member; None removes it."""
-    with np.load(path) as file:
-        arrays = dict(file)
-    old = arrays.pop(name)
-    if isinstance(change, dict):
-        arrays[name] = np.frombuffer(json.dumps(json.loads(bytes(old)) | change).encode(), np.uint8)
-    elif change:
-        arrays[name] = change(old)
-    np.savez(path, **arrays)
 
 
 def assert_same_examples(ours, theirs):

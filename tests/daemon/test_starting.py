@@ -2,9 +2,9 @@
 
 import dataclasses
 import itertools
-import json
 import logging
 import os
+import shutil
 import socket
 import stat
 import subprocess
@@ -15,8 +15,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from model_edits import edit
+from puppet import Puppet, usual_model
 from serving import STREAMREC, free_port, run, serving, until
-from streamrec import commands, wire
+from streamrec import commands, model_file, wire
 from streamrec.daemon import journal
 from streamrec.daemon.sockets import Binder, is_local
 from streamrec.errors import StreamrecError
@@ -52,12 +54,23 @@ def test_a_damaged_model_or_a_misspelt_setting_is_named(demo_model_path, tmp_pat
 
 
 def test_a_newer_model_is_refused_with_the_remedy(demo_model_path, tmp_path):
-    with np.load(demo_model_path) as archive:
-        arrays = dict(archive)
-    header = json.loads(arrays["model"].tobytes()) | {"format": 1000}
-    arrays["model"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    np.savez(tmp_path / "new.npz", **arrays)
-    assert "Upgrade" in refusal("serve", tmp_path / "new.npz", "--source", udp_url())
+    edit(path := shutil.copy(demo_model_path, tmp_path), "model", {"format": 1000})
+    assert "Upgrade" in refusal("serve", path, "--source", udp_url())
+
+
+def test_an_older_model_is_retrained_elsewhere_at_the_start_and_refused_in_a_swap(tmp_path):
+    usual_model().save(path := tmp_path / "old.npz")
+    edit(path, "model", {"recipe": model_file.RECIPE - 1})
+    stored, recording = path.read_bytes(), Puppet().act("circle", "push").recording()
+    with serving(path, data=tmp_path, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}) as daemon:
+        with pytest.raises(StreamrecError, match=r"earlier release.*streamrec train"):
+            daemon.control.send(commands.Swap("old.npz"))
+        subscriber = daemon.subscribe("l1/")
+        daemon.play(recording)
+        assert [event["label"] for event in subscriber.drain()] == ["circle", "push"]
+        log = daemon.log.read_text()
+    assert "retraining" in log and "numba" in log and "sklearn" not in log
+    assert path.read_bytes() == stored
 
 
 def test_killing_a_writer_of_the_model_leaves_the_earlier_one_whole(demo_model_path, tmp_path):

@@ -41,9 +41,14 @@ class ReadOptions:
         return rate
 
     def renamed(self, layout: Layout) -> Layout:
-        """`layout` with the user's own names, and no other change."""
+        """`layout` with the user's own names, and no other change.
+
+        An entry that fits no name exactly applies in any letter case, as headings have either.
+        """
+        present = {*layout.joints, *layout.sensors, *layout.channel_names}
+        loose = {old.casefold(): new for old, new in self.names.items() if old not in present}
         joints, sensors, channels = (
-            tuple(self.names.get(name, name) for name in names)
+            tuple(self.names.get(name) or loose.get(name.casefold(), name) for name in names)
             for names in (layout.joints, layout.sensors, layout.channel_names)
         )
         return replace(layout, joints=joints, sensors=sensors, channel_names=channels)
@@ -53,14 +58,18 @@ def parse_names(entries: Iterable[str]) -> dict[str, str]:
     """A name map from entries like "imu1=head,imu2=chest", or CSV files with columns from, to."""
     names: dict[str, str] = {}
     for entry in entries:
-        if "=" not in entry:
-            names |= _read_names(Path(entry))
-            continue
-        for pair in filter(str.strip, entry.split(",")):
-            old, _, new = (word.strip() for word in pair.partition("="))
-            if not old or not new:
-                raise StreamrecError(f"--names takes OLD=NEW pairs, not {pair!r}")
-            names[old] = new
+        names |= _typed_names(entry) if "=" in entry else _read_names(Path(entry))
+    return names
+
+
+def _typed_names(entry: str) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for pair in filter(str.strip, entry.split(",")):
+        old, _, new = (word.strip() for word in pair.partition("="))
+        if not old or not new:
+            raise StreamrecError(f"--names takes OLD=NEW pairs, not {pair!r}")
+        if names.setdefault(old, new) != new:
+            raise StreamrecError(f"--names makes {old!r} both {names[old]!r} and {new!r}")
     return names
 
 
@@ -69,5 +78,8 @@ def _read_names(path: Path) -> dict[str, str]:
     if not header:
         raise no_header(path, "the columns from and to")
     words = [folded(cell) for cell in header.cells]
-    rows = read_rows(path, header, [words.index("from"), words.index("to")]).rows
-    return {old: new for _, (old, new) in rows}
+    names: dict[str, str] = {}
+    for line, (old, new) in read_rows(path, header, [words.index("from"), words.index("to")]).rows:
+        if names.setdefault(old, new) != new:
+            raise problem(path, f"{old!r} is already {names[old]!r}, so it cannot be {new!r}", line)
+    return names

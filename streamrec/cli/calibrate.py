@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from streamrec.cli.app import app
-from streamrec.cli.connecting import DATA
+from streamrec.cli.connecting import DATA, Source
 from streamrec.errors import StreamrecError
 
 CALIBRATION_S = 2.0
@@ -16,7 +16,7 @@ PATIENCE_S = 15.0  # for the first frame
 
 @app.command()
 def calibrate(
-    source: Annotated[str, typer.Option(metavar="URL", help="Where frames come from.")],
+    source: Source,
     pose: Annotated[
         str, typer.Option(metavar="t|n|tn", help="Arms out (t), down (n), or both in turn.")
     ] = "t",

@@ -15,7 +15,7 @@ from streamrec.cli.connecting import PUBLISH, Endpoint, Key, ServerKey
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
 )
 def ctl(context: typer.Context) -> None:
-    """Send a command to a running daemon: teach, retrain, swap the model and more."""
+    """Teach, retrain or adjust a running daemon."""
     from streamrec import commands, wire
     from streamrec.daemon.arguments import parser
 

@@ -29,7 +29,7 @@ def probe(
         Path | None, typer.Option(metavar="FILE", help="Keep the raw bytes, for `replay`.")
     ] = None,
 ) -> None:
-    """List serial ports, or say what a port is sending and the URL to use."""
+    """Find a device's URL from what it sends. With no port, list the serial ones."""
     if target is None:
         return _list_ports()
     from streamrec import probe as probing
@@ -131,7 +131,7 @@ def replay(
     unit: Unit = None,
     names: Names = None,
 ) -> None:
-    """Send recordings to a UDP or serial address in real time, as a device would."""
+    """Play recordings as a device would. They go to a UDP or serial address, in real time."""
     from contextlib import closing
 
     from streamrec.capture import capture_medium, read_capture

@@ -1,11 +1,12 @@
 """`streamrec evaluate`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from streamrec.cli.app import app
+from streamrec.cli.models import Invariance
 from streamrec.cli.progress import showing
 from streamrec.cli.reading import Names, Rate, Unit, Up, read_options
 from streamrec.errors import StreamrecError
@@ -35,10 +36,11 @@ def evaluate(
         typer.Option(min=2, help="Leave people out in this many groups, rather than one by one."),
     ] = None,
     vocabulary: Annotated[
-        Path | None, typer.Option(help="Patterns for the models of a cross-validation.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Patterns for the models of a cross-validation."),
     ] = None,
     invariance: Annotated[
-        Literal["heading", "view", "none"] | None,
+        Invariance | None,
         typer.Option(help="As in train, for the models of a cross-validation."),
     ] = None,
     sensitivity: Annotated[
@@ -90,13 +92,15 @@ def evaluate(
             subject = f"{paths[0]} on {_some(data)}."
         else:
             settings = model.settings if model else Settings()
+            if invariance:
+                settings = msgspec.structs.replace(settings, invariance=invariance.value)
             lent = model.vocabulary if model else None
             who = (
                 people.by_name(data, person, options) if person else people.by_folder(data, options)
             )
             outcomes = trials.cross_validate(
                 who,
-                msgspec.structs.replace(settings, invariance=invariance or settings.invariance),
+                settings,
                 Vocabulary.load(vocabulary) if vocabulary else lent,
                 folds=folds,
                 sensitivity=sensitivity,

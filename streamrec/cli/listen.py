@@ -95,7 +95,7 @@ def view(
     unit: Unit = None,
     names: Names = None,
 ) -> None:
-    """Show the skeleton, its trails, gestures and events in a web page."""
+    """Show the skeleton, gestures and events in a web page."""
     from streamrec.view import open_browser, require_viser
 
     if recording and endpoints:

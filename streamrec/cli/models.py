@@ -164,7 +164,7 @@ def recognize(
     unit: Unit = None,
     names: Names = None,
 ) -> None:
-    """Run recordings through the live pipeline, and print the events that `serve` would publish."""
+    """Print the events in recordings. They are those that `serve` would publish."""
     from streamrec.client.lines import describe
     from streamrec.events import Event, fields
     from streamrec.files import find_recordings, read_recording

@@ -11,11 +11,8 @@ from typing import Annotated
 import typer
 
 from streamrec.cli.app import app
+from streamrec.cli.connecting import Source
 from streamrec.cli.progress import showing
-
-Source = Annotated[
-    str, typer.Option(metavar="URL", help="The device, such as udp://127.0.0.1:9000.")
-]
 
 
 @app.command()

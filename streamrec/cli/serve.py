@@ -78,7 +78,7 @@ def serve(
 def keygen(
     names: Annotated[list[Path], typer.Argument(help="One for the daemon and each client.")],
 ) -> None:
-    """Make CURVE keys: NAME.key to hand out, and NAME.key_secret to keep."""
+    """Make CURVE keys. Hand out NAME.key, and keep NAME.key_secret."""
     from streamrec.daemon.sockets import make_keys
 
     for name in names:

@@ -10,9 +10,8 @@ from typing import Annotated
 import typer
 
 from streamrec.cli.app import app
-from streamrec.cli.connecting import DATA
+from streamrec.cli.connecting import DATA, Source
 from streamrec.cli.progress import showing
-from streamrec.cli.record import Source
 from streamrec.errors import StreamrecError
 
 UNATTENDED_TRY_S = 15.0
@@ -22,7 +21,8 @@ UNATTENDED_TRY_S = 15.0
 def teach(
     source: Source,
     gestures: Annotated[
-        list[str] | None, typer.Argument(help="What to teach. With none, just train and try.")
+        list[str] | None,
+        typer.Argument(metavar="GESTURE...", help="What to teach. With none, just train and try."),
     ] = None,
     data: Annotated[
         Path, typer.Option(metavar="DIR", help="Where the examples and the model are kept.")
@@ -53,7 +53,7 @@ def teach(
     ] = None,
     wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for the device.")] = 60.0,
 ) -> None:
-    """Record a few repetitions of a gesture, train on them, and try it at once."""
+    """Teach a gesture live: record it, train, and try it."""
     from streamrec.files import label_folder
     from streamrec.files.checks import clean_name
     from streamrec.language.vocabulary import Vocabulary

@@ -29,13 +29,14 @@ from streamrec.recognizer import Recognizer, warm_up
 from streamrec.recording import IGNORE, Recording
 from streamrec.teaching.dialogue import Dialogue
 from streamrec.teaching.performer import Performer, SpoiltTake
+from streamrec.training.bounds import HOLD_TO_END_S
 from streamrec.training.takes import review
 
 Showing = Callable[[], AbstractContextManager[Callable[[str], None]]]
 
 LEAD_S = 1  # the last of the count-down is recorded too, as people begin early
 STEP_S = 0.5  # by which a take is lengthened or shortened
-HOLD_S = 1.5  # of stillness ends a movement, or makes a pose; a gesture may pause for less
+HOLD_S = HOLD_TO_END_S  # of stillness ends a movement, or makes a pose; a gesture may pause less
 OTHER_S = 15.0
 MISTAKEN = {
     True: "was learnt as a movement. For a pose, keep still from reaching it until the take ends.",

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from streamrec.conditioning import MAX_GAP_S
 from streamrec.daemon.take import joined
 from streamrec.errors import StreamrecError
 from streamrec.frames import Frame
@@ -14,7 +15,6 @@ from streamrec.matching import listed
 from streamrec.recording import Recording
 from streamrec.teaching.receiver import NAMES_S, Receiver
 
-MAX_GAP_S = 0.5  # a longer one would begin a new motion
 SILENCE_S = 5.0  # after which a take is given up
 
 

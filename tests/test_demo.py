@@ -4,10 +4,13 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
 
+from programs import running
 from serving import COMPILE_S, PATIENCE_S, STREAMREC, run
 
 
@@ -59,3 +62,14 @@ def test_unseen_simulated_performers_beat_table_iii(demo_model_path):
     assert done.returncode == 0, done.stdout + done.stderr
     means = re.search(r"^mean +([\d.]+)% +([\d.]+)% +([\d.]+)%", done.stdout, re.M).groups()
     assert all(float(ours) > paper for ours, paper in zip(means, (90.6, 95.7, 95.4), strict=True))
+
+
+def test_the_demo_serves_its_page_while_it_performs():
+    pytest.importorskip("viser")
+    with running(*STREAMREC, "demo", "--view", "--speed", 4) as demo:
+        port = int(demo.expect(r"Watch it at http://127.0.0.1:(\d+)\s")[1])
+        with closing(HTTPConnection("127.0.0.1", port, timeout=PATIENCE_S)) as page:
+            page.request("GET", "/")
+            assert page.getresponse().status == 200
+        demo.expect("L3: 3 of 3 recognised")
+        assert demo.finish() == 0

@@ -2,14 +2,12 @@
 
 import os
 import select
-import socket
 import time
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-import serving
 from streamrec.sources import find_driver
 from streamrec.urls import Url
 
@@ -43,10 +41,6 @@ def assert_shows(frame, pose, names):
     for name in names:
         np.testing.assert_allclose(positions[name], pose[name][0], atol=1e-4, err_msg=name)
         np.testing.assert_allclose(matrix(rotations[name]), pose[name][1], atol=1e-4, err_msg=name)
-
-
-def free_port():
-    return serving.free_port(socket.SOCK_DGRAM)
 
 
 def run_until(source, done, each_turn=lambda: None):

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import socket
 import subprocess
 import sys
 import tempfile
@@ -22,8 +21,8 @@ COMPILE_S = 300
 STREAMREC = [sys.executable, "-m", "streamrec"]
 
 
-def free_port(kind=socket.SOCK_STREAM):
-    return int(free_address("tcp" if kind == socket.SOCK_STREAM else "udp").rpartition(":")[2])
+def free_port(scheme):
+    return int(free_address(scheme).rpartition(":")[2])
 
 
 def until(condition, seconds=PATIENCE_S):

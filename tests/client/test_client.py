@@ -9,8 +9,9 @@ import time
 import pytest
 
 from programs import running
-from serving import PATIENCE_S, STREAMREC, free_port, serving, until
+from serving import PATIENCE_S, STREAMREC, serving, until
 from streamrec import commands
+from streamrec.children import free_address
 from streamrec.client import (
     AsyncClient,
     Client,
@@ -107,7 +108,7 @@ def test_two_daemons_one_with_curve_that_dies_and_returns(
 ):
     server, server_secret = make_keys(tmp_path / "daemon")
     public, secret = make_keys(tmp_path / "robot")
-    keys, endpoint = Keys(secret, server), f"tcp://127.0.0.1:{free_port()}"
+    keys, endpoint = Keys(secret, server), free_address("tcp")
 
     def secure():
         options = ["--key", server_secret, "--allow-key", public]

@@ -2,7 +2,6 @@
 
 import contextlib
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -72,7 +71,7 @@ def test_the_cpp_subscriber(common_daemon, tmp_path):
 def test_the_unity_script_with_a_stand_in_for_the_engine(tmp_path):
     sources = [EXAMPLES / "unity/StreamrecBridge.cs", Path(__file__).with_name("UnityStandIn.cs")]
     subprocess.run(["mcs", *sources, f"-out:{tmp_path / 'game.exe'}"], check=True)
-    frames, events = (free_port(socket.SOCK_DGRAM) for _ in range(2))
+    frames, events = (free_port("udp") for _ in range(2))
     with (
         Receiver(f"udp://127.0.0.1:{frames}") as receiver,
         running("mono", tmp_path / "game.exe", frames, events) as game,

@@ -111,7 +111,7 @@ def test_a_spoken_word_joins_its_sentence_though_it_comes_late(daemon):
 
 @pytest.mark.skipif(not shutil.which("oscdump"), reason="needs oscdump, from liblo")
 def test_osc_carries_the_same_events(demo_model_path, act, tmp_path):
-    port, dump = free_port(socket.SOCK_DGRAM), tmp_path / "dump"
+    port, dump = free_port("udp"), tmp_path / "dump"
     with (
         dump.open("w") as out,
         subprocess.Popen(["oscdump", "-L", str(port)], stdout=out) as reader,
@@ -139,7 +139,7 @@ def test_osc_carries_the_same_events(demo_model_path, act, tmp_path):
 def test_two_daemons_serve_one_subscriber_and_obey_their_own_commands(
     daemon, demo_model, demo_model_path, act
 ):
-    port = free_port()
+    port = free_port("tcp")
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # the usual control port is taken, by us or by another
             stack.enter_context(socket.create_server(("127.0.0.1", port + 1)))

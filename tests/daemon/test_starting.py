@@ -5,7 +5,6 @@ import itertools
 import logging
 import os
 import shutil
-import socket
 import stat
 import subprocess
 import sys
@@ -17,17 +16,14 @@ import pytest
 
 from model_edits import edit
 from puppet import Puppet, usual_model
-from serving import STREAMREC, free_port, run, serving, until
+from serving import STREAMREC, run, serving, until
 from streamrec import commands, model_file, wire
+from streamrec.children import free_address
 from streamrec.daemon import journal
 from streamrec.daemon.sockets import Binder, is_local
 from streamrec.errors import StreamrecError
 from streamrec.folder import DataFolder
 from streamrec.sources import open_sender
-
-
-def udp_url():
-    return f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
 
 
 def refusal(*arguments):
@@ -37,25 +33,25 @@ def refusal(*arguments):
 
 
 def test_a_port_in_use_stops_the_second_daemon_only(daemon, demo_model_path):
-    publish = f"tcp://127.0.0.1:{free_port()}"
+    publish = free_address("tcp")
     serve = ("serve", demo_model_path, "--source")
-    assert "it is in use" in refusal(*serve, udp_url(), "--publish", daemon.publish)
+    assert "it is in use" in refusal(*serve, free_address("udp"), "--publish", daemon.publish)
     assert "using that port" in refusal(*serve, daemon.udp, "--publish", publish)
     assert run("status", "--endpoint", daemon.publish).stdout.startswith("healthy")
 
 
 def test_a_damaged_model_or_a_misspelt_setting_is_named(demo_model_path, tmp_path):
     (short := tmp_path / "short.npz").write_bytes(demo_model_path.read_bytes()[:5000])
-    assert "short.npz" in refusal("serve", short, "--source", udp_url())
+    assert "short.npz" in refusal("serve", short, "--source", free_address("udp"))
     (settings := tmp_path / "s.toml").write_text('modle = "m.npz"')
     assert "did you mean 'model'" in refusal("serve", settings)
     settings.write_text(f"model = '{demo_model_path}'\noff = 'clpa'")
-    assert "did you mean 'clap'" in refusal("serve", settings, "--source", udp_url())
+    assert "did you mean 'clap'" in refusal("serve", settings, "--source", free_address("udp"))
 
 
 def test_a_newer_model_is_refused_with_the_remedy(demo_model_path, tmp_path):
     edit(path := shutil.copy(demo_model_path, tmp_path), "model", {"format": 1000})
-    assert "Upgrade" in refusal("serve", path, "--source", udp_url())
+    assert "Upgrade" in refusal("serve", path, "--source", free_address("udp"))
 
 
 def test_an_older_model_is_retrained_elsewhere_at_the_start_and_refused_in_a_swap(tmp_path):
@@ -101,7 +97,7 @@ def test_without_a_writable_cache_kernels_still_run_and_the_remedy_is_given(tmp_
 
 
 def test_the_health_check_fails_without_a_daemon_or_a_named_stream(daemon):
-    nowhere = f"tcp://127.0.0.1:{free_port()}"
+    nowhere = free_address("tcp")
     assert "no answer" in refusal("status", "--endpoint", nowhere, "--timeout", 0.1)
     assert "not sending" in refusal("status", "--endpoint", daemon.publish, "--stream", "absent")
 
@@ -189,7 +185,7 @@ def test_curve_admits_only_the_listed_clients(demo_model_path, act, tmp_path):
 
 
 def test_a_source_can_be_limited_to_named_senders(demo_model_path, act):
-    guarded = udp_url()
+    guarded = free_address("udp")
     with serving(demo_model_path, "--source", f"{guarded}?allow=127.0.0.2") as daemon:
         (sender := open_sender(guarded)).send(next(act.recording.frames("a")))
         sender.close()
@@ -198,7 +194,7 @@ def test_a_source_can_be_limited_to_named_senders(demo_model_path, act):
 
 
 def test_calibrating_from_the_command_line_saves_where_serve_looks(act, tmp_path):
-    url, held = udp_url(), np.tile(np.float32([0.5, 0.5, -0.5, 0.5]), 18).tobytes()
+    url, held = free_address("udp"), np.tile(np.float32([0.5, 0.5, -0.5, 0.5]), 18).tobytes()
     command = [*STREAMREC, "calibrate", "--source", url, "--data", tmp_path, "--countdown", "0"]
     first, sender = next(act.recording.frames("a/b")), open_sender(url)
     with subprocess.Popen(command) as process:

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from device_checks import free_port, run_until
+from device_checks import run_until
+from serving import free_port
 from streamrec.simulation import perform
 
 SOURCE = Path(__file__).parents[2] / "examples" / "c" / "send_suit.c"
@@ -13,7 +14,7 @@ SOURCE = Path(__file__).parents[2] / "examples" / "c" / "send_suit.c"
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 def test_the_c_example_sends_a_suit(tmp_path, opened):
-    program, port, name = tmp_path / "send_suit", free_port(), "é" * 100
+    program, port, name = tmp_path / "send_suit", free_port("udp"), "é" * 100
     strict = ["-std=c99", "-O2", "-Wall", "-Wextra", "-Werror", "-pedantic"]
     subprocess.run(["cc", *strict, SOURCE, "-o", program], check=True, timeout=120)
     recording = perform(["claps"], seed=1).recording.between(1, 1.5)

@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import sys
 import time
 from itertools import islice
 
@@ -10,9 +9,11 @@ import numpy as np
 import pytest
 
 import device_packets as make
-from device_checks import DEADLINE_S, decoder, free_port, run_until
+from device_checks import DEADLINE_S, decoder, run_until
 from device_traffic import traffic
+from serving import STREAMREC, free_port
 from streamrec.capture import Chunk, read_capture, write_capture
+from streamrec.children import free_address
 from streamrec.files import write_recording
 from streamrec.probe import identify
 from streamrec.replay import PAUSE_S, in_a_row, paced
@@ -33,7 +34,7 @@ def chunks(scheme):
 
 def command(*arguments, meanwhile=lambda: None):
     """Run streamrec, calling `meanwhile` fifty times a second. Returns its code and its output."""
-    line = [sys.executable, "-m", "streamrec", *map(str, arguments)]
+    line = [*STREAMREC, *map(str, arguments)]
     deadline = time.monotonic() + 3 * DEADLINE_S
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as run:
         while run.poll() is None and time.monotonic() < deadline:
@@ -70,7 +71,7 @@ def test_noise_is_no_protocol():
 
 
 def test_probe_saves_bytes_that_replay_plays_back(tmp_path, peer, opened):
-    port, saved, suit = free_port(), tmp_path / "suit.raw", peer()
+    port, saved, suit = free_port("udp"), tmp_path / "suit.raw", peer()
     actor = make.rokoko_actor(make.random_pose(0), "An\x1b[2Jna")
 
     def stream():
@@ -106,7 +107,7 @@ def test_probe_of_a_serial_port(board):
 
 
 def test_probe_says_why_it_found_nothing(tmp_path):
-    code, said = command("probe", f"127.0.0.1:{free_port()}", "--seconds", 0.1)
+    code, said = command("probe", f"127.0.0.1:{free_port('udp')}", "--seconds", 0.1)
     assert (code, "nothing arrived" in said) == (1, True)
     assert "is not there" in command("probe", tmp_path / "tty", "--seconds", 0.3)[1]
     code, said = command("probe")
@@ -115,7 +116,7 @@ def test_probe_says_why_it_found_nothing(tmp_path):
 
 def test_replay_sends_a_recording_with_its_names(tmp_path, opened):
     write_recording(RECORDING, tmp_path / "anna.npz")
-    source = opened(url := f"udp://127.0.0.1:{free_port()}")
+    source = opened(url := free_address("udp"))
     assert command("replay", tmp_path, url) == (0, "")
     frames = run_until(source, lambda frames: len(frames) == len(RECORDING.t))
     assert frames == list(RECORDING.frames("anna"))

@@ -8,7 +8,8 @@ from pythonosc.osc_packet import OscPacket
 from scipy.spatial.transform import Rotation
 
 import device_packets as make
-from device_checks import decoder, fed, free_port, matrix, parts, run_until
+from device_checks import decoder, fed, matrix, parts, run_until
+from serving import free_port
 from streamrec.sources import open_source
 from streamrec_drivers import osc
 
@@ -42,7 +43,7 @@ def test_synertial_joins_two_parts_and_counts_time_across_the_wrap():
 
 
 def test_a_synertial_hub_is_started_and_stopped_only_on_request(peer, opened):
-    hub, port = peer(), free_port()
+    hub, port = peer(), free_port("udp")
     hub.settimeout(20)
     source = open_source(f"synertial://127.0.0.1:{port}?start=127.0.0.1:{hub.getsockname()[1]}")
     source.tick(0)

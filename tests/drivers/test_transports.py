@@ -14,7 +14,8 @@ import pytest
 
 import device_packets as make
 import streamrec
-from device_checks import decoder, free_port, parts, run_until
+from device_checks import decoder, parts, run_until
+from serving import free_port
 from streamrec.errors import StreamrecError
 from streamrec.frames import Frame, Layout
 from streamrec.sources import open_sender, open_source
@@ -79,7 +80,7 @@ def test_the_documented_third_party_driver_is_found_by_its_entry_point(tmp_path)
     code = f"""if True:
         import select
         from streamrec.sources import open_sender, open_source
-        url = "glove://127.0.0.1:{free_port()}?stream=anna"
+        url = "glove://127.0.0.1:{free_port("udp")}?stream=anna"
         source = open_source(url)
         open_sender(url).write(b"GL" + bytes(5))
         (frame,) = source.read(*select.select(source.filenos(), [], [], 20)[0])
@@ -92,7 +93,7 @@ def test_the_documented_third_party_driver_is_found_by_its_entry_point(tmp_path)
 
 
 def test_udp_carries_frames_unchanged_and_counts_them(opened):
-    url = f"udp://localhost:{free_port()}"
+    url = f"udp://localhost:{free_port('udp')}"
     source = opened(url)
     assert source.read(*source.filenos()) is None
     layout = Layout(("a",), tuple(f"s{n}" for n in range(1000)), ("c",), "humanoid")
@@ -117,14 +118,14 @@ def test_frames_are_not_sent_where_they_would_be_misread(url, remedy):
 
 
 def test_a_port_in_use_is_refused_and_freed_on_closing(opened):
-    url = f"xsens://127.0.0.1:{free_port()}"
+    url = f"xsens://127.0.0.1:{free_port('udp')}"
     with closing(open_source(url)), pytest.raises(StreamrecError, match="another program"):
         open_source(url)
     assert opened(url).health().connected
 
 
 def test_the_wrong_protocol_is_reported_until_it_stops(opened, peer):
-    source = opened(f"udp://127.0.0.1:{(port := free_port())}")
+    source = opened(f"udp://127.0.0.1:{(port := free_port('udp'))}")
     peer().sendto(*make.xsens(POSE, 0, 0), ("127.0.0.1", port))
     run_until(source, lambda _: "streamrec probe" in source.health().problem)
     source.tick(time.monotonic() + PATIENCE_S + 1)
@@ -133,7 +134,7 @@ def test_the_wrong_protocol_is_reported_until_it_stops(opened, peer):
 
 @pytest.mark.parametrize("allow", ["127.0.0.1", "localhost", "127.0.0.8,127.0.0.0/31"])
 def test_only_allowed_senders_are_heard(opened, peer, allow):
-    source = opened(f"udp://127.0.0.1:{(port := free_port())}?allow={allow}")
+    source = opened(f"udp://127.0.0.1:{(port := free_port('udp'))}?allow={allow}")
     peer("127.0.0.2").sendto(datagram(1), ("127.0.0.1", port))
     assert not run_until(source, lambda _: "127.0.0.2" in source.health().problem)
     peer().sendto(datagram(2), ("127.0.0.1", port))
@@ -142,7 +143,7 @@ def test_only_allowed_senders_are_heard(opened, peer, allow):
 
 
 def test_two_machines_are_never_mixed_into_one_performer(opened, peer):
-    source = opened(f"mocopi://127.0.0.1:{(port := free_port())}")
+    source = opened(f"mocopi://127.0.0.1:{(port := free_port('udp'))}")
     first, second = peer(), peer("127.0.0.2")
 
     def heard(phone):

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -11,7 +10,8 @@ import time
 import numpy as np
 import pytest
 
-from serving import PATIENCE_S, STREAMREC, free_port, run, until
+from serving import PATIENCE_S, STREAMREC, run, until
+from streamrec.children import free_address
 from streamrec.files import read_recording
 from streamrec.frames import Frame, Layout
 from streamrec.simulation import perform
@@ -29,7 +29,7 @@ def suit():
 
 @contextlib.contextmanager
 def recording_to(path, *options, **popen):
-    url = f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
+    url = free_address("udp")
     command = [*STREAMREC, "record", str(path), "--source", url, *options]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes, **popen) as process:
@@ -88,7 +88,7 @@ def test_a_file_cut_anywhere_loses_only_its_last_line(tmp_path, suit):
 
 def test_it_never_overwrites(tmp_path):
     (tmp_path / "take.csv").write_text("precious")
-    url = f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
+    url = free_address("udp")
     result = run("record", tmp_path / "take.csv", "--source", url)
     assert result.returncode == 1
     assert "never overwritten" in result.stderr

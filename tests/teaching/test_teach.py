@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import queue
 import signal
-import socket
 import sys
 import threading
 
@@ -12,10 +11,11 @@ import numpy as np
 import pytest
 
 from programs import running
-from serving import PATIENCE_S, STREAMREC, free_port
+from serving import PATIENCE_S, STREAMREC
 from streamrec.body import quaternions
 from streamrec.body.skeleton import load_skeleton
 from streamrec.calibration import calibrate
+from streamrec.children import free_address
 from streamrec.cli.progress import showing
 from streamrec.errors import StreamrecError
 from streamrec.files import load_examples, write_recording
@@ -62,7 +62,7 @@ class Suit:
     """Sends each piece when asked, much faster than real time, and between them stands still."""
 
     def __init__(self, pieces, streams):
-        self.url = f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
+        self.url = free_address("udp")
         self._pieces, self._streams = iter(pieces), streams
         self._due, self.stop = queue.SimpleQueue(), threading.Event()
         self.perform()
@@ -283,7 +283,7 @@ def test_there_must_be_one_performer(tmp_path, streams, options, message):
 
 
 def test_a_take_with_a_hole_is_spoilt():
-    url = f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
+    url = free_address("udp")
     frames = list(recorded(acts()[0]).frames("ann"))
     with Receiver(url) as receiver, contextlib.closing(open_sender(url)) as sender:
         sender.send(frames[0])

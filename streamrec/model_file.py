@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 import msgspec
 import numpy as np
@@ -70,6 +70,14 @@ class Learnt(msgspec.Struct):
     checksum: int  # of the arrays: kernels check no bounds, so an edited file must not reach them
 
 
+class Lasting(NamedTuple):
+    """What a model was trained from."""
+
+    examples: list[Example]
+    settings: Settings
+    vocabulary: Vocabulary
+
+
 def write(model: Model, path: Path) -> None:
     examples = model.examples()
     layouts = list(dict.fromkeys(example.recording.layout for example in examples))
@@ -116,6 +124,14 @@ def read(path: Path, retrain: bool = True) -> Model:
         return _read(path, retrain)
 
 
+def read_lasting(path: Path) -> Lasting:
+    """The lasting half alone, which is all that training again needs."""
+    with _reading(path):
+        header, arrays = _open(path)
+        vocabulary = Vocabulary.parse(header.vocabulary, str(path))
+        return Lasting(_examples(header, arrays), header.settings, vocabulary)
+
+
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
@@ -137,7 +153,7 @@ def _reading(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _read(path: Path, retrain: bool) -> Model:
+def _open(path: Path) -> tuple[Header, Mapping[str, np.ndarray]]:
     too_large = StreamrecError(
         f"{path} exceeds the limit of {MAX_MODEL_BYTES >> 20} MB for a model"
     )
@@ -158,9 +174,13 @@ def _read(path: Path, retrain: bool) -> Model:
         raise StreamrecError(
             f"{path} was made by a newer streamrec. Upgrade, or train it again here"
         )
-    header = msgspec.json.decode(arrays["model"].tobytes(), type=Header)
+    return msgspec.json.decode(arrays["model"].tobytes(), type=Header), arrays
+
+
+def _read(path: Path, retrain: bool) -> Model:
+    header, arrays = _open(path)
     vocabulary = Vocabulary.parse(header.vocabulary, str(path))
-    if versions.recipe < RECIPE:
+    if header.recipe < RECIPE:
         if not retrain:
             raise Outdated(path)
         from streamrec.training import train

@@ -77,12 +77,11 @@ def train(
 
     from msgspec.structs import replace
 
-    from streamrec import training
+    from streamrec import model_file, training
     from streamrec.files import load_examples
     from streamrec.files.checks import printable
     from streamrec.files.npz import is_model
     from streamrec.language.vocabulary import Vocabulary
-    from streamrec.model import Model
     from streamrec.settings import Settings
 
     if output.suffix.lower() != ".npz":
@@ -91,7 +90,9 @@ def train(
         raise StreamrecError(f"{output} exists and is not a model; choose another name")
     with showing() as say:
         say("reading the examples")
-        earlier = {path: Model.load(path) for path in data if is_model(Path(path))}
+        earlier = {
+            path: model_file.read_lasting(Path(path)) for path in data if is_model(Path(path))
+        }
         first = next(iter(earlier.values()), None)
         others = [path for path in data if path not in earlier]
         settings = first.settings if first else Settings()
@@ -105,7 +106,7 @@ def train(
             window_s=settings.window_s if window is None else window,
         )
         words = Vocabulary.load(vocabulary) if vocabulary else first.vocabulary if first else None
-        examples = [example for model in earlier.values() for example in model.examples()]
+        examples = [example for model in earlier.values() for example in model.examples]
         if others:
             new = load_examples(others, read_options(rate, up, unit, names, skeleton))
             # A recording that a model already holds counts once, with its labels of today.

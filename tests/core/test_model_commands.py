@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from model_edits import edit
 from puppet import Puppet, clips, events, usual_model
-from streamrec import Model, Settings, cli, write_recording
+from streamrec import Model, Settings, cli, model_file, write_recording
 from streamrec.events import fields
 from streamrec.files import write_labels
 
@@ -66,6 +67,13 @@ def test_a_model_learns_more_in_place_and_keeps_no_example_twice(run):
     Path("more/left").rename("more/wipe")
     run("train model.npz more -o model.npz")
     assert Model.load("model.npz").labels == ("circle", "high", "push", "wipe")
+
+
+def test_training_upgrades_an_older_model_in_one_pass(run, caplog):
+    edit("model.npz", "model", {"recipe": model_file.RECIPE - 1})
+    run("train model.npz -o model.npz")
+    assert "retraining" not in caplog.text
+    assert model_file.read(Path("model.npz"), retrain=False).labels == usual_model().labels
 
 
 def test_a_new_recording_under_an_old_name_loses_nothing(run):

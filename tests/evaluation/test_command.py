@@ -55,7 +55,9 @@ def test_cross_validation_never_trains_on_the_person_it_scores():
         performance = perform(["left", "right"], seed)
         own = Span(0, 1, f"habit of {name}")
         save(performance, f"people/{name}/{name}_1", [own, *performance.motions])
-    figures = json.loads(run("--by-person", "people", "--folds", 2, "--json"))
+    figures = json.loads(
+        run("--by-person", "people", "--folds", 2, "--invariance=heading", "--json")
+    )
     assert tuple(figures["l1"]["people"]) == PEOPLE
     assert figures["l1"]["overall"]["recall"] > 0.5
     for name, note in zip(PEOPLE, sorted(figures["notes"]), strict=True):

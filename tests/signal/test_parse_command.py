@@ -1,10 +1,10 @@
 import json
 import subprocess
-import sys
 
 import numpy as np
 import pytest
 
+from serving import STREAMREC
 from streamrec.body import quaternions
 from streamrec.errors import StreamrecError
 from streamrec.files import write_recording
@@ -66,7 +66,7 @@ def test_recordings_with_nothing_in_them():
 def test_the_command_prints_json_lines(tmp_path):
     path = tmp_path / "take.csv"
     write_recording(body(), path)
-    command = [sys.executable, "-m", "streamrec", "parse", str(path), "--json"]
+    command = [*STREAMREC, "parse", str(path), "--json"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert list(map(json.loads, output.splitlines())) == [
         {"file": str(path), "joint": joint, "shape": shape, "start": T[0], "end": T[-1]}

@@ -14,7 +14,7 @@ Doubles = NDArray[np.float64]
 RIDGE = 0.02
 FOLDS = 3
 # Each performance is cut three ways: as it was given, as a proposal would be, and carelessly.
-GIVEN, LIVE, CARELESS = range(3)
+GIVEN, LIVE = 0, 1
 CUT_WEIGHTS = np.array([1.0, 0.3, 0.1])
 
 

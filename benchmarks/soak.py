@@ -203,7 +203,8 @@ def soak(seconds: float, count: int, folder: Path) -> bool:
         time.sleep(1)
         status = control.send(commands.Status())
         memory.append(megabytes(process.pid))
-    accounted = report_frames(status, sent + device.sent)
+        overflowed = overflow(udp)
+    accounted = report_frames(status, sent + device.sent, overflowed)
     p50, p99, worst = np.percentile(listener.delays, [50, 99, 100]) * 1e3
     print(f"latency of {len(listener.delays)} frames of one stream: ", end="")
     print(f"p50 {p50:.2f} ms, p99 {p99:.2f} ms, at most {worst:.1f} ms")
@@ -215,16 +216,22 @@ def soak(seconds: float, count: int, folder: Path) -> bool:
     return accounted and process.returncode == 0
 
 
-def report_frames(status: dict[str, Any], sent: int) -> bool:
+def overflow(url: str) -> int:
+    """Datagrams that found the port's receive buffer full. Only Linux tells."""
+    table, port = Path("/proc/net/udp"), f":{int(url.rpartition(':')[2]):04X}"
+    rows = map(str.split, table.read_text().splitlines()) if table.exists() else ()
+    return sum(int(row[-1]) for row in rows if row[1].endswith(port))
+
+
+def report_frames(status: dict[str, Any], sent: int, overflowed: int) -> bool:
     totals = status["totals"]
     fates = {
         k: totals[k] for k in ("processed", "duplicate", "late", "shed", "unusable", "waiting")
     }
     fates["garbage"] = sum(source["bad"] for source in status["sources"])
+    fates["overflowed"] = overflowed
     fates["UNACCOUNTED"] = sent - sum(fates.values())
     print(f"{'sent':12}{sent:12,}", *(f"{fate:12}{n:12,}" for fate, n in fates.items()), sep="\n")
-    if fates["UNACCOUNTED"]:
-        print("frames that the daemon never read were dropped by the system's receive buffer")
     return not fates["UNACCOUNTED"]
 
 

@@ -3,6 +3,7 @@
 Modules here import numpy and the rest of streamrec inside their commands, so `--help` is quick.
 """
 
+import gc
 import importlib
 import io
 import logging
@@ -24,3 +25,5 @@ def main() -> None:
         app(prog_name="streamrec")
     except (StreamrecError, OSError) as error:
         sys.exit(f"streamrec: {error}")
+    finally:
+        gc.freeze()  # collecting numba's and scikit-learn's objects would only delay the exit

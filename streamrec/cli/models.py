@@ -1,5 +1,6 @@
 """`train`, `classify` and `recognize`."""
 
+import gc
 import json
 import sys
 from collections.abc import Iterator
@@ -73,6 +74,7 @@ def train(
     names: Names = None,
 ) -> None:
     """Learn gestures from examples. The model keeps the examples, so that it can be retrained."""
+    gc.disable()  # training makes next to no cycles, and its imports are slow to search for them
     import zipfile
 
     from msgspec.structs import replace

@@ -17,9 +17,9 @@ IDENTITY_WEIGHTS = (1.0, 0.6, 0.4, 0.0, 0.0, 0.15)
 DETECTOR_WEIGHTS = (1.0, 0.6, 0.5, 0.2, 0.15, 0.25)
 DETECTOR_RIDGE, REFITS = 0.5, 5
 # A detector that has met only invented motion is too trusting, and needs a higher threshold.
-THRESHOLD_INVENTED, THRESHOLD_RECORDED = 0.44, 0.33
+THRESHOLD_INVENTED, THRESHOLD_RECORDED = 0.41, 0.29
 POSE_CAUTION = 0.85  # a pose is tried ten times a second, so each try must count for less
-GAIN, LIKENESS, WINDOW, STRANGENESS = 14.0, 0.2, 0.1, 6.0
+GAIN, LIKENESS, WINDOW, STRANGENESS = 14.0, 0.2, 0.3, 6.0
 LEAST_NEAR, NEAR_UNTRIED = 0.2, 0.27  # squared distances; the second if nothing could be held out
 USUAL_NEAR = 1.2  # times the median distance
 LEEWAY = 1.2  # added to the distance allowed, where real motion has taught the detectors

@@ -36,7 +36,7 @@ NOTHING = len(STAGES)
 
 
 @entry
-def _run(engine: Engine, stage: int, tick: int, given: float) -> float:
+def run_stage(engine: Engine, stage: int, tick: int, given: float) -> float:
     """`given` is the frame's time for the first stage, and later what the last one returned."""
     p, s = engine.parameters, engine.state
     c, first = s.conditioner, s.run[0]
@@ -71,7 +71,7 @@ def dissect(
 
     def timed(stage: int, tick: int, given: float) -> float:
         began = perf_counter()
-        result = _run(spotter.engine, stage, tick, given)
+        result = run_stage(spotter.engine, stage, tick, given)
         seconds[stage].append(perf_counter() - began)
         return result
 

@@ -1,10 +1,18 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
 
 import streamrec
 import streamrec_models
+
+
+def pytest_configure():
+    """A run in the background ignores these signals, and so would the programs that tests start."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

@@ -16,11 +16,13 @@ from streamrec.calibration import Calibration
 from streamrec.errors import StreamrecError
 from streamrec.frames import Floats, Layout, Times
 from streamrec.kernels import conditioning as k
+from streamrec.kernels import faults
 from streamrec.kernels.conditioning import Conditioner
 from streamrec.limits import MAX_RECORDING_BYTES
 from streamrec.recording import Recording
 
 MAX_GAP_S = 0.5  # shorter gaps are bridged; after a longer one the stream begins afresh
+NO_LIMITS = -1e9, 1e9, float(k.CHANNEL_LEAP), 0.0
 
 
 class Conditioned(NamedTuple):
@@ -32,15 +34,32 @@ class Conditioned(NamedTuple):
     starts: NDArray[np.int64]
 
 
-def make_conditioner(layout: Layout, rate: float, max_gap_s: float = MAX_GAP_S) -> Conditioner:
-    """A conditioner for the model's `layout`, bound at first to a source of that same layout."""
+class Profile(NamedTuple):
+    """What the examples showed of a model's channels. `training/profile.py` learns it."""
+
+    limits: Floats  # (channels, 4): the kernel's columns LOWEST, HIGHEST, LEAP and MONITOR
+    monitors: Floats  # (monitors, faults.LEARNT)
+
+
+def make_conditioner(
+    layout: Layout, rate: float, max_gap_s: float = MAX_GAP_S, profile: Profile | None = None
+) -> Conditioner:
+    """A conditioner for the model's `layout`, bound at first to a source of that same layout.
+
+    Without a `profile`, it believes any value of a channel up to a billion.
+    """
+    monitors = len(profile.monitors) if profile else 0
     c = Conditioner(
         sources=np.zeros(layout.parts, np.int32),
-        parts=np.zeros((layout.parts, k.COLUMNS), np.float32),
+        parts=np.zeros((layout.parts + monitors, k.COLUMNS), np.float32),
         scalars=np.zeros(k.SCALARS),
     )
     settings = [k.JOINTS, k.SENSORS, k.PERIOD, k.MAX_GAP]
     c.scalars[settings] = len(layout.joints), len(layout.sensors), 1 / rate, max_gap_s
+    channels = slice(layout.parts - len(layout.channel_names), layout.parts)
+    c.parts[channels, : k.TRUSTED] = profile.limits if profile else NO_LIMITS
+    if profile:
+        c.parts[layout.parts :, : faults.LEARNT], c.scalars[k.PROFILED] = profile.monitors, 1
     bind(c, layout, layout)
     reset(c)
     return c
@@ -48,11 +67,12 @@ def make_conditioner(layout: Layout, rate: float, max_gap_s: float = MAX_GAP_S) 
 
 def reset(c: Conditioner) -> None:
     """Forget the stream, but stay bound to the same source."""
-    c.parts[:, k.TRUSTED :] = 0
-    c.parts[_sensor_rows(c), [k.TRUSTED, k.NOW]] = 1
-    c.parts[:, k.AGE] = np.inf
+    parts, monitors = np.split(c.parts, [len(c.sources)])
+    parts[:, k.TRUSTED :] = monitors[:, faults.LEARNT :] = 0
+    parts[_sensor_rows(c), [k.TRUSTED, k.NOW]] = 1
+    parts[:, k.AGE] = np.inf
     c.scalars[k.RESTARTED :] = 0
-    c.scalars[[k.SEEN_T, k.USABLE_T]] = -np.inf
+    c.scalars[[k.SEEN_T, k.USABLE_T, k.POSE_T]] = -np.inf
 
 
 def bind(
@@ -75,7 +95,7 @@ def bind(
             mounts[:] = calibration.mounts(model_layout.sensors)
     if (c.parts[rows, mount] != mounts).any():
         c.scalars[k.USABLE_T] = -np.inf
-        c.parts[:, k.AGE] = np.inf
+        c.parts[: len(c.sources), k.AGE] = np.inf
     c.parts[rows, mount], c.scalars[k.CALIBRATED] = mounts, mounts.any()
     first_sensor = 3 * len(source_layout.joints)
     first_channel = first_sensor + 4 * len(source_layout.sensors)
@@ -89,9 +109,10 @@ def condition(
     rate: float,
     max_gap_s: float = MAX_GAP_S,
     calibration: Calibration | None = None,
+    profile: Profile | None = None,
 ) -> Conditioned:
     """The ticks that a live stream of these frames would give. There may be none."""
-    c = make_conditioner(layout, rate, max_gap_s)
+    c = make_conditioner(layout, rate, max_gap_s, profile)
     bind(c, layout, recording.layout, calibration)
     return take(c, layout, recording)
 

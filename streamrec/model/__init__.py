@@ -24,7 +24,7 @@ class Model(Trained):
 
     @staticmethod
     def load(path: str | PathLike[str], retrain: bool = True) -> Model:
-        """A model of an earlier release is retrained, or without `retrain` raises `Outdated`."""
+        """A model of another release is retrained, or without `retrain` raises `Outdated`."""
         try:
             return _with_examples(*file.read(Path(path)))
         except file.Outdated as outdated:

@@ -1,8 +1,8 @@
 """The model file: an .npz, without pickles, in two halves.
 
 The lasting half is the header and the training examples. Its layout is FORMAT, and every later
-release must read it. The other half is the kernels' arrays, whose meaning is RECIPE: change that
-number whenever a kernel or its parameters change, and older files are retrained as they are read.
+release must read it. The other half is the kernels' arrays, whose version is RECIPE (see
+`version.py`). A file with any other version is retrained as it is read.
 """
 
 import glob
@@ -24,7 +24,8 @@ from streamrec.frames import Layout
 from streamrec.language.vocabulary import Vocabulary
 from streamrec.limits import MAX_MODEL_BYTES
 from streamrec.model.examples import ReadExample, Source, short_name, source_of
-from streamrec.recognition.trained import RECIPE, Trained, arrays_of, encoded, trained_from
+from streamrec.model.version import RECIPE
+from streamrec.recognition.trained import Trained, arrays_of, encoded, trained_from
 from streamrec.recording import Example, Recording, Span
 from streamrec.settings import Settings
 
@@ -35,7 +36,7 @@ class Outdated(StreamrecError):
     def __str__(self) -> str:
         (path,) = self.args
         return (
-            f"{path} was made by an earlier release. To upgrade it: "
+            f"{path} was made by another release. To upgrade it: "
             f'streamrec train "{path}" -o "{path}"'
         )
 
@@ -104,7 +105,7 @@ def write(model: Trained, examples: Sequence[Example], path: Path) -> None:
 
 
 def read(path: Path) -> tuple[Trained, Callable[[], list[Example]]]:
-    """A model of an older recipe raises `Outdated`."""
+    """A model of another version raises `Outdated`."""
     with _reading(path):
         header, arrays = _open(path)
         if header.recipe != RECIPE:
@@ -158,7 +159,7 @@ def _open(path: Path) -> tuple[Header, Mapping[str, np.ndarray]]:
             raise ValueError(f"{damaged} is damaged")
     arrays = np.load(io.BytesIO(content), allow_pickle=False)
     versions = msgspec.json.decode(arrays["model"].tobytes(), type=Versions)
-    if versions.format > FORMAT or versions.recipe > RECIPE:
+    if versions.format > FORMAT:
         raise StreamrecError(
             f"{path} was made by a newer streamrec. Upgrade, or train it again here"
         )

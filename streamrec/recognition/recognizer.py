@@ -17,6 +17,7 @@ from streamrec.kernels import pipeline
 from streamrec.kernels.pipeline import BROKEN, DECIDED, FLUSH, LOOK
 from streamrec.language.composer import Composer
 from streamrec.recognition import clips
+from streamrec.recognition.diagnosis import faults_of
 from streamrec.recognition.explanation import Explanation, Inquiry
 from streamrec.recognition.shapes import ShapeFinder
 from streamrec.recognition.spotter import Spotter
@@ -53,6 +54,7 @@ class Recognizer:
         self._frame = self._frames.data.cast("B")
         self._activity: Any = None  # a quick view of it, once the state is asked for
         self._asked = self._watched = 0
+        self._switched = False  # the active gestures have changed since the last announcements
 
     def step(self, t: float, layout: Layout, values: bytes) -> Sequence[Announcement]:
         """Take a frame of float32 bytes. One that is not later than the last is ignored."""
@@ -71,7 +73,7 @@ class Recognizer:
         self._watched = look = self._asked
         self._asked = 0
         outcome = _run.call(self._parameters, self._block, self._times, self._frames, inf, look)
-        if outcome or t >= self.deadline or self.shapes or self._shape_finder:
+        if outcome or t >= self.deadline or self.shapes or self._shape_finder or self._switched:
             return self._announce(outcome) + self._shapes(outcome, self._times, self._frames)
         return ()
 
@@ -170,7 +172,11 @@ class Recognizer:
         self._spotter.set_sensitivity(value, gesture)
 
     def set_active(self, labels: Iterable[str] | None) -> list[Release]:
-        """Announce only these gestures, or with None all. Those switched off are released."""
+        """Announce only these gestures, or with None all. Those switched off are released.
+
+        A pose that is already held when it is switched on is announced with the next frame.
+        """
+        self._switched = True
         self._spotter.set_active(labels)
         return [item for item in self._spotter.take(self._t, False) if isinstance(item, Release)]
 
@@ -199,13 +205,18 @@ class Recognizer:
         self._calibration, self._layout = calibration, None
 
     def untracked(self) -> list[str]:
-        """The model's parts that the newest frames lack."""
+        """The model's parts that the newest frames lack. `unseen` names the faulty ones."""
         state, layout = self._spotter.state, self.model.layout
         live, valid = state.clock["first"][0], state.valid.tobytes()
         if live and 0 not in valid:
             return []
         names = layout.joints + layout.sensors + layout.channel_names
-        return [name for name, tracked in zip(names, valid, strict=True) if not (live and tracked)]
+        faulty = faults_of(state.conditioner, layout)
+        return [
+            name
+            for part, name in enumerate(names)
+            if not (live and valid[part]) and part not in faulty
+        ]
 
     def _twin(self, prior: float) -> "Recognizer":
         twin = Recognizer(self.model, self.stream, self._calibration)
@@ -233,7 +244,8 @@ class Recognizer:
         if outcome & BROKEN:
             self._composer.reset()
             self._spotter.forget()
-        for item in self._spotter.take(t) if outcome else ():
+        switched, self._switched = self._switched, False
+        for item in self._spotter.take(t) if outcome or switched else ():
             found.append(item)
             if self._composes and isinstance(item, Event):
                 found += self._composer.motion(item)

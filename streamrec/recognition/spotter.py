@@ -19,6 +19,7 @@ from streamrec.kernels.arbiter import ANNOUNCED, HELD, IDLE, VERDICT, Verdict
 from streamrec.kernels.blocks import Block, Table
 from streamrec.kernels.conditioning import Conditioner
 from streamrec.kernels.pipeline import CLOCK, State
+from streamrec.recognition.diagnosis import faults_of
 from streamrec.recognition.trained import Telling, Trained
 from streamrec.settings import check_sensitivity
 
@@ -73,7 +74,7 @@ def _share(model: Trained) -> _Shared:
         np.zeros(layout.parts, np.uint8),
         posture.new_memory(p.posture),
         np.zeros((len(model.labels) + 1, 2), f32),
-        make_conditioner(layout, model.rate),
+        make_conditioner(layout, model.rate, profile=model.profile),
         chains.new_paths(p.chains, variants),
     )
     return _Shared(blocks.pack(p)[0], *blocks.pack(state), p.variants["gesture"].tolist())
@@ -159,6 +160,7 @@ class Spotter:
         (_, first, lost, *_), model = self.state.clock[0].tolist(), self._model
         if first and not lost:
             return {}
+        faults = faults_of(self.state.conditioner, model.layout)
         names = model.layout.joints + model.layout.sensors + model.layout.channel_names
         valid, causes, seen = self.state.valid.tolist(), {}, set(self._off)
         for (gesture, parts), telling in zip(
@@ -168,7 +170,10 @@ class Spotter:
                 seen.add(model.labels[gesture])
             lacking = [names[part] or str(part + 1) for part in telling.needs if not valid[part]]
             cause = f"untracked: {', '.join(lacking or telling.parts)}"
-            causes[model.labels[gesture]] = cause if first else "nothing is tracked"
+            known = dict.fromkeys(faults[part] for part in telling.needs if part in faults)
+            causes[model.labels[gesture]] = "; ".join(known) or (
+                cause if first else "nothing is tracked"
+            )
         return {label: cause for label, cause in causes.items() if label not in seen}
 
     def _event(self, variant: int, label: str, held: bool, t: float) -> Event | None:

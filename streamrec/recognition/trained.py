@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from streamrec.conditioning import Profile
 from streamrec.frames import Floats, Layout
 from streamrec.kernels.pipeline import Parameters
 from streamrec.kernels.recipe import Recipe
@@ -18,7 +19,6 @@ from streamrec.language.vocabulary import Vocabulary
 from streamrec.primitives import Tuning
 from streamrec.settings import Kind, Settings
 
-RECIPE = 2  # raise it whenever the arrays change meaning, so that stored models are retrained
 KINDS: tuple[Kind, ...] = get_args(Kind)  # in the kernels' order
 
 
@@ -67,6 +67,7 @@ class Trained:
     advice: tuple[str, ...]  # gestures that are easily confused, and examples that look wrong
     tellings: tuple[Telling, ...]
     tracks: Tracks
+    profile: Profile
     discriminants: Discriminants
     parameters: Parameters
 
@@ -110,7 +111,7 @@ class Learnt(msgspec.Struct):
 
 
 _WORK = (".work", ".points", ".signals", ".features")  # what is in these means nothing
-_CHECKED = ("names", "parameters.", "discriminants.", "tracks", "tuning.")
+_CHECKED = ("names", "parameters.", "discriminants.", "tracks", "tuning.", "profile.")
 
 
 def arrays_of(model: Trained) -> dict[str, np.ndarray]:
@@ -122,6 +123,7 @@ def arrays_of(model: Trained) -> dict[str, np.ndarray]:
         **dict(_flatten("parameters", model.parameters)),
         **dict(_flatten("discriminants", model.discriminants)),
         **dict(_flatten("tuning", model.tracks.tuning)),
+        **dict(_flatten("profile", model.profile)),
     }
     return arrays | {"learnt": encoded(Learnt(model.advice, _checksum(arrays)))}
 
@@ -145,6 +147,7 @@ def trained_from(
         advice=learnt.advice,
         tellings=names.tellings,
         tracks=Tracks(own["tracks"], _rebuild("tuning", Tuning, own), names.tracks),
+        profile=_rebuild("profile", Profile, own),
         discriminants=_rebuild("discriminants", Discriminants, own),
         parameters=_rebuild("parameters", Parameters, own),
     )

@@ -16,6 +16,8 @@ from streamrec.training.advice import MOST
 from streamrec.training.fit import fit
 from streamrec.training.material import gather
 from streamrec.training.mirror import with_mirrored
+from streamrec.training.profile import profile_of
+from streamrec.training.selection import Selection
 from streamrec.training.tracks import tracks_of
 
 
@@ -40,8 +42,10 @@ def learn(
     recipe = (recipe or Recipe())._replace(
         rate=material.rate, beta=settings.beta, clip_weight=weight
     )
+    both_sides = with_mirrored(material, mirror)
+    selection = Selection.in_material(both_sides)
     with threadpool_limits(1):  # the matrices are small, and a daemon needs the other core
-        fitted = fit(with_mirrored(material, mirror), settings, recipe, progress)
+        fitted = selection.restored(fit(selection.material(both_sides), settings, recipe, progress))
     return Trained(
         layout=material.layout,
         rate=material.rate,
@@ -49,9 +53,10 @@ def learn(
         durations=fitted.durations,
         settings=settings,
         vocabulary=vocabulary,
-        advice=(*material.advice[:MOST], *fitted.advice),
+        advice=(*selection.advice(), *material.advice[:MOST], *fitted.advice),
         tellings=fitted.tellings,
         tracks=tracks_of(material),
+        profile=profile_of(both_sides, selection.parts),
         discriminants=fitted.discriminants,
         parameters=fitted.parameters,
     )

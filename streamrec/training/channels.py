@@ -10,6 +10,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from streamrec.body.names import SIDES
 from streamrec.frames import Floats, Layout
+from streamrec.kernels.faults import ACCELEROMETER, GYROSCOPE, OTHER
 from streamrec.kernels.posture import CHANNEL, Term
 from streamrec.kernels.recipe import Recipe
 from streamrec.settings import Invariance
@@ -17,6 +18,7 @@ from streamrec.training.parts import Part, Vector
 
 TOGETHER = 0.5  # one minus the correlation of speeds, within a group
 WIDE, NOISES = 95, 6.0  # a unit is this percentile of a channel's excursions, or so many noises
+LONE_PEAK = 1.5  # times the second highest tick: the most that the highest counts for
 FAR = 20.0  # units from zero, past which a vector's zero is not its quantity's
 
 _AXIS = re.compile(
@@ -28,6 +30,31 @@ _QUANTITY = re.compile(
     re.I,
 )
 _COMPASS = re.compile(r"mag|(?<![a-z])m(?![a-z])(?![^(\[]*[)\]])", re.I)
+_GYROSCOPE = re.compile(r"gyr|rotation[\W_]*rate|angular|(?<![a-z])g(?![a-z])", re.I)
+_ACCELEROMETER = re.compile(r"acc|(?<![a-z])a(?![a-z])", re.I)
+
+
+def vectors_among(names: Sequence[str]) -> dict[str, dict[int, int]]:
+    """Channels whose names differ only in x, y and z: for each stem, the index of each axis."""
+    stems: dict[str, dict[int, int]] = defaultdict(dict)
+    for index, name in enumerate(names):
+        if found := _AXIS.fullmatch(name):
+            stem = found[5] if found[4] else found["before"] + " " + found["after"]
+            stems[stem]["xyz".index((found[4] or found["axis"]).lower())] = index
+    return {stem: axes for stem, axes in stems.items() if len(axes) > 1}
+
+
+def device_of(stem: str) -> str:
+    """The name of the device that measures a vector: "hand" for "hand_acc_"."""
+    return _QUANTITY.sub("", stem).strip(" _.-:/") or "sensor"
+
+
+def quantity_of(stem: str) -> int:
+    """ACCELEROMETER, GYROSCOPE or OTHER, going by a vector's name without its unit."""
+    name = re.split(r"[(\[]", stem)[0]
+    if _ACCELEROMETER.search(name) and "gyr" not in name.lower():
+        return ACCELEROMETER
+    return GYROSCOPE if _GYROSCOPE.search(name) else OTHER
 
 
 def channel_parts(
@@ -38,16 +65,13 @@ def channel_parts(
         return
     middle = np.median(channels, axis=0)
     noise = np.median(np.abs(np.diff(channels, 2, axis=0)), axis=0) / 1.65  # of white noise
-    stems: dict[str, dict[int, int]] = defaultdict(dict)
-    for index, name in enumerate(names):
-        if found := _AXIS.fullmatch(name):
-            stem = found[5] if found[4] else found["before"] + " " + found["after"]
-            stems[stem]["xyz".index((found[4] or found["axis"]).lower())] = index
-    stems = {stem: axes for stem, axes in stems.items() if len(axes) > 1}
+    stems = vectors_among(names)
 
     def unit_of(chosen: list[int]) -> float:
         away = np.linalg.norm(channels[:, chosen] - middle[chosen], axis=1)
-        least = NOISES * np.linalg.norm(noise[chosen]), 0.25 * away.max()
+        highest = np.sort(away)[-2:]  # one tick alone sets no scale
+        peak = min(highest[-1], LONE_PEAK * highest[0]) or highest[-1]
+        least = NOISES * np.linalg.norm(noise[chosen]), 0.25 * peak
         return float(max(np.percentile(away, WIDE), *least)) or 1.0
 
     def vector(lanes: dict[int, int], units: Sequence[float], turns: bool) -> Vector:
@@ -65,7 +89,7 @@ def channel_parts(
         if invariance == "heading" and _COMPASS.search(stem) and len(stems) > 1:
             continue
         units = [unit_of(list(axes.values()))] * len(axes)
-        name = _QUANTITY.sub("", stem).strip(" _.-:/") or "sensor"
+        name = device_of(stem)
         quick = vector(axes, units, len(axes) == 3)
         slow = vector(axes, [unit / 2 for unit in units], len(axes) == 3)  # smoothing shrinks it
         worn[name].append(replace(quick, compressed=True, smoothing_s=recipe.inertial_s))

@@ -14,6 +14,7 @@ from streamrec.limits import MAX_GESTURES
 from streamrec.recognition.rest import MIN_TICKS
 from streamrec.recording import IGNORE, Example, Recording, Span
 from streamrec.training.anatomy import whole_suit
+from streamrec.training.glitches import without_glitches
 
 MAX_RATE = 61.0  # faster sources are thinned: gestures hold nothing so quick, and it costs time
 MIN_RATE = 5.0
@@ -64,9 +65,10 @@ def gather(examples: Sequence[Example]) -> Material:
         raise StreamrecError(f"{len(labels)} gestures are more than the limit of {MAX_GESTURES}")
     recordings = [example.recording for example in examples]
     material = Material(common_layout(recordings), rate_of(recordings), labels, [], [], [])
+    cleaned = without_glitches(recordings, spans, material.layout)
     for index, (example, own) in enumerate(zip(examples, spans, strict=True)):
         try:
-            _add(material, index, example, own)
+            _add(material, index, replace(example, recording=cleaned[index]), own)
         except StreamrecError as error:
             raise StreamrecError(f"{example.name}: {error}") from None
     for gesture in set(range(len(labels))) - {p.gesture for p in material.performances}:
@@ -131,7 +133,8 @@ def _add(material: Material, index: int, example: Example, spans: list[Span]) ->
     ticks = condition(example.recording, material.layout, rate, np.inf if clip else MAX_GAP_S)
     if len(ticks.t) < MIN_TICKS:
         raise StreamrecError(
-            f"only {len(ticks.t)} of its frames are tracked, too few to learn from"
+            f"only {len(ticks.t)} of its frames are tracked, too few to learn from. "
+            "The others are NaN, all zeros, or far outside any possible range"
         )
     ticks, unused = settled(ticks, material.layout), set(spans)
     edges = np.array([*ticks.starts, len(ticks.t)])

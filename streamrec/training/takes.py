@@ -12,11 +12,13 @@ from streamrec.kernels.recipe import Recipe
 from streamrec.recognition.rest import MIN_TICKS, moving, speeds_of, stretches
 from streamrec.recognition.shapes import vectors_of
 from streamrec.recognition.stages import rows_of
-from streamrec.recording import Recording
+from streamrec.recording import Recording, Span
 from streamrec.training.anatomy import anatomy_of
 from streamrec.training.bounds import ranges_of, widest
+from streamrec.training.glitches import without_glitches
 from streamrec.training.material import common_layout, rate_of
 from streamrec.training.parts import bits
+from streamrec.training.selection import Selection
 from streamrec.training.variants import course_of
 
 # Less than this is no gesture: metres for a joint (or a share of a small rig), and axis lengths.
@@ -43,7 +45,10 @@ def review(takes: Sequence[Recording], fewest: int = 3) -> list[Take]:
     if not usable:
         return [Take([], False) for _ in takes]
     layout, r = common_layout(usable), Recipe(rate=rate_of(usable))
-    ticks = [settled(condition(take, layout, r.rate, np.inf), layout) for take in takes]
+    cleaned = without_glitches(takes, [[Span(-np.inf, np.inf, "")]] * len(takes), layout)
+    ticks = [settled(condition(take, layout, r.rate, np.inf), layout) for take in cleaned]
+    selection = Selection.of(layout, [ticks])
+    layout, ticks = selection.layout, [selection.ticks(own) for own in ticks]
     moved = [i for i, own in enumerate(ticks) if _moves(layout, own.values)]
     found, courses = [Take([], False) for _ in takes], []
     if moved:

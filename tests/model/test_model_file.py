@@ -82,8 +82,9 @@ def test_the_file_is_plain_arrays(path):
         assert {array.dtype.kind for array in file.values()} <= set("iufV")
 
 
-def test_an_older_recipe_is_retrained_without_its_arrays(path, caplog):
-    edit(path, "model", {"recipe": model_file.RECIPE - 1})
+@pytest.mark.parametrize("other", [1, 2, model_file.RECIPE + 1])
+def test_another_version_is_retrained_without_its_arrays(path, caplog, other):
+    edit(path, "model", {"recipe": other})
     edit(path, "learnt", None)
     edit(path, "parameters.chains.emissions", None)
     recording = Puppet().act("circle", "high").recording()
@@ -92,7 +93,7 @@ def test_an_older_recipe_is_retrained_without_its_arrays(path, caplog):
 
 
 def frozen_examples():
-    """What format-1.npz was trained on, in arithmetic that is exact on any machine."""
+    """What the two fixtures were trained on, in arithmetic that is exact on any machine."""
     t = np.arange(17) / 16
     values = np.add(np.outer(t * (1 - t), [1, 2, 0, 0, 0, 0, 0, 4]), [0, 0, 1, 1, 0, 0, 0, 0])
     values[3, 7] = np.nan
@@ -104,18 +105,18 @@ def frozen_examples():
     ]
 
 
-def test_a_file_of_the_first_release_opens_with_its_examples_whole():
-    """Never rewrite that file. If the kernels' arrays have changed, raise RECIPE instead."""
-    model = Model.load(Path(__file__).with_name("format-1.npz"))
+@pytest.mark.parametrize("name", ["format-1.npz", "recipe-2.npz"])
+def test_a_file_of_an_earlier_release_opens_with_its_examples_whole(name):
+    """Never rewrite these files: the first and the second release wrote them."""
+    model = Model.load(Path(__file__).with_name(name))
     assert_same_examples(model.examples(), frozen_examples())
     assert model.settings == Settings(sensitivity=0.75, gesture_sensitivity={"swing": 0.5})
     assert list(model.vocabulary.patterns) == ["twice"]
     assert model.labels == ("swing",)
 
 
-@pytest.mark.parametrize("version", ["format", "recipe"])
-def test_a_newer_file_asks_for_an_upgrade(path, version):
-    edit(path, "model", {version: 99, "settings": "unheard of"})
+def test_a_file_of_a_newer_format_asks_for_an_upgrade(path):
+    edit(path, "model", {"format": 99, "settings": "unheard of"})
     with pytest.raises(StreamrecError, match=r"newer streamrec. Upgrade"):
         Model.load(path)
 

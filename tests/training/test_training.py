@@ -112,7 +112,7 @@ SENSELESS = {
     "constant": lambda rig: [constant(rig)],
     "two alike": lambda rig: [constant(rig), constant(rig, label="b")],
     "three frames": lambda rig: [noise(rig, 3, "a"), noise(rig, 4, "b")],
-    "huge": lambda rig: [noise(rig, 50, "a", 1e6), noise(rig, 60, "b", 1e6)],
+    "huge": lambda rig: [noise(rig, 50, "a", 3e4), noise(rig, 60, "b", 3e4)],
     "an instant": lambda rig: [replace(noise(rig, 90, None), spans=(Span(0, 0, "a"),))],
     "all one span": lambda rig: [replace(noise(rig, 90, None), spans=(Span(-0.1, 3.1, "a"),))],
 }

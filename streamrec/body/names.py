@@ -168,6 +168,16 @@ def other_side(name: str) -> str | None:
     return name[: found.start()] + new + name[found.end() :]
 
 
+def partners(names: Sequence[str]) -> list[int]:
+    """For each name, the index of the same part on the other side, or its own if there is none."""
+    # An unknown word such as "lfingers" has a side only if its opposite is in the list too.
+    others = [other_side(n) or _OPPOSITE.get(n[:1], n[:1]) + n[1:] for n in names]
+    return [
+        names.index(other) if other != name and other in names else index
+        for index, (name, other) in enumerate(zip(names, others, strict=True))
+    ]
+
+
 @lru_cache(maxsize=256)
 def _canonical_names(names: tuple[str, ...], own: tuple[tuple[str, str], ...]) -> tuple[str, ...]:
     parsed = [_parse(name) for name in _without_performer(names)]

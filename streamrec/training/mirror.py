@@ -1,39 +1,112 @@
 """Examples of the gestures that may be made with either side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from streamrec.body.mirror import can_mirror, mirrored, partners
+import numpy as np
+from numpy.typing import NDArray
+
+from streamrec.body.mirror import mirrored, symmetry_of
+from streamrec.body.names import partners
+from streamrec.body.symmetry import Symmetry
 from streamrec.conditioning import Conditioned
-from streamrec.errors import StreamrecError
-from streamrec.training.material import Material
+from streamrec.frames import Floats, Layout
+from streamrec.kernels.recipe import Recipe
+from streamrec.recognition.stages import rows_of
+from streamrec.training.anatomy import anatomy_of
+from streamrec.training.material import Material, Performance
+from streamrec.training.parts import Anatomy
 
 MARGIN_S = 0.5  # kept around a span
+TAKE_S = 4.0  # Motion without gestures is cut into takes of about this length.
+ANATOMY_TAKES = 50  # These are enough to find the body's parts.
+# A gesture is symmetric if its image differs from it by less than both of these. The first is a
+# share of its own motion. The second is in the units of a row, where a limb's bone is 1 long.
+MOTION_DIFFERENCE, POSTURE_DIFFERENCE = 0.6, 0.7
+LEAST_MOTION = 0.1  # Less than this is the swaying of a held pose.
 
 
 def with_mirrored(material: Material, labels: Sequence[str]) -> Material:
-    """Add a mirror image of each performance of these gestures, under the same label."""
+    """Add a mirror image of each performance of these gestures, under the same label.
+
+    A symmetric gesture, such as a clap, gets none: its images would only compete with it.
+    Raises StreamrecError if the examples are rotations whose symmetry cannot be told.
+    """
     if not labels:
         return material
     layout, runs, performances = material.layout, list(material.runs), list(material.performances)
-    if not can_mirror(layout):
-        raise StreamrecError(
-            "rotations alone can be mirrored only if their rest pose is known: "
-            "calibrate the sensors, or give --skeleton if a T-pose is the identity"
-        )
+    takes, recipe = list(_takes(material)), Recipe(rate=material.rate)
+    symmetry, some = symmetry_of(layout, takes), takes[:: 1 + len(takes) // ANATOMY_TAKES]
+    both_sides = np.concatenate([*some, *(mirrored(layout, take, symmetry) for take in some)])
+    anatomy = anatomy_of(layout, both_sides, "heading", recipe)
+    for gesture in (index for index, label in enumerate(material.labels) if label in labels):
+        own = [p for p in material.performances if p.gesture == gesture]
+        originals, shifted = zip(*(_excerpt(material, p) for p in own), strict=True)
+        images = [_image(layout, ticks, symmetry) for ticks in originals]
+        asymmetries = [
+            _asymmetry(anatomy, recipe, ticks, image, slice(p.start, p.end + 1))
+            for ticks, image, p in zip(originals, images, shifted, strict=True)
+        ]
+        if np.median(asymmetries, axis=0).max() < 1:
+            continue
+        for p, image in zip(shifted, images, strict=True):
+            performances.append(
+                replace(p, run=len(runs), name=f"{p.name}, mirrored", mirrored=True)
+            )
+            runs.append(replace(material.runs[p.run], ticks=image))
+    return replace(material, runs=runs, performances=performances)
+
+
+def has_sides(material: Material, gesture: int) -> bool:
+    """Whether `with_mirrored` gave this gesture a second side, which its events should name."""
+    return any(p.mirrored and p.gesture == gesture for p in material.performances)
+
+
+def _takes(material: Material) -> Iterator[Floats]:
+    """The values of each performance with its margins, and of the runs that have no gesture."""
+    for performance in material.performances:
+        yield _excerpt(material, performance)[0].values
+    for run in material.runs:
+        if not run.labelled:
+            count = round(len(run.ticks.t) / (TAKE_S * material.rate))
+            yield from np.array_split(run.ticks.values, max(count, 1))
+
+
+def _excerpt(material: Material, performance: Performance) -> tuple[Conditioned, Performance]:
+    """A performance's whole clip, or its span with margins; and its bounds within those ticks."""
+    run, margin = material.runs[performance.run], round(MARGIN_S * material.rate)
+    first = 0 if run.clip else max(0, performance.start - margin)
+    kept = slice(first, None if run.clip else performance.end + 1 + margin)
+    t, values, valid, starts = run.ticks
+    shifted = replace(performance, start=performance.start - first, end=performance.end - first)
+    return Conditioned(t[kept], values[kept], valid[kept], starts), shifted
+
+
+def _image(layout: Layout, ticks: Conditioned, symmetry: Symmetry | None) -> Conditioned:
     kinds = layout.joints, layout.sensors, layout.channel_names
     firsts = 0, len(layout.joints), len(layout.joints) + len(layout.sensors)
     swap = [first + i for first, names in zip(firsts, kinds, strict=True) for i in partners(names)]
-    for p in material.performances:
-        if material.labels[p.gesture] in labels:
-            run, margin = material.runs[p.run], round(MARGIN_S * material.rate)
-            first = 0 if run.clip else max(0, p.start - margin)
-            kept = slice(first, None if run.clip else p.end + 1 + margin)
-            t, values, valid, starts = run.ticks
-            ticks = Conditioned(
-                t[kept], mirrored(layout, values[kept]), valid[kept][:, swap], starts
-            )
-            image = replace(p, run=len(runs), start=p.start - first, end=p.end - first)
-            performances.append(replace(image, name=f"{p.name}, mirrored", mirrored=True))
-            runs.append(replace(run, ticks=ticks))
-    return replace(material, runs=runs, performances=performances)
+    values = mirrored(layout, ticks.values, symmetry)
+    return ticks._replace(values=values, valid=ticks.valid[:, swap])
+
+
+def _asymmetry(
+    anatomy: Anatomy, recipe: Recipe, original: Conditioned, image: Conditioned, span: slice
+) -> tuple[float, float]:
+    """How a performance's motion, and its mean posture, differ from its image's. 1 is the limit.
+
+    Both are measured on the part that differs most, as the recogniser describes it.
+    """
+    posture = anatomy.posture(recipe)
+    rows, image_rows = (rows_of(posture, ticks)[0][span] for ticks in (original, image))
+    saliences = np.array([part.salience for part in anatomy.parts])
+
+    def by_part(squares: Floats) -> NDArray[np.float64]:
+        return np.asarray(np.sqrt(np.add.reduceat(squares, anatomy.firsts[:-1])) * saliences)
+
+    difference, motions = rows - image_rows, by_part(rows.var(axis=0))
+    motion = by_part(difference.var(axis=0)).max() / max(motions.max(), LEAST_MOTION)
+    # The posture of an idle part counts for little, unless the whole body is held still.
+    involved = np.minimum(1, 2 * (motions + LEAST_MOTION / 2) / (motions.max() + LEAST_MOTION))
+    stance = (involved * by_part(np.square(difference.mean(axis=0)) * anatomy.space.placed)).max()
+    return motion / MOTION_DIFFERENCE, stance / POSTURE_DIFFERENCE

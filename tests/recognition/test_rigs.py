@@ -117,6 +117,6 @@ def test_a_mirror_image_is_what_the_other_hand_would_do(rig):
     np.testing.assert_allclose(np.abs((image.rotations * left.rotations).sum(axis=2)), 1, atol=1e-3)
 
 
-def test_rotations_without_a_rest_pose_cannot_be_mirrored():
+def test_a_lone_sensor_without_a_rest_pose_cannot_be_mirrored():
     with pytest.raises(StreamrecError, match="rest pose"):
         train(clips("push", rig="sensor"), Settings(mirror=("push",)))

@@ -10,7 +10,7 @@ from streamrec.cli.app import app
 from streamrec.cli.connecting import DATA, PUBLISH
 from streamrec.cli.progress import showing
 from streamrec.daemon.signals import on_stop
-from streamrec.daemon.starting import hurrying, without_blas
+from streamrec.daemon.starting import hurrying
 
 
 def _option(metavar: str, text: str) -> object:
@@ -71,7 +71,6 @@ def serve(
         from streamrec.daemon.config import configure
 
         settings = configure(file, options)
-        without_blas()
         from streamrec.daemon import loop
         from streamrec.daemon.roster import Roster
 

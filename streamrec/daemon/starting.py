@@ -1,12 +1,9 @@
 """Starting quickly. Nearly all of the time goes on importing numba."""
 
 import gc
-import importlib
 import os
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from contextlib import contextmanager
 
 
 @contextmanager
@@ -19,15 +16,3 @@ def hurrying() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
-
-
-def without_blas() -> None:
-    """Spare numba its search for SciPy's BLAS, which is optional, slow, and used by no kernel."""
-    modules: dict[str, Any] = sys.modules
-    if "scipy.linalg" not in modules:
-        modules["scipy.linalg"] = None
-        try:
-            with suppress(ImportError):
-                importlib.import_module("numba.np.arraymath")
-        finally:
-            del modules["scipy.linalg"]

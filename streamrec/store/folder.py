@@ -7,6 +7,7 @@ model.npz           the model last trained on them
 .calibration/       one file a stream
 .personal/          a folder like this one for each stream that has its own examples
 .choices/           what control commands have set, a file for each daemon
+.phones.json        which phone has which stream name
 .takes/, .deleted/  recordings that are not examples yet, or no longer
 """
 

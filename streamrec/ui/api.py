@@ -151,7 +151,8 @@ class Api:
         return {"devices": self._daemons.devices}
 
     async def open_phone(self, address: str | None) -> Reply:
-        return await self._door.open(address)
+        status = await self._daemons.local(commands.Status(), None)
+        return await self._door.open(address, Path(status["data"]))
 
     async def close_phone(self) -> Reply:
         await self._door.close()

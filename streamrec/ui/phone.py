@@ -7,12 +7,11 @@ come as POST requests. Every path begins with a secret that only the QR code hol
 
 import datetime
 import ipaddress
-import itertools
 import secrets
 import ssl
 import tempfile
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,14 +27,16 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from streamrec.errors import StreamrecError
 from streamrec.ui import guard
 from streamrec.ui.mediapipe import MediaPipe
+from streamrec.ui.phone_names import PhoneNames
 
-MAX_PHONES = 8
-GONE_S = 3.0  # after which a phone's stream name is free for the next
+# A phone is known by a cookie. The port changes with each code, and a page's own storage with it.
+COOKIE = "streamrec-phone"
+COOKIE_S = 400 * 86_400  # the longest that browsers allow; each visit renews it
 _VIRTUAL = ("docker", "br-", "veth", "virbr", "vmnet", "vbox", "utun", "tun", "wg", "tailscale")
 
 
 class Batch(msgspec.Struct):
-    sender: str
+    sender: str  # the page's own identifier, for a browser that keeps no cookies
     frames: list[dict[str, Any]]
 
 
@@ -58,11 +59,13 @@ class Door:
     ) -> None:
         self._send, self._mediapipe, self._given = send, mediapipe, address
         self._runner: web.AppRunner | None = None
-        self._phones: dict[str, tuple[str, float]] = {}  # by stream: its sender, and when heard
         self.invitation: dict[str, Any] | None = None
 
-    async def open(self, address: str | None) -> dict[str, Any]:
-        """The address to visit and its QR code. On another address, the old code stops working."""
+    async def open(self, address: str | None, data: Path) -> dict[str, Any]:
+        """The address to visit and its QR code. On another address, the old code stops working.
+
+        `data` is the daemon's data folder, which remembers the phones' names.
+        """
         if self.invitation and address in (None, self.invitation["address"]):
             return self.invitation
         addresses = [self._given] if self._given else home_addresses()
@@ -71,9 +74,12 @@ class Door:
                 "this computer is not on a home network. Join the phone's Wi-Fi or its hotspot, "
                 "or name an address with --phone-address"
             )
+        names = PhoneNames(data)
         await self.close()
         address, secret = address or addresses[0], secrets.token_urlsafe(16)
-        self._runner = web.AppRunner(self._app(secret), access_log=None, shutdown_timeout=0.5)
+        self._runner = web.AppRunner(
+            self._app(secret, names), access_log=None, shutdown_timeout=0.5
+        )
         await self._runner.setup()
         await web.TCPSite(self._runner, address, 0, ssl_context=_self_signed(address)).start()
         url = f"https://{address}:{self._runner.addresses[0][1]}/{secret}/"
@@ -86,7 +92,7 @@ class Door:
         if runner:
             await runner.cleanup()
 
-    def _app(self, secret: str) -> web.Application:
+    def _app(self, secret: str, names: PhoneNames) -> web.Application:
         @web.middleware
         async def invited(request: web.Request, handler: Handler) -> web.StreamResponse:
             given = request.match_info.get("secret", "").encode(errors="replace")
@@ -95,36 +101,33 @@ class Door:
             return await handler(request)
 
         async def page(request: web.Request) -> web.FileResponse:
-            return guard.static(request.match_info.get("file", "phone.html"))
+            response = guard.static("phone.html")
+            device = request.cookies.get(COOKIE) or secrets.token_urlsafe(16)
+            response.set_cookie(
+                COOKIE, device, max_age=COOKIE_S, secure=True, httponly=True, samesite="Lax"
+            )
+            return response
+
+        async def file(request: web.Request) -> web.FileResponse:
+            return guard.static(request.match_info["file"])
 
         app = web.Application(middlewares=[invited, guard.answering])
         app.add_routes(
             [
                 web.get("/{secret}/", page),
-                web.get("/{secret}/{file}", page),
-                web.post("/{secret}/frames", self._receive),
+                web.get("/{secret}/{file}", file),
+                web.post("/{secret}/frames", partial(self._receive, names)),
                 *self._mediapipe.routes("/{secret}"),
             ]
         )
         return app
 
-    async def _receive(self, request: web.Request) -> web.Response:
+    async def _receive(self, names: PhoneNames, request: web.Request) -> web.Response:
         batch = msgspec.json.decode(await request.read(), type=Batch)
-        stream = self._stream_of(batch.sender)
+        stream = names.of(request.cookies.get(COOKIE) or batch.sender)
         for frame in batch.frames:  # under a name of ours, so that it can pose as nobody else
             self._send(msgspec.json.encode(frame | {"stream": stream}))
         return guard.answer({"stream": stream})
-
-    def _stream_of(self, sender: str) -> str:
-        now = time.monotonic()
-        names = ["phone", *(f"phone-{number}" for number in range(2, MAX_PHONES + 1))]
-        own = (name for name, (its, _) in self._phones.items() if its == sender)
-        free = (n for n in names if n not in self._phones or now - self._phones[n][1] > GONE_S)
-        stream = next(itertools.chain(own, free), None)
-        if stream is None:
-            raise StreamrecError(f"{MAX_PHONES} phones are sending already")
-        self._phones[stream] = sender, now
-        return stream
 
 
 def _self_signed(address: str) -> ssl.SSLContext:

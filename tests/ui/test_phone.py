@@ -40,3 +40,26 @@ def test_a_phone_joins_by_its_code_and_sends_in_si_units(browser):
             page.get_by_role("button", name="Close the network").click()
             phone.wait_for_selector("#state.bad")
             look(phone, "phone-closed")
+
+
+def test_a_name_stays_with_its_phone_through_reloads_and_restarts(browser, tmp_path):
+    def name(phone, url):
+        """What the server calls a phone that opens its page afresh."""
+        with phone.new_page() as page:
+            page.goto(url)
+            batch = "JSON.stringify({sender: crypto.randomUUID(), frames: []})"
+            answer = f"fetch('frames', {{method: 'POST', body: {batch}}}).then(r => r.json())"
+            return page.evaluate(answer)["stream"]
+
+    def names(*phones):
+        with page_server("ui", "--data", tmp_path) as served, opened(browser, served.url) as page:
+            page.get_by_role("button", name="Use a phone").click()
+            page.wait_for_function("document.getElementById('phone-code').naturalWidth > 0")
+            return [name(phone, page.inner_text("#phone-url")) for phone in phones]
+
+    with (
+        browser.new_context(ignore_https_errors=True) as first,
+        browser.new_context(ignore_https_errors=True) as second,
+    ):
+        assert names(first, first) == ["phone", "phone"]
+        assert names(second, first, second) == ["phone-2", "phone", "phone-2"]

@@ -13,6 +13,7 @@ const sender = crypto.randomUUID();
 /** @type {{frame: object, queued: number}[]} */
 let waiting = [];
 let posting = false;
+let slept = 0; // seconds
 /** @type {(() => void) | null} */
 let stopSource = null;
 /** @type {Promise<unknown>} */
@@ -28,10 +29,14 @@ function report(text, className = "") {
 
 /**
  * One request at a time carries all that has gathered since the last.
- * @param {object} frame
+ * @param {object} timed a frame, whose `t` is in the page's clock
  */
-async function send(frame) {
+async function send(timed) {
   const now = performance.now() / 1000;
+  // The page's clock stops while the phone sleeps, which the daemon would take for a slow link.
+  const behind = (Date.now() - performance.timeOrigin) / 1000 - now;
+  if (Math.abs(behind - slept) > 0.1) slept = behind;
+  const frame = { ...timed, t: /** @type {{t: number}} */ (timed).t + slept };
   waiting = [...waiting.filter(({ queued }) => now - queued < MAX_WAIT_S), { frame, queued: now }];
   if (posting) return;
   posting = true;

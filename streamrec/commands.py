@@ -57,6 +57,15 @@ class Word(Command, frozen=True):
     ago: Annotated[float, Meta(ge=0, le=60)] = 0.0
 
 
+class AcceptLag(Command, frozen=True):
+    """Take a stream's present, steady lag as its usual one, so that it is no problem any more.
+
+    Do so only if the sender's clock has paused. On a slow link, old gestures would count as fresh.
+    """
+
+    stream: Name
+
+
 class Record(Command, frozen=True):
     """Record the next seconds of a stream, and keep each repetition in them as an example.
 

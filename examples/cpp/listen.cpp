@@ -19,12 +19,19 @@
 constexpr double max_age_s = 1.0;
 
 // Fields are read by name: those not listed are skipped, and those absent keep these values.
+struct Stream {
+    bool alive = false;
+    std::string problem;
+    MSGPACK_DEFINE_MAP(alive, problem);
+};
+
 struct Message {
     std::string run, stream, label;
     std::uint64_t seq = 0;
     int level = 0;
-    double sent = 0, confidence = 0;
-    MSGPACK_DEFINE_MAP(run, stream, label, seq, level, sent, confidence);
+    double sent = 0, lag = 0, confidence = 0;
+    std::map<std::string, Stream> streams;  // of a status
+    MSGPACK_DEFINE_MAP(run, stream, label, seq, level, sent, lag, confidence, streams);
 };
 
 static double unix_time() {
@@ -42,6 +49,7 @@ int main(int argc, char** argv) {
 
     std::string run;
     std::map<std::string, std::uint64_t> last_seq;
+    std::map<std::string, std::string> problems;
     while (true) {
         std::vector<zmq::message_t> parts;
         if (!zmq::recv_multipart(socket, std::back_inserter(parts))) {
@@ -57,6 +65,13 @@ int main(int argc, char** argv) {
             run = message.run;
             last_seq.clear();
         }
+        // While a stream has a problem, its "stop" may go unheard: halt whatever it steers.
+        for (const auto& [name, stream] : message.streams) {
+            const std::string problem = stream.alive ? stream.problem : "it is not sending";
+            if (problem != problems[name])
+                std::cout << name << ": " << (problem.empty() ? "live" : problem) << std::endl;
+            problems[name] = problem;
+        }
         if (topic == "status/") continue;
 
         auto& last = last_seq[topic];
@@ -66,7 +81,7 @@ int main(int argc, char** argv) {
 
         if (message.level == 0)
             std::cout << "released " << message.label << " by " << message.stream << std::endl;
-        else if (unix_time() - message.sent > max_age_s)
+        else if (unix_time() - message.sent + message.lag > max_age_s)
             std::cout << "too old: " << topic << std::endl;
         else
             std::cout << "L" << message.level << " " << message.label << " by " << message.stream

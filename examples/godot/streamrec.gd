@@ -147,6 +147,10 @@ func _text(reader):
 
 
 func _dispatch(m, fresh):
+	if m.size() >= 2 and m[0] == "/streamrec/held" and str(m[1]) == stream:
+		for label in held.keys():
+			if m.find(label, 2) < 0:  # its release was lost
+				_release(label)
 	if m.size() < 3:
 		return
 	if m[0] == "/streamrec/heartbeat":

@@ -149,6 +149,8 @@ public class StreamrecBridge : MonoBehaviour
         if (address == "/streamrec/heartbeat") Beat(S(0), F(1) != 0);
         if (S(0) != stream) return;
         if (address == "/streamrec/release") Release(S(1));
+        if (address == "/streamrec/held")  // a pose that is not listed has lost its release
+            foreach (string pose in held.Except(a.Skip(1).OfType<string>()).ToArray()) Release(pose);
         if (address == "/streamrec/health") Report(F(1) != 0, S(2));
         if (address == "/streamrec/stroke")  // each stroke is answered, if late then with none
             onStroke.Invoke(fresh

@@ -34,7 +34,7 @@ _ROOM_M = 20.0  # no performer's joints are this far apart, nor does one cross i
 _AWAY_M = 50.0  # nor is one this far from the origin
 _ON_FLOOR_M = (-0.1, 0.2)  # the height of the lowest joint
 _TOUCHING_M = 0.08
-_ASKEW, _UPRIGHT = 0.6, 0.9  # cosines of the angle from the vertical
+_ASKEW, _ALONG, _UPRIGHT = 0.6, 0.8, 0.9  # cosines of the angle from the vertical
 _DIRECTIONS = {
     f"{sign}{letter}": np.eye(3)[axis] * (-1 if sign else 1)
     for sign in ("", "-")
@@ -137,7 +137,9 @@ class Stature:
                 return Finding(assumed)
             # Only a floor is touched all the time, as a person goes from standing to lying.
             lowest = np.abs(np.fmin.reduce(points @ _DIRECTIONS[other], axis=1))
-            if _quantile(lowest, 0.95) < _TOUCHING_M or (aloft and shares[other] > shares[assumed]):
+            if _quantile(lowest, 0.95) < _TOUCHING_M or (
+                aloft and shares[other] >= shares[assumed]
+            ):
                 return Finding(other)
             return Finding(assumed) if shares[assumed] else Finding(other, sure=not stated)
         stands = _on_floor(points, best)
@@ -146,6 +148,14 @@ class Stature:
         if best.endswith("x"):  # hardly any system has X up
             return Finding(best if stands and not stated else assumed)
         return Finding(best, sure=(aloft and best[-1] != assumed[-1]) or not stated)
+
+    def bearing(self) -> str:
+        """The axis, such as "z" or "-y", along which the body points from its feet to its head.
+
+        It is "" if the body is askew or untracked. Unlike `up`, this is quick and seeks no floor.
+        """
+        line = normalise(self._lines().sum(axis=0))
+        return next((axis for axis, way in _DIRECTIONS.items() if line @ way > _ALONG), "")
 
     def _up_by_height(self, points: Array, assumed: str, stated: bool) -> Finding:
         """For joints that show no upright body: only their heights above the floor can tell."""

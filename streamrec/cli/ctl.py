@@ -63,6 +63,7 @@ def _lines(report: dict[str, Any]) -> list[str]:
             f"{stream['fps']:.0f} fps" if stream["alive"] else f"silent for {stream['age']:.0f} s"
         )
         counts = _counts(stream, "processed lost late duplicate shed unusable")
+        counts += f", {stream['lag']:.1f} s late" if stream["alive"] and stream["lag_step"] else ""
         untracked = ", ".join(stream["untracked"])
         lines.append(f"stream {name}: {state}{counts}{untracked and '; not tracked: '}{untracked}")
     return lines

@@ -16,7 +16,7 @@ from streamrec.client.messages import Disconnected, Health, Message, Missed, Res
 from streamrec.errors import StreamrecError
 from streamrec.events import Event, Release
 from streamrec.language.names import loose
-from streamrec.protocol.wire import State, Status
+from streamrec.protocol.wire import Repertoire, State, Status
 
 TOPICS = ("l1", "l2", "l3", "release", "state", "status")  # that the client must subscribe to
 SILENCE_S = 0.5  # without a processed frame; the client's own notices take seconds
@@ -73,8 +73,10 @@ class Steering:
         self._running: dict[str, _Running] = {}
         self._held_stops: set[str] = set()
         self._obeyed: dict[str, Event] = {}  # the last of each command
+        self.interruptions = 0  # times that a command may have gone unheard, though all seems well
+        self._frame: State | None = None  # the newest, which was heard at `_frame_at`
         self._frame_at = -math.inf
-        self._unstoppable = ""
+        self._problem = ""  # of the stream, going by the last status
 
     @classmethod
     def load(cls, path: str | PathLike[str], stream: str, silence_s: float = SILENCE_S) -> Self:
@@ -94,23 +96,37 @@ class Steering:
             raise StreamrecError(f"{path}: {error}") from error
 
     def hear(self, message: Message, now: float) -> None:
+        """Take a message at `now`, on a monotonic clock. It may have waited for a busy caller."""
         match message:
             case State(stream=self._stream):
-                self._frame_at = now
+                if self._frame and self._has_gap(self._frame, message):
+                    self.interruptions += 1
+                    self._halt("a gap in the frames")
+                self._frame, self._frame_at = message, now
             case Event(stream=self._stream):
                 self._obey(message, now)
             case Release(stream=self._stream):
                 self._held_stops.discard(_key(message.label))
                 if self._running.pop(_key(message.label), None):
                     self.cause = f"{message.label} released"
-            case Missed() | Stale() | Restarted() | Disconnected():
+            case Missed() | Stale() | Restarted():
+                self.interruptions += 1
                 self._halt(str(message))
-            case Status():
-                self._unstoppable = self._why_unstoppable(message)
+            case Disconnected():
+                self._halt(str(message))
+            case Status() if stream := message.streams.get(self._stream):
+                repertoire = stream.repertoire or message.repertoire
+                self._problem = stream.problem or self._why_unstoppable(repertoire)
+                if self._problem or not stream.alive:
+                    self._halt(self._problem or Health.NO_SENSOR.value)
 
     def velocity(self, health: Health, now: float) -> Velocity:
-        silent = "no frames" if now - self._frame_at > self._silence_s else ""
-        self.fault = health.value if health is not Health.LIVE else self._unstoppable or silent
+        """The velocity to drive at `now`, given the client's `health` for the stream."""
+        if health is Health.LIVE:
+            silent = now - self._frame_at > self._silence_s
+            self.fault = self._problem or ("no frames" if silent else "")
+        else:
+            self.fault = (health is Health.UNUSABLE and self._problem) or health.value
         if self.fault:
             self._halt(self.fault)
         for key in [key for key, running in self._running.items() if now >= running.until]:
@@ -128,7 +144,7 @@ class Steering:
             self._obeyed[key] = event
             self._held_stops |= {key} if event.held else set()
             self._halt(event.label)
-        elif not self._held_stops and not self._is_overtaken(key, event):
+        elif not (self._problem or self._held_stops or self._is_overtaken(key, event)):
             self._obeyed[key] = event
             kept = {k: run for k, run in self._running.items() if run.held and k != key}
             self._running = kept | {key: _Running(drive.velocity, event.held, now + drive.seconds)}
@@ -144,21 +160,32 @@ class Steering:
                     return True
         return False
 
+    def _has_gap(self, before: State, after: State) -> bool:
+        """Judged by the sender's clock and the daemon's, since a backlog is heard all at once."""
+        in_time = 0 <= after.t - before.t <= self._silence_s
+        return not in_time or after.sent - before.sent > self._silence_s
+
     def _halt(self, cause: str) -> None:
         self._running, self.cause = {}, cause
 
-    def _why_unstoppable(self, status: Status) -> str:
+    def _why_unstoppable(self, repertoire: Repertoire) -> str:
         """A stop that is misspelt, not yet taught or switched off would never come."""
-        stream = status.streams.get(self._stream)
-        if stream is None or not self._endless:
+        if not self._endless:
             return ""
-        if stream.active is None and stream.model != status.model:
-            return ""  # the status does not list the gestures of a stream's own model
-        known = set(map(_key, status.labels if stream.active is None else stream.active))
-        if any(key in known or drive.level in (2, 3) for key, drive in self._stops.items()):
-            return ""
+        gestures, patterns = (
+            set(map(_key, repertoire.gestures)),
+            set(map(_key, repertoire.patterns)),
+        )
+        words = set(_key(" ".join(repertoire.words)).split())
+        for key, drive in self._stops.items():
+            if (
+                (drive.level in (None, 1) and key in gestures)
+                or (drive.level in (None, 2) and key in patterns)
+                or (drive.level == 3 and words.issuperset(key.split()))
+            ):
+                return ""
         stops = " or ".join(map(repr, self._stops))
-        return f"no active gesture is called {stops}; for a pattern, add level = 2"
+        return f"no active gesture or pattern is called {stops}; for a sentence, add level = 3"
 
 
 def _key(label: str) -> str:

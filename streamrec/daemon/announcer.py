@@ -62,12 +62,12 @@ class Announcer:
                 self._send(item, lag)
             elif isinstance(item, Event):
                 self.stale, self.stale_at = self.stale + 1, self._outlets.clock()
-                self._outlets.publisher.announce("stale", item, lag)
+                self._outlets.publisher.announce("stale", item, lag, self._order.lag.step)
                 if item.held:
                     self.withheld[item.label] = item
 
     def _send(self, item: Announcement, lag: float) -> None:
-        self._outlets.publisher.announce(kind := kind_of(item), item, lag)
+        self._outlets.publisher.announce(kind := kind_of(item), item, lag, self._order.lag.step)
         for sink in self._outlets.osc:
             sink.announce(item)
         if kind in self.published:
@@ -90,7 +90,7 @@ class Announcer:
             self.announce([replace(event, t=t, held=False)])
         found = (event.label, event.confidence) if event and stale == self.stale else (None, 0.0)
         stroke = wire.Stroke(self._stream, found[0], start, end, t, found[1])
-        self._outlets.publisher.announce("stroke", stroke, self.lag(t))
+        self._outlets.publisher.announce("stroke", stroke, self.lag(t), self._order.lag.step)
         for sink in self._outlets.osc:
             sink.stroke(stroke)
 

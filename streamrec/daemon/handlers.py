@@ -27,12 +27,13 @@ from streamrec.errors import StreamrecError
 from streamrec.files import write_recording
 from streamrec.files.checks import clean_name
 from streamrec.frames import Frame
+from streamrec.model import Model
 from streamrec.model.summary import mirrored
 from streamrec.protocol import wire
 from streamrec.recording import IGNORE, Recording
 from streamrec.store import retraining
 from streamrec.store.deleted import Bin
-from streamrec.store.library import Library
+from streamrec.store.library import Library, is_personal
 from streamrec.store.take import NoExample, joined
 
 T = TypeVar("T")
@@ -80,6 +81,9 @@ class Handlers:
         stream.word(command.text, t)
         return {"t": t}
 
+    def accept_lag(self, command: commands.AcceptLag) -> Reply:
+        return {"accepted": self.streams.find(command.stream).order.lag.accept()}
+
     def record(self, command: commands.Record) -> Work:
         stream = self.streams.find(command.stream)
         if stream.problem:
@@ -89,10 +93,11 @@ class Handlers:
         self._warm_up()
         lead: list[Frame] = []
         with suppress(StreamrecError):  # none are kept
-            lead = stream.frames(stream.t - command.lead, inf) if command.lead else []
+            if command.lead:
+                lead = list(stream.past(stream.t - command.lead, inf).frames(stream.name))
 
         def save() -> Recording:
-            recording = stream.recording(_leading(lead, take.frames))
+            recording = stream.as_example(joined(_leading(lead, take.frames)))
             write_recording(recording, path)
             return recording
 
@@ -264,7 +269,7 @@ class Handlers:
         origin = stream.t if command.relative else 0.0
         start = -inf if command.start is None else origin + command.start
         end = inf if command.end is None else origin + command.end
-        return _result(self.jobs.in_thread(stream.recording, stream.frames(start, end)))
+        return _result(self.jobs.in_thread(stream.as_example, stream.past(start, end)))
 
     def _keep(self, command: Keeping, *arguments: Any, whole: bool = False) -> Work:
         model = self.roster.model(command.stream)
@@ -279,23 +284,58 @@ class Handlers:
         """Train if asked to. The change holds even if that fails."""
         if not command.train:
             return changed
-        shared = isinstance(command, Keeping) and not command.personal
         try:
-            return (yield from self._retrain(None if shared else command.stream)) | changed
+            return (yield from self._retrain_affected(command, changed)) | changed
         except StreamrecError as error:
             return changed | {"untrained": str(error)}
 
-    def _retrain(self, stream: str | None, **changes: Any) -> Work:
-        """One at a time, as each starts from the model that the last has left."""
+    def _retrain_affected(self, command: Keeping | Editing, changed: Reply) -> Work:
+        """An edit in a stream's name may have touched examples that everybody's model uses too."""
+        stream = command.stream
+        if isinstance(command, Keeping):
+            return (yield from self._retrain(stream if command.personal else None))
+        ids = *changed["removed"], *changed["examples"]
+        if stream and self.roster.model(None) and not all(map(is_personal, ids)):
+            yield from self._retrain(None, skipping=stream)
+        return (yield from self._retrain(stream))
+
+    def _retrain(self, stream: str | None, skipping: str | None = None, **changes: Any) -> Work:
+        """One at a time, as each starts from the model that the last has left.
+
+        Personal models are made of everybody's examples too, so they follow everybody's model.
+        """
         while not self._training.done():
             yield self._training
         self._training = Future()
         try:
-            trained = yield from self._library(stream, retraining.retrain, **changes)
-            yield from self._change_model(trained["model"] or NO_MODEL, stream)
+            before = self.roster.model(stream)
+            trained = yield from self._train(stream, changes)
+            if stream is None:
+                self._begin_hand_over()  # nobody waits for another's model
+                for name in self.roster.personal_streams():
+                    if name != skipping:
+                        trained["advice"] += yield from self._follow(name, before, changes)
         finally:
             self._training.set_result(None)
         return trained | (yield from self._hand_over(stream))
+
+    def _train(self, stream: str | None, changes: dict[str, Any]) -> Work:
+        trained = yield from self._library(stream, retraining.retrain, **changes)
+        yield from self._change_model(trained["model"] or NO_MODEL, stream)
+        return trained
+
+    def _follow(
+        self, stream: str, before: Model | None, changes: dict[str, Any]
+    ) -> Generator[Future[Any], None, list[str]]:
+        """Retrain a personal model after everybody's, which was `before`. Returns any advice."""
+        own = self.roster.model(stream)
+        if own and before and own.vocabulary.text != before.vocabulary.text:
+            changes = changes | {"vocabulary": None}  # it keeps its own
+        try:
+            yield from self._train(stream, changes)
+        except (StreamrecError, OSError) as error:
+            return [self.roster.drop_personal(stream, error)]
+        return []
 
     def _serve(self, path: str | None, stream: str | None) -> Work:
         yield from self._change_model(path, stream)
@@ -309,11 +349,14 @@ class Handlers:
             model = yield from _result(self.jobs.in_thread(self.roster.load, path))
         self.roster.serve(stream, path, model)
 
-    def _hand_over(self, stream: str | None) -> Work:
+    def _begin_hand_over(self) -> None:
         self.streams.swapping = dict.fromkeys(self.streams.by_name.values())
         now = self.now()
         if all(each.alive == self.streams.is_sending(each, now) for each in self.streams.swapping):
             self.streams.hand_over(now)  # else a round of chores must first find out who is alive
+
+    def _hand_over(self, stream: str | None) -> Work:
+        self._begin_hand_over()
         while self.streams.swapping:  # `Streams.tend` hands the rest over
             yield NEXT_TURN
         served = self.roster.model(stream)

@@ -48,7 +48,7 @@ class Health:
     ) -> None:
         self._sources, self._streams, self._roster = sources, streams, roster
         self._control, self._started = control, now
-        self._told = -inf
+        self._told, self._changes = -inf, roster.changes
         self._reports: dict[str, wire.StreamStatus] = {}  # the stalest first
         self._windows: dict[str, _Window] = {}
         self._troubled: dict[str, str] = {}
@@ -59,17 +59,25 @@ class Health:
     def watch(self, changed: Sequence[Stream], now: float, heeded: bool) -> bool:
         """Look for trouble, and log what is new. True if subscribers should hear at once.
 
-        While the status is `heeded`, no report is over a second old.
+        While the status is `heeded`, no report is over a second old. A stream that a subscriber
+        follows by name is looked at every time, since a robot may be steered by it.
         """
+        streams = self._streams.by_name
         stalest = itertools.islice(self._reports, max(SHARE, heeded * len(self._reports) // 10))
-        self.refresh([*changed, *(self._streams.by_name[name] for name in stalest)], now)
+        followed = [stream for stream in streams.values() if stream.followed]
+        before = [self._troubled.get(stream.name) for stream in followed]
+        self.refresh(dict.fromkeys([*changed, *followed, *(streams[n] for n in stalest)]), now)
+        urgent = before != [self._troubled.get(stream.name) for stream in followed]
+        urgent |= any(stream.followed or len(self._reports) <= SHARE for stream in changed)
+        urgent |= self._changes != self._roster.changes  # a stop may have been switched off
+        self._changes = self._roster.changes
         earlier, self._problems = self._problems, self._find_problems(now)
         for problem in self._problems:
             if problem not in earlier:
                 log.warning("%s", problem)
         if earlier and not self._problems:
             log.info("all is well again")
-        return earlier != self._problems or (bool(changed) and len(self._reports) <= SHARE)
+        return urgent or earlier != self._problems
 
     def refresh(self, streams: Iterable[Stream], now: float) -> None:
         for stream in streams:
@@ -106,6 +114,7 @@ class Health:
             sources=[wire.SourceStatus(s.url, **vars(s.health())) for s in self._sources],
             streams=self._reports,
             data=str(self._roster.folder.root),
+            repertoire=self._roster.repertoire(None),
         )
 
     def _find_problems(self, now: float) -> list[str]:
@@ -149,13 +158,31 @@ class Health:
             return "its `t` stands still or keeps jumping; send seconds, or leave `t` out"
         if now - stream.shed_at < TROUBLED_S:
             return "the daemon is overloaded, and has dropped its frames"
-        if _lag(stream) > self._streams.config.max_lag_s or now - stream.out.stale_at < TROUBLED_S:
+        max_lag_s = self._streams.config.max_lag_s
+        if stream.order.lag.step > max_lag_s / 2 and _lag(stream) > max_lag_s:
+            return (
+                "its frames come steadily later than they did, going by their `t`, so its gestures "
+                "may be old. Mend the link; or, if the sender's clock has only paused, send the "
+                "command `accept_lag`"
+            )
+        if _lag(stream) > max_lag_s or now - stream.out.stale_at < TROUBLED_S:
             return (
                 "its frames come late, going by their `t`, so its gestures count as stale; check "
                 "the link, and that `t` keeps to real time"
             )
         if stream.order.sparse >= 3:
             return "its frames are over half a second apart; send 15 or more a second"
+        if stream.model and stream.order.rate.is_too_low(stream.order.t):
+            return (
+                f"it sends under {1 / stream.order.rate.longest_s:.2g} frames a second, which is "
+                f"too slow for a model that was taught at {stream.model.rate:.0f}; check the "
+                "sender and the link"
+            )
+        if stream.stroke_waiting_s() > max_lag_s:
+            return (
+                "`stroke` is still true after a gesture has ended, so its gestures are held back; "
+                "send it only while the trigger is held"
+            )
         return stream.misfit if stream.model else UNTAUGHT
 
     def _report(self, stream: Stream, now: float) -> wire.StreamStatus:
@@ -164,11 +191,14 @@ class Health:
         problem, unseen, untracked = self._deafness(stream, window, now), {}, []
         if recognizer and stream.model and stream.layout and alive and not problem:
             untracked, unseen = recognizer.untracked(), recognizer.unseen()
-            if unseen and len(untracked) == stream.model.layout.parts:
-                problem = "it sends frames, but nothing in them is tracked; check the sensors"
-            elif unseen:
+            if unseen:
                 causes = "; ".join(dict.fromkeys(unseen.values()))
                 problem = f"{listed(list(unseen))} could not be recognised now: {causes}"
+            if unseen and len(untracked) == stream.model.layout.parts:
+                problem = (
+                    f"it sends frames, but nothing in them is tracked ({causes}); check the sensors"
+                )
+        repertoire = self._roster.repertoire(stream.name)
         return wire.StreamStatus(
             frames=order.frames,
             processed=stream.processed,
@@ -192,14 +222,16 @@ class Health:
             unseen=unseen,
             clock=order.timebase.unit,
             lag=_lag(stream),
+            lag_step=order.lag.step,
             stale=stream.out.stale,
+            repertoire=None if repertoire == self._roster.repertoire(None) else repertoire,
         )
 
 
 def _lag(stream: Stream) -> float:
-    return (
-        stream.order.lag.of(stream.order.t, stream.order.arrival) if stream.order.t > -inf else 0.0
-    )
+    """How much later its newest frame came than its frames did before any step."""
+    order = stream.order
+    return order.lag.step + order.lag.of(order.t, order.arrival) if order.t > -inf else 0.0
 
 
 def _total(counts: Sequence[wire.FrameCounts]) -> wire.FrameCounts:

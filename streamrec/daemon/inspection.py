@@ -2,6 +2,9 @@
 
 A stream is inspected whenever it begins afresh, until some frames in a row have fitted. Another
 unit or up axis is converted where the body leaves no doubt. All else becomes the stream's problem.
+
+Someone who lies down can pass for someone who stands in a world with another up axis. So the up
+axis of a body's joints is watched for as long as the stream sends, and may be revised.
 """
 
 from __future__ import annotations
@@ -9,9 +12,9 @@ from __future__ import annotations
 import logging
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from math import inf
 from typing import NamedTuple
@@ -19,20 +22,22 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from streamrec.body.axes import Axes
 from streamrec.body.resemblance import Postures, as_model
 from streamrec.body.stature import Misfit, Stature, misfit
+from streamrec.daemon.conversion import Conversion
 from streamrec.daemon.jobs import Jobs
 from streamrec.daemon.stream import Stream
 from streamrec.errors import StreamrecError
 from streamrec.frames import Frame, Layout
 from streamrec.model import Model
 from streamrec.recording import Recording
+from streamrec.store.take import joined
 
 log = logging.getLogger(__name__)
 
 SLICE_S = 0.0007  # of each round of chores
 PAUSE_S = 0.3  # between two looks at one stream
+WATCH_PAUSE_S = 0.5  # the same, once it has passed
 FITS = 3
 FITS_WITHOUT_BONES = 100  # since a lone point shows its unit only while it moves
 SAMPLES = 6
@@ -57,6 +62,9 @@ class _Case:
     frames: deque[Frame] = field(default_factory=partial(deque, maxlen=SAMPLES))
     due: float = -inf
     fits: int = 0
+    first: Sequence[Frame] = ()  # the frames with which it passed
+    first_up: str = "z"  # the up axis that they showed
+    newest_up: str = ""  # along which the body has pointed in the newest `fits` frames since
 
 
 class Inspector:
@@ -64,6 +72,7 @@ class Inspector:
         self._jobs = jobs
         self._bodies: WeakKeyDictionary[Model, Future[_Body]] = WeakKeyDictionary()
         self._cases: dict[Stream, _Case] = {}  # in the order of their turns
+        self._watched: dict[Stream, _Case] = {}  # the same for those that have passed
 
     def body(self, model: Model) -> Future[_Body]:
         """Reading a model's examples is slow, so it is done once, and not in the loop."""
@@ -72,22 +81,25 @@ class Inspector:
         return self._bodies[model]
 
     def open(self, stream: Stream) -> None:
+        self._watched.pop(stream, None)
         self._cases[stream] = _Case()
 
     def close(self, stream: Stream) -> None:
         self._cases.pop(stream, None)
+        self._watched.pop(stream, None)
 
     def work(self, now: float) -> None:
         until = time.perf_counter() + SLICE_S
-        for _ in range(len(self._cases)):
-            case = self._cases.pop(stream := next(iter(self._cases)))
-            if now < case.due or not self._look(stream, case, now):
-                self._cases[stream] = case
-            if time.perf_counter() > until:
-                return
+        for cases, look in ((self._cases, self._look), (self._watched, self._watch)):
+            for _ in range(len(cases)):
+                case = cases.pop(stream := next(iter(cases)))
+                if now < case.due or not look(stream, case, now):
+                    cases[stream] = case
+                if time.perf_counter() > until:
+                    return
 
     def _look(self, stream: Stream, case: _Case, now: float) -> bool:
-        """True once the stream needs no more looks."""
+        """True once the stream has passed, or needs no more looks for another reason."""
         frame, model = stream.order.last, stream.model
         measured = self.body(model) if model else None
         if (measured and not measured.done()) or (case.frames and case.frames[-1] is frame):
@@ -97,7 +109,7 @@ class Inspector:
         case.frames.append(frame)
         case.due = now + PAUSE_S
         try:
-            body, sample = measured.result() if measured else None, stream.recording(case.frames)
+            body, sample = measured.result() if measured else None, _sample(stream, case.frames)
             with np.errstate(all="ignore"):
                 problem, has_bones = _examine(stream, sample, frame.layout, body)
         except (StreamrecError, OSError):  # as when it lacks parts, which the recogniser reports
@@ -107,7 +119,54 @@ class Inspector:
         case.fits = 0 if problem else case.fits + 1
         if problem or case.fits >= (FITS if has_bones else FITS_WITHOUT_BONES):
             stream.misfit = problem
-        return has_bones and case.fits >= FITS
+        passed = has_bones and case.fits >= FITS
+        if passed and sample.layout.joints:
+            first = list(case.frames)[-FITS:]
+            self._watched[stream] = _Case(deque(first, FITS), case.due, 0, first, _up(stream))
+        return passed
+
+    @np.errstate(all="ignore")
+    def _watch(self, stream: Stream, case: _Case, now: float) -> bool:
+        """Revise the up axis if several frames in a row show another. True ends the watch."""
+        frame, model = stream.order.last, stream.model
+        measured = self.body(model) if model else None
+        case.due = now + WATCH_PAUSE_S
+        if (measured and not measured.done()) or case.frames[-1] is frame:
+            return not stream.alive
+        if frame.layout is not case.first[0].layout:
+            return True
+        case.frames.append(frame)
+        positions = joined([frame]).positions.astype(float)
+        up = Stature(stream.named(frame.layout).joints, positions).bearing()
+        case.fits = case.fits + 1 if up == case.newest_up else 1
+        case.newest_up = up
+        if up in ("", _up(stream)) or case.fits < FITS:
+            return False
+        # Seen together, standing and lying can show where the floor is. Where they do not, Z is up.
+        evidence = case.frames if up == case.first_up else [*case.first, *case.frames]
+        try:
+            examples = measured.result().stature if measured else None
+            found = misfit(Stature.of(_sample(stream, evidence)), examples)
+        except (StreamrecError, OSError):  # it is inspected afresh once that has been mended
+            return True
+        if (found.up == up and _is_convertible(found, stream)) if found else up == "z":
+            log.info("stream %r: %s is taken for up from now on", stream.name, up.upper())
+            stream.convert(Conversion(found, frame.layout) if found else None)
+        return False
+
+
+def _sample(stream: Stream, frames: Iterable[Frame]) -> Recording:
+    return stream.as_example(joined(list(frames)))
+
+
+def _up(stream: Stream) -> str:
+    return stream.conversion.up if stream.conversion else "z"
+
+
+def _is_convertible(found: Misfit, stream: Stream) -> bool:
+    """Which way a sensor's own axes point depends on the device, so only its driver can turn it."""
+    used = stream.model.layout if stream.model else stream.order.last.layout
+    return found.sure and (found.up == "z" or not used.sensors)
 
 
 @np.errstate(all="ignore")
@@ -136,11 +195,10 @@ def _examine(
         # One posture may be unlike the examples' by chance.
         if not any(names) and len(used.t) >= FITS and body.postures.jumbled(used):
             return JUMBLED, True
-    # Which way a sensor's own axes point depends on the device, so only its driver can turn them.
-    if found and found.sure and (found.up == "z" or not used.layout.sensors):
+    if found and _is_convertible(found, stream):
         if not stream.conversion:
             log.info("stream %r: %s, which is converted", stream.name, found.cause)
-        stream.convert(_conversion(found.axes, sent))
+        stream.convert(Conversion(found, sent))
         return "", True
     if has_bones:
         stream.convert(None)
@@ -152,16 +210,3 @@ def _remedy(found: Misfit) -> str:
     if found.up == "z":
         return f"{found.cause}; {unit}"
     return TURNED.format(cause=found.cause) + (f". Also {unit}" if found.unit != "m" else "")
-
-
-def _conversion(axes: Axes, layout: Layout) -> Callable[[Frame], Frame]:
-    index, factor = axes.gather(layout)
-
-    def convert(frame: Frame) -> Frame:
-        if frame.layout is not layout:
-            return frame
-        with np.errstate(all="ignore"):
-            values = np.frombuffer(frame.values, "<f4")[index] * factor
-        return replace(frame, values=values.tobytes())
-
-    return convert

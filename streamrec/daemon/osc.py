@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import socket
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from streamrec.daemon.sinks import kind_of
@@ -12,7 +12,20 @@ from streamrec.errors import StreamrecError
 from streamrec.events import Announcement, Event, Release
 from streamrec.protocol import wire
 
-MAX_STREAMS = 32  # whose health follows a heartbeat
+# After a heartbeat come the reports of so many streams that have changed, and of as many others in
+# turn. More at once could overflow the receiver's buffer.
+MAX_STREAMS = 32
+
+
+class _Report(NamedTuple):
+    problem: str
+    held: tuple[str, ...]
+    releases: int  # so far, which shows a pose that has come and gone between two reports
+
+    @classmethod
+    def of(cls, stream: wire.StreamStatus) -> _Report:
+        problem = stream.problem or ("" if stream.alive else "it is not sending")
+        return cls(problem, tuple(stream.held), stream.published["release"])
 
 
 class OscSink:
@@ -33,6 +46,7 @@ class OscSink:
         family, self._address = found[0][0], found[0][4]
         self._socket = socket.socket(family, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
+        self._reported: dict[str, _Report] = {}  # the least recent first
 
     def announce(self, item: Announcement) -> None:
         if isinstance(item, Release):
@@ -59,11 +73,18 @@ class OscSink:
         self._send("progress", stream, label, float(progress), float(confidence))
 
     def heartbeat(self, run: str, status: wire.Status) -> None:
+        """Send the heartbeat, then streams' health and held poses, in case a message was lost."""
         self._send("heartbeat", run, int(status.healthy))
-        streams = sorted(status.streams.items(), key=lambda item: (not item[1].alive, item[0]))
-        for name, stream in itertools.islice(streams, MAX_STREAMS):
-            problem = stream.problem or ("" if stream.alive else "it is not sending")
-            self._send("health", name, int(not problem), problem)
+        streams = status.streams
+        self._reported = reported = {n: r for n, r in self._reported.items() if n in streams}
+        in_turn = [*(name for name in streams if name not in reported), *reported]
+        reports = {name: _Report.of(streams[name]) for name in in_turn}
+        changed = [name for name, before in reported.items() if reports[name] != before]
+        for name in dict.fromkeys(changed[:MAX_STREAMS] + in_turn[:MAX_STREAMS]):
+            reported.pop(name, None)
+            reported[name] = report = reports[name]
+            self._send("health", name, int(not report.problem), report.problem)
+            self._send("held", name, *report.held)
 
     def _send(self, kind: str, *arguments: str | float) -> None:
         # NUL would end an OSC string.

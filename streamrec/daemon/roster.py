@@ -7,6 +7,7 @@ daemon: see `choices`.
 from __future__ import annotations
 
 import logging
+import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -20,15 +21,17 @@ from streamrec.daemon.choices import NO_MODEL, NOTHING, ChoiceFiles, Choices, ca
 from streamrec.daemon.config import Choice, Config
 from streamrec.daemon.jobs import Jobs
 from streamrec.errors import StreamrecError
-from streamrec.language.names import hint
+from streamrec.language.names import exact, hint
 from streamrec.limits import MAX_STREAMS
 from streamrec.model import Model
 from streamrec.model.examples import Identities, renames
 from streamrec.model.file import Outdated
+from streamrec.protocol.wire import Repertoire
 from streamrec.recognition.recognizer import Recognizer, warm_up
 from streamrec.settings import Settings
 from streamrec.store.folder import DataFolder
-from streamrec.store.retraining import upgrade
+from streamrec.store.library import Library
+from streamrec.store.retraining import retrain, upgrade
 
 log = logging.getLogger(__name__)
 
@@ -50,16 +53,27 @@ def load_model(path: str, progress: Callable[[str], None] = lambda _: None) -> M
     return model
 
 
+def _repertoire(model: Model, active: list[str] | None) -> Repertoire:
+    gestures, vocabulary = model.labels if active is None else tuple(active), model.vocabulary
+    motions = set(map(exact, gestures))
+    patterns = [name for name, p in vocabulary.patterns.items() if motions.issuperset(p.motions)]
+    known = {*motions, *patterns, *vocabulary.spoken}
+    return Repertoire(gestures, tuple(patterns), tuple(w for w in vocabulary.words if w in known))
+
+
 class Roster:
     def __init__(self, config: Config, progress: Callable[[str], None] = lambda _: None) -> None:
         self.folder = DataFolder(Path(config.data).absolute())
         self._files = ChoiceFiles(config, self.folder)
         self.choices = self._files.configured
+        self.changes = 0  # counts the commands that have changed a choice
+        self._repertoires: dict[str | None, Repertoire] = {}
         self._models = {path: load_model(path, progress) for path in self._paths()}
         for stream in (None, *config.streams):
             own = self.choice(stream)
             self.check([*(own.active or ()), *own.off, *own.gesture_sensitivity], stream)
         self.choices, self._identities = self._files.resume(self._served)
+        self._retrain_stale(progress)
         try:
             self._models = {
                 p: self._models.get(p) or load_model(p, progress) for p in self._paths()
@@ -68,6 +82,48 @@ class Roster:
             raise cannot_resume(error, self._files.resumed) from None
         if self._identities:
             self._follow_renames()
+
+    def _retrain_stale(self, progress: Callable[[str], None]) -> None:
+        """Retrain the personal models that are older than everybody's, as after `teach`."""
+        shared = self.model_path(None)
+        for stream in self.personal_streams():
+            path = self.model_path(stream)
+            if not (os.path.isfile(path) and os.path.isfile(shared)):
+                continue
+            if os.path.getmtime(path) >= os.path.getmtime(shared):
+                continue
+            progress(f"retraining the personal model of {stream!r}")
+            # Examples are those of everybody's model, unless the settings give the stream another.
+            library = Library(self.folder.root, self.first_model_path(stream) or shared, stream)
+            self._models.pop(path, None)
+            try:
+                with closing(Jobs()) as jobs:
+                    trained = jobs.in_process(retrain, library, settings_of=Path(path)).result()
+                self.choose(stream, model=trained["model"] or NO_MODEL)
+            except (StreamrecError, OSError) as error:
+                self.drop_personal(stream, error)
+
+    def personal_streams(self) -> list[str]:
+        """The streams whose model `retrain` has made from everybody's examples and their own."""
+        return [
+            stream
+            for stream, choice in self.choices.streams.items()
+            if choice.model
+            and (
+                choice.model == NO_MODEL
+                or Path(choice.model).resolve() == self.folder.personal(stream).model_path.resolve()
+            )
+        ]
+
+    def drop_personal(self, stream: str, error: Exception) -> str:
+        """Serve everybody's model in place of a stale one, which might lack a stop. Returns why."""
+        self.choose(stream, model=None)
+        reason = (
+            f"{stream!r} gets everybody's model until `retrain` with that stream succeeds, since "
+            f"its own could not be retrained: {error}"
+        )
+        log.warning("%s", reason)
+        return reason
 
     def _paths(self) -> set[str]:
         choices = self.choices.everybody, *self.choices.streams.values()
@@ -124,6 +180,15 @@ class Roster:
             if all(label not in c.off and (c.active is None or label in c.active) for c in limits)
         ]
 
+    def repertoire(self, stream: str | None) -> Repertoire:
+        """The gestures, patterns and words that the stream could have announced."""
+        stream = stream if stream in self.choices.streams else None
+        if stream not in self._repertoires:
+            model = self.model(stream)
+            found = _repertoire(model, self.active(stream)) if model else Repertoire()
+            self._repertoires[stream] = found
+        return self._repertoires[stream]
+
     def apply(self, recognizer: Recognizer, model: Model, stream: str) -> None:
         """Give a recogniser of `model` the stream's gestures and sensitivities."""
         choices = self.choice(None), self.choice(stream)
@@ -147,6 +212,8 @@ class Roster:
                 )
 
     def choose(self, stream: str | None, **changes: Any) -> None:
+        self.changes += 1
+        self._repertoires.clear()
         choice, streams = replace(self.choice(stream), **changes), self.choices.streams
         if stream is None:
             self.choices = Choices(choice, streams)

@@ -69,7 +69,9 @@ class Publisher:
         self._send(topic, _MORE)
         self._send(body, 0)
 
-    def announce(self, kind: str, item: Announcement | wire.Stroke, lag: float) -> None:
+    def announce(
+        self, kind: str, item: Announcement | wire.Stroke, lag: float, lag_step: float
+    ) -> None:
         if isinstance(item, wire.Stroke):
             topic = wire.topic(kind, item.stream)
         else:
@@ -79,7 +81,11 @@ class Publisher:
         counts = self._counts.setdefault(item.stream, {})
         counts[topic] = seq = counts.pop(topic, 0) + 1  # which moves it to the end
         message = msgspec.to_builtins(item)
-        self.send(topic, seq, message | {"lag": lag} if lag else message)
+        if lag:
+            message["lag"] = lag
+        if lag_step:
+            message["lag_step"] = lag_step
+        self.send(topic, seq, message)
         if len(counts) > MAX_TOPICS:
             del counts[next(iter(counts))]
 

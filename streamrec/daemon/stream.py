@@ -17,7 +17,8 @@ from msgspec.structs import replace as replace_in
 
 from streamrec.calibration import Calibration
 from streamrec.daemon.announcer import Announcer, Outlets
-from streamrec.daemon.past import WATCHED_S, Past
+from streamrec.daemon.conversion import Conversion
+from streamrec.daemon.past import PAST_S, WATCHED_S, Past
 from streamrec.daemon.roster import Roster
 from streamrec.daemon.senders import Senders
 from streamrec.daemon.strokes import Strokes
@@ -42,12 +43,12 @@ UNTAUGHT = "no gesture has been taught yet; record some examples, and retrain"
 class Stream:
     # Past 30 attributes, Python gives each object a dictionary, which is large and slow.
     __slots__ = (
-        "_abandoned", "_afresh", "_announced", "_broken", "_extras", "_heard", "_osc", "_past",
-        "_pose_due", "_poses", "_publisher", "_refused", "_roster", "_state_topic", "_states",
-        "_strokes", "_swap_due", "_wants_pose", "_wants_state", "alive", "attended", "calibration",
-        "conversion", "evidence", "layout", "misfit", "model", "name", "order", "out", "problem",
-        "processed", "queue", "recognizer", "sender", "senders", "shed", "shed_at", "t", "take",
-        "unusable",
+        "_abandoned", "_afresh", "_announced", "_broken", "_crowded", "_extras", "_heard", "_osc",
+        "_past", "_pose_due", "_poses", "_publisher", "_refused", "_roster", "_state_topic",
+        "_states", "_strokes", "_swap_due", "_wants_pose", "_wants_state", "alive", "attended",
+        "calibration", "conversion", "evidence", "followed", "layout", "misfit", "model", "name",
+        "order", "out", "problem", "processed", "queue", "recognizer", "sender", "senders", "shed",
+        "shed_at", "t", "take", "unusable",
     )  # fmt: skip
 
     def __init__(
@@ -69,11 +70,13 @@ class Stream:
         self.evidence: tuple[str, Recording] | None = None  # the last L1 label, and its frames
         self.take: Take | None = None
         self._strokes: Strokes | None = None
-        self._past: Past | None = None
-        self.attended = False  # a command has named it, so its past is worth keeping
+        self._past = Past()
+        self.attended = False  # a command has named it, so a long past is worth keeping
+        self.followed = False  # a subscriber, such as a robot, wants the states of this very stream
+        self._crowded = False
         self.problem = self._broken = ""  # why its frames are of no use
         self.misfit = ""  # why they seem not to show the model's body
-        self.conversion: Callable[[Frame], Frame] | None = None  # to metres, with Z up
+        self.conversion: Conversion | None = None
         self.calibration: Calibration | None = None
         self.layout: Layout | None = None  # None until a frame has come since the last break
         self._extras = True
@@ -127,8 +130,7 @@ class Stream:
                 }
                 self._publisher.send(self._state_topic, self._states, state)
         self.processed += 1
-        if self._past:
-            self._past.add(frame, t)
+        self._past.add(frame, t)
         if found:
             self._remember(found)
 
@@ -162,7 +164,7 @@ class Stream:
             self._refused = None
         self.problem = self._broken or ("" if usable else self.problem)
         self._gather_extras()
-        if self._past and not usable:
+        if not usable:
             self._past.add(frame, t)
         return frame if usable else None
 
@@ -181,7 +183,7 @@ class Stream:
 
     def _announce(self, found: Sequence[Announcement]) -> Sequence[Announcement]:
         if self._strokes:
-            found = [item for item in found if not self._strokes.covers(item)]
+            found = [item for item in found if not self._strokes.holds_back(item)]
         self.out.announce(found)
         self._extras |= bool(self.out.withheld)
         return found
@@ -206,12 +208,16 @@ class Stream:
             self.abandon()
             self.problem, self._refused, self._extras = self.senders.problem, None, True
 
-    def convert(self, conversion: Callable[[Frame], Frame] | None) -> None:
-        if bool(conversion) != bool(self.conversion):
+    def convert(self, conversion: Conversion | None) -> None:
+        """Bring the frames to metres and Z up from now on, or with None take them as they are."""
+        before, after = ((c.unit, c.up) if c else None for c in (self.conversion, conversion))
+        if before != after:
             self._interrupt()
-            if self._past:
-                self._past.clear()
-            if self.take and conversion:
+            self._past.clear()
+            if self.take and self.take.frames and self.conversion:
+                self.take.fail("the stream's axes changed while it was being recorded; try again")
+                self.take = None
+            elif self.take and conversion:
                 self.take.frames[:] = map(conversion, self.take.frames)
         self.conversion = conversion
         self._gather_extras()
@@ -235,26 +241,25 @@ class Stream:
         nameless = Layout(("",) * sizes[0], ("",) * sizes[1], ("",) * sizes[2], layout.skeleton)
         return own if layout == nameless else layout
 
-    def recording(self, frames: Sequence[Frame]) -> Recording:
-        """Frames of one layout, named and calibrated, as an example has them."""
-        raw = replace(joined(frames), layout=self.named(frames[0].layout))
-        return self.calibration.apply(raw) if self.calibration else raw
-
-    def frames(self, start: float, end: float) -> list[Frame]:
-        """Those between two times of the stream's clock."""
-        return (self._past or Past()).between(start, end)
+    def as_example(self, sent: Recording) -> Recording:
+        """Frames as they were sent, named and calibrated as an example has them."""
+        named = replace(sent, layout=self.named(sent.layout))
+        return self.calibration.apply(named) if self.calibration else named
 
     def past(self, start: float, end: float) -> Recording:
-        return self.recording(self.frames(start, end))
+        """The frames between two times of the stream's clock, as they were sent."""
+        return self._past.between(start, end)
 
     def _remember(self, announcements: Iterable[Announcement]) -> None:
         for item in announcements:
             if isinstance(item, Event) and item.level == 1:
                 self._announced = self._announced if item.held else item.t
                 self.evidence = None
-                if self._past:
-                    with suppress(StreamrecError):  # its frames came before the past was kept
-                        self.evidence = item.label, self.past(item.start - LEAD_S, item.t)
+                with suppress(StreamrecError):  # the past has begun afresh since
+                    self.evidence = (
+                        item.label,
+                        self.as_example(self.past(item.start - LEAD_S, item.t)),
+                    )
 
     def word(self, text: str, t: float) -> None:
         """Take a word that was spoken at `t`, in the stream's clock."""
@@ -268,7 +273,7 @@ class Stream:
         self.out.release(self.t)
         self.out.progress(None)
         if self._strokes:
-            self._strokes.spoil()
+            self._strokes.give_up()
 
     def abandon(self) -> None:
         """Nothing that came before may join what comes next."""
@@ -297,15 +302,23 @@ class Stream:
         """The stream's own time at the daemon's time `now`."""
         return self.order.t + max(now - self.order.arrival, 0.0)
 
-    def subscribe(self, keeping: bool) -> None:
-        """Follow what subscribers want. With `keeping`, the past is kept though nobody watches."""
+    def stroke_waiting_s(self) -> float:
+        """For how long a stroke that is still marked has kept a movement from being announced."""
+        return self._strokes.waiting_s() if self._strokes else 0.0
+
+    def subscribe(self, crowded: bool) -> None:
+        """Follow what subscribers want. A `crowded` daemon saves memory on each stream's past."""
+        self._crowded = crowded
         publisher, suffix = self._publisher, self._state_topic[len("state") :]
         self._wants_state = publisher.wants(self._state_topic)
         self._wants_pose = publisher.wants(b"pose" + suffix)
-        keeping = keeping or self.attended or self._wants_pose
-        self._past = (self._past or Past()) if keeping else None
-        if self._past and self._wants_pose:
+        self.followed = self._state_topic in publisher.prefixes
+        if self._wants_pose:
             self._past.seconds = WATCHED_S
+        elif self._past.seconds < WATCHED_S:
+            # Enough to mark the last event as false, and to show a new model what is under way.
+            least = PRIMING_S + max(self.model.durations if self.model else (), default=0.0)
+            self._past.seconds = min(least, PAST_S) if crowded and not self.attended else PAST_S
         if self.recognizer:
             shapes = b"shape" + suffix
             self.recognizer.shapes = publisher.wants(shapes) or publisher.wants_below(shapes)
@@ -350,12 +363,13 @@ class Stream:
             if old:
                 new.resume(old)
         self.model, self.recognizer, self._refused, self.layout = model, new, None, None
+        self.order.rate.suit(model.rate if model else USUAL_RATE)
         self.out.release(self.t, but=holding)
         known = *self.out.held, *self.out.withheld
         self.out.announce(
             [replace_in(e, t=self.t) for e in holding.values() if e.label not in known]
         )
-        self.subscribe(self._past is not None)
+        self.subscribe(self._crowded)
         return True
 
     def _recent(self) -> Iterable[Frame]:
@@ -363,9 +377,9 @@ class Stream:
         start = max(self.t - PRIMING_S, self._announced)
         if self.out.held:
             start = min(start, self.out.held_since - PRIMING_S)
-        if not self.alive or self._broken or not self._past:
+        if not self.alive or self._broken:
             return ()
-        return self._past.between(start, self.t)
+        return self._past.between(start, self.t).frames(self.name)
 
 
 def _prime(recognizer: Recognizer, frames: Iterable[Frame]) -> dict[str, Event]:

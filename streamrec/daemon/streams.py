@@ -23,7 +23,7 @@ SLICE_S = 0.005  # of work on queues or on a swap, before the sources are read a
 # A slice is stretched for this many turns, so that a flood leaves ordinary streams no backlog.
 TURNS, LONGEST_SLICE_S = 4, 0.02
 IN_A_ROW = 4  # frames of one stream, of which all but the first find its memory in the cache
-FEW = 16  # streams, up to which each one's past is kept though nobody watches it
+FEW = 16  # streams, up to which each keeps a long past though nobody watches it
 
 
 class Streams:
@@ -42,7 +42,7 @@ class Streams:
             outlets,
             inspector,
         )
-        self._following = outlets.publisher.prefixes, True
+        self._following = outlets.publisher.prefixes, False
         self._dead: dict[Stream, None] = {}  # the longest dead first
         self._lags: dict[str, Lag] = {}  # of forgotten streams, whose backlog may yet come
 
@@ -55,7 +55,7 @@ class Streams:
                 return None
             self._forget(dead)
         stream = Stream(name, self._roster, self._outlets, self._inspector.open)
-        stream.subscribe(len(self.by_name) < FEW)
+        stream.subscribe(len(self.by_name) >= FEW)
         stream.order.lag = self._lags.pop(name, stream.order.lag)
         self.by_name[name] = stream
         return stream
@@ -66,19 +66,19 @@ class Streams:
         self._dead.pop(stream, None)
         self._inspector.close(stream)
         self._outlets.publisher.forget(stream.name)
-        if stream.order.lag.usual < inf:
+        if stream.order.lag.usual < inf or stream.order.lag.step:
             self._lags[stream.name] = stream.order.lag
             if len(self._lags) > self.config.max_streams:
                 del self._lags[next(iter(self._lags))]
 
     def find(self, name: str) -> Stream:
-        """For a command. The stream keeps its past from now on."""
+        """For a command. The stream keeps a long past from now on."""
         if name not in self.by_name:
             some = itertools.islice(self.by_name, 100)  # comparing names is slow
             raise StreamrecError(f"no stream {name!r} is sending; {hint(name, some)}")
         stream = self.by_name[name]
         stream.attended = True
-        stream.subscribe(True)
+        stream.subscribe(len(self.by_name) > FEW)
         return stream
 
     def catch_up(self, now: float) -> None:
@@ -106,7 +106,7 @@ class Streams:
         self.shed_at = stream.shed_at = now
 
     def follow_subscriptions(self) -> None:
-        following = self._outlets.publisher.prefixes, len(self.by_name) <= FEW
+        following = self._outlets.publisher.prefixes, len(self.by_name) > FEW
         if following != self._following:
             self._following = following
             for stream in self.by_name.values():

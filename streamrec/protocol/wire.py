@@ -30,6 +30,7 @@ class Envelope(msgspec.Struct):
     """In every message. `seq` counts from 1 on each topic; `sent` is the daemon's Unix time.
 
     `lag` is how much later than usual the frames behind an event reached the recogniser.
+    `lag_step` is how far the usual delay has risen, which a paused clock may explain.
     """
 
     v: int
@@ -37,6 +38,7 @@ class Envelope(msgspec.Struct):
     seq: int
     sent: float
     lag: float = 0.0
+    lag_step: float = 0.0
 
 
 class Stroke(msgspec.Struct, frozen=True):
@@ -59,6 +61,7 @@ class State(msgspec.Struct):
     label: str | None
     progress: float
     confidence: float
+    sent: float = 0.0  # as in the envelope
 
 
 class Pose(msgspec.Struct):
@@ -72,6 +75,14 @@ class Pose(msgspec.Struct):
     skeleton: str
     values: bytes
     activity: dict[str, tuple[float, float]]
+
+
+class Repertoire(msgspec.Struct, frozen=True):
+    """What a stream's model could announce, given which gestures are switched on."""
+
+    gestures: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()  # that sentences are made of
 
 
 class SourceStatus(msgspec.Struct):
@@ -111,8 +122,10 @@ class StreamStatus(FrameCounts, kw_only=True):
     calibrated: bool
     unseen: dict[str, str] = {}  # the active gestures that could not be recognised now, and why
     clock: str = "s"  # the unit of its `t`, or "arrival" if that is of no use
-    lag: float = 0.0
+    lag: float = 0.0  # of the newest frame, with `lag_step` included
+    lag_step: float = 0.0
     stale: int = 0  # events so far that came too late to be published as such
+    repertoire: Repertoire | None = None  # None if it is everybody's
 
 
 class Status(msgspec.Struct):
@@ -127,6 +140,7 @@ class Status(msgspec.Struct):
     sources: list[SourceStatus]
     streams: dict[str, StreamStatus]
     data: str = ""  # the data folder
+    repertoire: Repertoire = Repertoire()  # of every stream that has none of its own
 
 
 TOPICS: dict[str, type[msgspec.Struct]] = {

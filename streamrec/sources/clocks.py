@@ -1,10 +1,11 @@
-"""What a sender's clock is worth: the unit that it counts in, and how late its frames are.
+"""What a sender's clock is worth: its unit, and how far apart and how late its frames are.
 
-Neither class reads a clock. The time of arrival comes with each frame.
+No class here reads a clock. The time of arrival comes with each frame.
 """
 
 from __future__ import annotations
 
+from collections import deque
 from dataclasses import dataclass
 from math import inf
 
@@ -21,6 +22,11 @@ REAL_TIME = 0.04  # how far a live sender's pace may be from 1
 DRIFT = 0.06  # seconds a second by which the usual delay may grow, as cheap clocks need
 JITTER_S = 0.3
 SETTLED_S = 2.0  # for which a longer delay must hold steady to become the usual one
+
+# With 8 frames a second, real recordings keep most gestures. With 6, a phone loses a third.
+LEAST_RATE = 7.0
+LEAST_SHARE = 0.7  # of the model's own rate, where that asks for less
+SLOW_WINDOW_S, SLOW_S = 1.5, 1.0  # a stream is slow if long steps fill so much of such a window
 
 
 class Timebase:
@@ -71,6 +77,32 @@ class Timebase:
         return ARRIVAL
 
 
+class FrameRate:
+    """Notices frames that are too far apart for a model. A single gap is not a low rate."""
+
+    __slots__ = "_long_steps", "longest_s"
+
+    def __init__(self, model_rate: float) -> None:
+        self._long_steps: deque[tuple[float, float]] | None = (
+            None  # when each ended, and its length
+        )
+        self.suit(model_rate)
+
+    def suit(self, model_rate: float) -> None:
+        self.longest_s = min(1 / min(LEAST_RATE, LEAST_SHARE * model_rate), MAX_STEP_S)
+
+    def add(self, t: float, step: float) -> None:
+        """Take a frame that is `step` seconds after the one before. Prompt ones may be left out."""
+        if self.longest_s < step < inf:
+            self._long_steps = self._long_steps or deque(maxlen=round(SLOW_WINDOW_S * LEAST_RATE))
+            self._long_steps.append((t, step))
+
+    def is_too_low(self, t: float) -> bool:
+        """`t` is the newest frame's time."""
+        steps = [step for end, step in self._long_steps or () if 0 <= t - end < SLOW_WINDOW_S]
+        return sum(min(step, MAX_STEP_S) for step in steps) > SLOW_S
+
+
 @dataclass(slots=True)
 class _Stall:
     """A silence of a sender that gives no times, and what has come since."""
@@ -88,10 +120,16 @@ class Lag:
     A frame's delay is its arrival less its `t`, which includes the offset between the two clocks.
     The usual delay is the shortest of late. Only a sender that has kept to real time has one: a
     recording that is played faster or slower is never late.
+
+    A longer delay that holds steady becomes the usual one, so that a game whose clock has paused
+    gets its events. But a link that has fallen behind for good looks just the same. So the increase
+    is kept in `step`, until the delay falls again, the clock restarts or `accept` is called.
     """
 
     def __init__(self) -> None:
         self.usual = inf
+        self.step = 0.0
+        self._level = inf  # the delay at which `step` was last measured
         self.due = -inf  # the arrival from which on `sample` wants a frame
         self._t = -inf
         self._gap = inf, inf  # the times on either side of the last gap
@@ -100,16 +138,27 @@ class Lag:
         self._stall: _Stall | None = None
 
     def of(self, t: float, now: float) -> float:
+        """How much later than usual a frame of time `t` is at `now`, without the `step`."""
         return max(now - t - self.usual, 0.0)
+
+    def accept(self) -> float:
+        """Forget the step, and return how long it was."""
+        step, self.step = self.step, 0.0
+        return step
 
     def sample(self, t: float, arrival: float) -> None:
         """Take a frame once `due`, and whenever the clock has jumped."""
-        delay, step = arrival - t, t - self._t
+        delay, advance = arrival - t, t - self._t
         resent = self._gap[0] < t < self._gap[1]
-        if step == inf or (step < 0 and not resent) or delay < self.usual - 1 < inf:
+        restarted = advance == inf or (advance < 0 and not resent)
+        if restarted:
+            self.step = 0.0
+        elif self.step and delay < self._level - JITTER_S:  # the link is catching up
+            self._measure_step(delay)
+        if restarted or delay < self.usual - 1 < inf:
             self.usual, self._new = inf, True  # another clock, or a replay
             self._anchor, self._gap = (arrival, delay), (inf, inf)
-        elif step > 1 and not resent:
+        elif advance > 1 and not resent:
             self._gap = self._t, t
         elapsed, growth = arrival - self._anchor[0], abs(delay - self._anchor[1])
         steady, settled = growth < REAL_TIME * elapsed, elapsed >= SETTLED_S
@@ -117,19 +166,25 @@ class Lag:
             self.usual = inf  # a slow clock, which jitter had made look right
         elif -inf < delay - self.usual < JITTER_S:
             self.usual = min(delay, self.usual + DRIFT * SAMPLE_S)
+            if steady and settled:  # the clocks' drift neither adds to the step nor wears it away
+                self._level = self.usual
         elif steady and (settled or (self._new and self.usual == inf)):
-            # A link catches up or falls further behind. A clock that was paused does neither.
+            self._measure_step(delay)
             self.usual = delay
         if settled:
             self._anchor, self._new = (arrival, delay), False
         self._t, self.due = t, arrival + SAMPLE_S
+
+    def _measure_step(self, delay: float) -> None:
+        step = self.step + delay - (self._level if self.step else self.usual)
+        self.step, self._level = step if step > JITTER_S else 0.0, delay
 
     def count(self, arrival: float, silence: float, period: float) -> None:
         """Take each frame of a sender without times: those that hurry after a silence are late.
 
         `period` is the usual one, or 0 if that is not known or the frame's counter has jumped.
         """
-        stall, self.usual = self._stall, inf
+        stall, self.usual, self.step = self._stall, inf, 0.0
         if stall is None:
             self._stall = _Stall(silence, period, arrival) if silence > 1 and period else None
             return

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from math import inf
 
 from streamrec.frames import Frame, Layout
-from streamrec.sources.clocks import MAX_STEP_S, Lag, Timebase
+from streamrec.sources.clocks import MAX_STEP_S, FrameRate, Lag, Timebase
 
 NEAR_S = 1.0  # a time further than this from the last one is a jump of the clock, or a stray
 CONFIRMING = 3  # frames that must agree before a jump is believed
@@ -35,15 +35,16 @@ class Ordering:
     """
 
     def __init__(self, rate: float) -> None:
-        """`rate` is a first guess of the frame rate, for a sender that gives no times."""
+        """`rate` is the model's. It is also the first guess for a sender that gives no times."""
         self.t = self.arrival = -inf  # of the last frame passed on
         self.frames = self.duplicate = self.late = self.lost = self.jumps = self.conflicts = 0
         self.sparse = 0  # frames in a row that came too long after the one before
-        self.timebase, self.lag = Timebase(), Lag()
+        self.timebase, self.lag, self.rate = Timebase(), Lag(), FrameRate(rate)
         self._rivalled = self.last = _NONE  # the last frame passed on
         self._sent = self._plain_until = -inf
         self.doubted: list[Frame] = []
         self._seq: int | None = None
+        self._silence = 0.0  # before the last frame without a time
         self._missing: dict[int, None] = {}
         self._period, self._intervals, self._behind = 1 / rate, 1.0, 0
 
@@ -55,7 +56,9 @@ class Ordering:
             self._plain_until = -inf
             return self._untimed(frame, arrival)
         in_turn = seq is None or seq - 1 == self._seq
-        if in_turn and arrival < self._plain_until and 0 < t - self.t < MAX_STEP_S:  # as most are
+        if (
+            in_turn and arrival < self._plain_until and 0 < t - self.t < self.rate.longest_s
+        ):  # usual
             self.t = self._sent = t
             self.arrival, self._seq, self.last = arrival, seq, frame
             return (frame,)
@@ -102,6 +105,7 @@ class Ordering:
             self._dismiss()
         if self._seq is not None and seq is not None and seq != self._seq + 1:
             self._skip(self._seq, seq - self._seq)
+        self.rate.add(t, step)
         if arrival >= self.lag.due:
             self.lag.sample(t, arrival)
         self.t, self.arrival, self._seq, self.last = t, arrival, seq, frame
@@ -171,6 +175,9 @@ class Ordering:
         counted = frame.seq is None or self._seq is None or 0 < frame.seq - self._seq <= MAX_MISSING
         self.lag.count(arrival, silence, self._period * (counted and self._intervals > 20))
         self.sparse = self.sparse + 1 if silence > MAX_STEP_S else 0
+        # Made-up times take seconds to follow a new rate. Two long silences in a row are no bunch.
+        self.rate.add(t, max(t - self.t, min(silence, self._silence)))
+        self._silence = silence
         frame.t = self.t = t
         self.arrival, self._seq, self._behind, self.last = arrival, frame.seq, 0, frame
         return (frame,)

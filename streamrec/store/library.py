@@ -262,10 +262,14 @@ class Library:
         return entry.home
 
     def _home(self, name: str) -> DataFolder:
-        return self.own if name.startswith(".personal/") else self.shared
+        return self.own if is_personal(name) else self.shared
 
     def _id(self, path: Path) -> str:
         return path.relative_to(self.shared.root).as_posix()
+
+
+def is_personal(example_id: str) -> bool:
+    return example_id.startswith(".personal/")
 
 
 @lru_cache(maxsize=1)

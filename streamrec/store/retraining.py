@@ -54,9 +54,15 @@ def retrain(
     vocabulary: str | None = None,
     mirror: tuple[str, bool] | None = None,
     progress: Callable[[str], None] = lambda _: None,
+    settings_of: Path | None = None,
 ) -> Report:
-    """Save a new model in the data folder. Once no gesture is left, there is none."""
+    """Save a new model in the data folder. Once no gesture is left, there is none.
+
+    It has the settings and vocabulary of the library's model, or of the model file `settings_of`.
+    """
     examples, settings, words = prepared(library)
+    if settings_of:
+        _, settings, words = carried(read_lasting(settings_of), examples, library.kinds())
     known, path = gestures_of(examples), library.shared.inside(library.own.model_path)
     if mirror:
         settings = _mirroring(settings, known, *mirror)

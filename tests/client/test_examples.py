@@ -70,3 +70,4 @@ def test_the_cpp_subscriber(common_daemon, tmp_path):
         listener.expect(r"L1 palm_left by cpp [01]")
         listener.expect(r"L2 stop by cpp [01]")
         listener.expect("released palm_left by cpp")
+        listener.expect("cpp: it is not sending")

@@ -7,7 +7,7 @@ import pytest
 from streamrec.client import Disconnected, Event, Health, Missed, Release, Restarted, Stale, State
 from streamrec.client.steering import Steering
 from streamrec.errors import StreamrecError
-from streamrec.protocol.wire import FrameCounts, Status
+from streamrec.protocol.wire import FrameCounts, Repertoire, Status
 
 TABLE = """[commands]
 stop = {}
@@ -83,21 +83,62 @@ def test_a_fault_stops_the_robot_until_a_new_command(load, health):
     assert after(steering, event("go", 2), now=1) == GOING
 
 
+def status(shared=Repertoire(("go", "stop")), name="ann", **fields):  # noqa: B008
+    stream = SimpleNamespace(**{"alive": True, "problem": "", "repertoire": None} | fields)
+    return Status(True, [], 0, "", "m", [], [], FrameCounts(), [], {name: stream}, "", shared)
+
+
+@pytest.mark.parametrize("own_model", [False, True])
 @pytest.mark.parametrize(
-    ("stop", "labels", "active", "moves"),
+    ("stop", "repertoire", "moves"),
     [
-        ("{}", ["go", "Stop"], None, True),
-        ("{}", ["go", "halt"], None, False),
-        ("{}", ["go", "stop"], ["go"], False),
-        ("{ level = 2 }", ["go"], None, True),
+        ("{}", Repertoire(("go", "Stop")), True),
+        ("{}", Repertoire(("go", "halt")), False),
+        ("{}", Repertoire(("go",), ("stop",)), True),
+        ("{}", Repertoire(("go",), (), ("stop",)), False),
+        ("{ level = 1 }", Repertoire(("go",), ("stop",)), False),
+        ("{ level = 2 }", Repertoire(("go",), ("stop",)), True),
+        ("{ level = 2 }", Repertoire(("go", "stop")), False),
+        ("{ level = 3 }", Repertoire(("go",), (), ("stop",)), True),
+        ("{ level = 3 }", Repertoire(("go", "stop"), ("stop",)), False),
     ],
 )
-def test_nothing_moves_unless_a_stop_can_be_recognised(load, stop, labels, active, moves):
-    streams = {"ann": SimpleNamespace(active=active, model="m")}
-    status = Status(True, [], 0, "", "m", labels, [], FrameCounts(), [], streams)
-    steering = load(TABLE.replace("{}", stop))
-    assert after(steering, status, event("go")) == (GOING if moves else STILL)
+def test_nothing_moves_unless_a_stop_can_be_recognised(load, stop, repertoire, moves, own_model):
+    told = status(repertoire=repertoire) if own_model else status(repertoire)
+    steering, of_another_daemon = load(TABLE.replace("{}", stop)), status(name="bo")
+    assert after(steering, told, of_another_daemon, event("go")) == (GOING if moves else STILL)
     assert ("'stop'" in steering.fault) != moves
+
+
+@pytest.mark.parametrize(
+    ("t", "sent", "moves"),
+    [
+        (0.4, 0.4, True),
+        (0.8, 0.8, False),
+        (0.8, 0.02, False),
+        (0.02, 0.8, False),
+        (-5, 0.02, False),
+    ],
+)
+def test_a_gap_in_the_frames_stops_the_robot_though_the_client_was_busy(load, t, sent, moves):
+    steering = load()
+    assert after(steering, event("go")) == GOING
+    steering.hear(State("ann", 1, t, None, 0, 0, sent), 0.9)
+    assert steering.velocity(Health.LIVE, 0.9) == (GOING if moves else STILL)
+    assert steering.interruptions == (not moves)
+
+
+@pytest.mark.parametrize("trouble", [{"problem": "the gyroscope is dead"}, {"alive": False}])
+def test_a_problem_that_came_and_went_between_two_looks_stops_the_robot(load, trouble):
+    assert after(load(), event("go"), status(**trouble), status()) == STILL
+
+
+def test_a_problem_is_named_and_no_command_is_obeyed_while_it_lasts(load):
+    steering, troubled = load(), status(problem="the gyroscope is dead")
+    assert after(steering, troubled, health=Health.UNUSABLE) == STILL
+    assert steering.fault == "the gyroscope is dead"
+    assert after(steering, event("go"), status()) == STILL
+    assert after(steering, event("go", 1)) == GOING
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,7 @@ def listed(page, heading):
         ("Shapes", Shape),
         ("Poses", wire.Pose),
         ("Status", wire.Status),
+        ("Repertoires", wire.Repertoire),
         ("Sources in a status", wire.SourceStatus),
         ("Frame counts", wire.FrameCounts),
     ],

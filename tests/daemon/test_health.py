@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 import socket
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,12 +13,13 @@ from pythonosc.osc_message import OscMessage
 
 from performing import expected, heard
 from programs import running
-from serving import STREAMREC, run, serving, until
+from serving import PATIENCE_S, STREAMREC, run, serving, until
 from streamrec import commands
 from streamrec.body import quaternions
 from streamrec.body.axes import Axes
 from streamrec.body.skeleton import load_skeleton
 from streamrec.client import Client, Connected, Event, Health, Stale, Stroke
+from streamrec.daemon.osc import OscSink
 from streamrec.frames import Layout
 from streamrec.model import train
 from streamrec.recording import Example, Recording
@@ -286,7 +288,6 @@ def test_a_lone_point_in_millimetres_names_the_setting(tmp_path):
 
 
 def test_a_held_pose_outlives_a_swap_and_is_released_when_switched_off(daemon, demo_model, act):
-    daemon.subscribe("pose/swapper/")  # so that its past is kept among so many streams
     subscriber = daemon.subscribe("l1/swapper/palm_left/", "release/swapper/")
     daemon.play(until_held(demo_model, act), "swapper")
     assert subscriber.next()["held"]
@@ -348,3 +349,98 @@ def test_a_stroke_that_breaks_off_is_answered_with_none(demo_model_path):
         subscriber = daemon.subscribe("stroke/", "l1/")
         daemon.send(marked(performance.recording.between(0, end), "a", (start, end)))
         assert subscriber.next()["label"] is None
+
+
+def test_a_stuck_trigger_is_a_problem_until_its_stroke_is_given_up(daemon):
+    performance = perform(["right", "sway"], seed=3)
+    recording, labels = performance.recording, [motion.label for motion in performance.motions]
+    subscriber, length = daemon.subscribe("l1/stuck/", "stroke/stuck/"), recording.t[-1] + 0.02
+
+    def play(repetition, *spans):
+        later = dataclasses.replace(recording, t=recording.t + repetition * length)
+        daemon.send(marked(later, "stuck", *spans))
+        return [message["label"] for message in subscriber.drain()]
+
+    assert play(0, (0, np.inf)) == []
+    assert "`stroke` is still true" in daemon.status("stuck")["problem"]
+    after_20_s = int(20 / length) + 1
+    heard = [play(repetition, (0, np.inf)) for repetition in range(1, after_20_s + 1)]
+    assert (heard[-1], daemon.status("stuck")["problem"]) == (labels, "")
+    assert play(after_20_s + 1) == [None, *labels]
+
+
+def test_a_sensor_that_slows_down_is_a_problem_until_it_recovers(daemon, act):
+    frames = resting(act.recording, "slow")
+    daemon.send(itertools.islice(frames, 100))
+    daemon.send(itertools.islice(frames, 0, 100, 17))
+    assert "under 7 frames a second" in daemon.status("slow")["problem"]
+    daemon.send(itertools.islice(frames, 100))
+    assert daemon.status("slow")["problem"] == ""
+
+
+def lying(recording):
+    """The same motion on a bed that runs along Y, with the lowest joint at Y = 0."""
+    x, y, z = np.moveaxis(recording.positions, -1, 0)
+    return Recording.of(recording.t, recording.layout, np.stack([x, z, -y - 0.5], -1))
+
+
+def test_the_up_axis_is_revised_when_someone_who_lay_down_stands_up(camera):
+    made = joints(perform(["me"], seed=7, take=5).recording)
+    standing = Recording.of(made.t, made.layout, made.positions + np.array([2.5, 0.8, -1]))
+    subscriber, ticks = camera.subscribe("l1/sleeper/"), itertools.count()
+
+    def show(recording, said):
+        """Hold its first posture, for at least the time that the first inspection takes."""
+        frames, begun = resting(recording, "sleeper"), time.monotonic()
+        while f"'sleeper': {said}" not in camera.log.read_text() or time.monotonic() < begun + 2:
+            tick = next(ticks)
+            camera.send([dataclasses.replace(next(frames), t=tick / 50, seq=tick)])
+            assert time.monotonic() < begun + PATIENCE_S
+
+    show(lying(made), "the performer is upright along Y")
+    show(standing, "Z is taken for up")
+    subscriber.drain()
+    camera.play(standing, "sleeper", next(ticks) / 50)
+    assert [message["label"] for message in subscriber.drain()] == ["lift"]
+    assert camera.status("sleeper")["problem"] == ""
+
+
+def test_among_many_streams_an_event_can_be_marked_and_a_pose_outlives_a_swap(
+    demo_model, demo_model_path, act
+):
+    holding = until_held(demo_model, act)
+    noise = np.random.default_rng(0).normal(0, 1e-3, (2000, holding.layout.width))
+    t = holding.t[-1] + np.arange(1, 2001) / 50
+    for_long = Recording(t, (holding.values[-1] + noise).astype("f4"), holding.layout)
+    with serving(demo_model_path, settings="dead_after_s = 3600") as daemon:
+        for number in range(20):
+            daemon.play(act.recording.between(0, 0.1), f"crowd {number}")
+        daemon.play(act.recording.between(0, act.motions[0].end + 0.6), "clapper")
+        marked = daemon.control.send(commands.MarkFalse("clapper"))
+        example = commands.unpack(
+            daemon.control.send(commands.Fetch(*marked["examples"]))["recording"]
+        )
+        assert marked["label"] == "clap" and example.t[0] <= act.motions[0].start + 0.1
+
+        subscriber = daemon.subscribe("l1/holder/palm_left/", "release/holder/")
+        daemon.play(holding, "holder")
+        daemon.play(for_long, "holder")
+        assert [message.get("held") for message in subscriber.drain()] == [True]
+        demo_model.save(daemon.data / "copy.npz")
+        daemon.control.send(commands.Swap(model="copy.npz"))
+        daemon.play(for_long.between(0, t[100]), "holder", 40)
+        assert subscriber.drain() == [] and daemon.status("holder")["held"] == ["palm_left"]
+
+
+def test_osc_reports_every_stream_in_turn_and_a_release_at_once(receiver, osc):
+    streams = {
+        f"{n}": SimpleNamespace(alive=True, problem="", held=["aim"], published={"release": 0})
+        for n in range(100)
+    }
+    with contextlib.closing(OscSink(f"127.0.0.1:{receiver.getsockname()[1]}")) as sink:
+        for _ in range(4):
+            sink.heartbeat("run", SimpleNamespace(healthy=True, streams=streams))
+        until(lambda: all(osc("held", name)[-1:] == [["aim"]] for name in streams))
+        streams["99"].held = []
+        sink.heartbeat("run", SimpleNamespace(healthy=True, streams=streams))
+        until(lambda: osc("held", "99")[-1] == [])

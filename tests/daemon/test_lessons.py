@@ -15,8 +15,10 @@ from streamrec import commands as c
 from streamrec.errors import StreamrecError
 from streamrec.files import load_examples, read_recording
 from streamrec.language.vocabulary import VocabularyError
+from streamrec.model import train
 from streamrec.store.folder import DataFolder
 from streamrec.store.library import Library
+from streamrec.store.retraining import retrain
 
 PATIENT = "dead_after_s = 3600"
 
@@ -161,3 +163,59 @@ def has_ended(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def test_a_personal_model_follows_what_everybody_is_taught(tmp_path):
+    folder = DataFolder(tmp_path)
+    for example in clips("circle", "push"):
+        folder.add(example)
+    for example in clips("zigzag"):
+        folder.personal("ann").add(example)
+
+    def gestures(stream):
+        return {g["label"] for g in send(c.Gestures(stream))["gestures"] if g["learnt"]}
+
+    with serving(None, settings=PATIENT, data=tmp_path) as daemon:
+        pupil, send = Pupil(daemon), daemon.control.send
+        send(c.Retrain())
+        send(c.Retrain("ann"))
+        send(c.Delete("circle", train=True))
+        assert pupil.hears("circle", "push", "zigzag") == ["push", "zigzag"]
+        pupil.holding_a_key("left", "left", "left", train=True)
+        assert pupil.hears("left") == ["left"] and gestures(None) == {"left", "push"}
+
+        send(c.Switch("push", False, "ann"))
+        send(c.Vocabulary('[patterns]\nboth = ["left", "left"]'))
+        send(c.Rename("push", "shove", "ann", train=True))  # in her name, but everybody's examples
+        assert (gestures(None), gestures("ann")) == ({"left", "shove"}, {"left", "shove", "zigzag"})
+        assert pupil.hears("push") == []
+        assert pupil.hears("left", "left") == ["left", "left", "both"]
+        send(c.Restore("circle", train=True))
+        assert pupil.hears("circle") == ["circle"]
+
+    for example in clips("spiral"):  # as `teach` does, while no daemon runs
+        folder.add(example)
+    retrain(Library.of(tmp_path))
+    with serving(None, settings=PATIENT, data=tmp_path, publish=daemon.publish) as daemon:
+        send = daemon.control.send
+        assert gestures("ann") == {"circle", "left", "shove", "spiral", "zigzag"}
+        (folder.personal("ann").root / "zigzag" / "1.npz").write_text("damaged")
+        assert "'ann' gets everybody's model" in send(c.Delete("left", train=True))["advice"][-1]
+        assert Pupil(daemon).hears("left", "zigzag", "circle") == ["circle"]
+
+
+def test_a_personal_model_follows_a_newer_model_file_and_keeps_its_vocabulary(tmp_path):
+    data, path, words = tmp_path / "data", tmp_path / "m.npz", '[patterns]\np = ["push", "zigzag"]'
+    train(clips("circle", "push")).save(path)
+    for example in clips("zigzag"):
+        DataFolder(data).personal("ann").add(example)
+    with serving(path, settings=PATIENT, data=data) as daemon:
+        daemon.control.send(c.Vocabulary(words, stream="ann"))
+    train(clips("left", "push")).save(path)
+    with serving(path, settings=PATIENT, data=data, publish=daemon.publish) as daemon:
+        assert Pupil(daemon).hears("circle", "left", "push", "zigzag") == [
+            "left",
+            "push",
+            "zigzag",
+            "p",
+        ]

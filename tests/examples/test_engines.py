@@ -48,8 +48,8 @@ def play(request, tmp_path_factory):
     return start
 
 
-def status(problem=""):
-    stream = SimpleNamespace(alive=True, problem=problem)
+def status(problem="", held=()):
+    stream = SimpleNamespace(alive=True, problem=problem, held=held, published={"release": 0})
     return SimpleNamespace(healthy=not problem, streams={PLAYER: stream})
 
 
@@ -86,13 +86,17 @@ def test_poses_go_out_and_every_kind_of_event_comes_in(play):
         game.expect(r"pattern claps\nsentence me lève S:me VI:lève\nstroke \[\]\n")
         run_until(source, lambda frames: frames and frames[-1].stroke)
 
-        for pose in ("crouch", "shield"):
+        for pose in ("crouch", "kneel", "shield"):
             osc.announce(Event(1, PLAYER, pose, 3, 4, 4, 0.9, held=True))
         osc.announce(Release(PLAYER, "crouch", 5))
-        osc.heartbeat("first", status("a hand is not tracked"))
+        osc.heartbeat("first", status("a hand is not tracked", ["aim", "shield"]))
         osc.heartbeat("second", status())
         game.expect(r"release crouch\nhealth False \[a hand is not tracked\]\n")
+        game.expect("release kneel\n")  # whose own message was lost
         game.expect(r"release aim\nrelease shield\nhealth False \[no daemon\]\nlost\nconnected\n")
+        osc.announce(Event(1, PLAYER, "aim", 5, 6, 6, 0.9, held=True))
+        osc.heartbeat("second", status())
+        game.expect("release aim\n")
         assert "jump" not in game.text
         assert "SCRIPT ERROR" not in game.text
 

@@ -99,6 +99,75 @@ def test_a_clock_that_was_paused_is_trusted_again():
     assert found[11.0] > 50 and max(lag for t, lag in found.items() if t > 12.6) < 0.1
 
 
+def steps(made, arrivals):
+    """The lag of each frame with the step included, by its time; and the stream's `Lag`."""
+    order, found = Ordering(50), {}
+    for n, (t, arrival) in enumerate(zip(made.tolist(), arrivals.tolist(), strict=True)):
+        for out in order.admit(frame(n, t), arrival):
+            found[round(out.t, 2)] = order.lag.step + order.lag.of(out.t, arrival)
+    return found, order.lag
+
+
+LONG = np.arange(30_000) / 50
+
+
+@pytest.mark.parametrize("pace", [0.98, 1, 1.02])
+@pytest.mark.parametrize("jitter_s", [0.001, 0.03])
+def test_a_steady_delay_stays_visible_despite_drift_and_jitter(pace, jitter_s):
+    jitter = np.random.default_rng(0).exponential(jitter_s, len(LONG))
+    arrivals = np.maximum.accumulate(LONG / pace + 10 * (LONG > 10) + jitter)
+    found, lag = steps(LONG, arrivals)
+    assert all(9.5 < late < 10.7 for t, late in found.items() if t > 10.1)
+    assert (lag.accept(), lag.step) == (pytest.approx(10, abs=0.5), 0)
+
+
+def test_small_steps_add_up():
+    assert steps(T, T + 0.6 * (T // 6))[1].step == pytest.approx(2.4, abs=0.1)
+
+
+@pytest.mark.parametrize("catching_up", [1.1, 1.3, 3, 1000])
+def test_a_step_is_gone_once_the_link_has_caught_up(catching_up):
+    held_back = np.where(LONG < 30, LONG + 10 * (LONG > 10), 40 + (LONG - 30) / catching_up)
+    found, lag = steps(LONG, np.maximum(LONG, held_back))
+    assert found[29.0] == pytest.approx(10) and lag.step == 0
+
+
+@pytest.mark.parametrize(("dropped_s", "left_s"), [(4, 6), (10, 0)])
+def test_a_step_shrinks_by_as_much_backlog_as_is_dropped(dropped_s, left_s):
+    made = T + dropped_s * (T > 20)
+    assert steps(made, T + 10 * (T > 10))[1].step == pytest.approx(left_s, abs=0.1)
+
+
+def test_a_step_ends_with_its_senders_clock():
+    arrivals = np.concatenate([T + 10 * (T > 10), 45 + T])
+    assert steps(np.concatenate([T, T]), arrivals)[1].step == 0
+
+
+def slow_times(times, model_rate=30, timed=True):
+    """The times at which frames that arrive when they are made count as too slow."""
+    order, found = Ordering(model_rate), []
+    for n, t in enumerate(times.tolist()):
+        order.admit(frame(n, t if timed else None), t)
+        found += [t] * order.rate.is_too_low(order.t)
+    return found
+
+
+@pytest.mark.parametrize("timed", [True, False])
+@pytest.mark.parametrize("fps", [2, 3, 6])
+def test_a_sender_that_slows_down_is_too_slow_until_it_recovers(fps, timed):
+    slowly = np.arange(10, 20, 1 / fps)
+    found = slow_times(np.concatenate([T[T < 10], slowly, T[T >= 20]]), timed=timed)
+    assert set(slowly[slowly > 12]) <= set(found) and found[0] > 10 and found[-1] < 22
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_neither_a_modest_rate_nor_a_gap_nor_a_slow_model_is_too_slow(timed):
+    assert not slow_times(np.arange(200) / 8, timed=timed)
+    assert not slow_times(T[T % 5 < 4.2], timed=timed) + slow_times(T[T % 10 < 4], timed=timed)
+    assert not slow_times(np.arange(200) / 5, model_rate=5, timed=timed)
+    assert slow_times(np.arange(200) / 3, model_rate=5, timed=timed)
+
+
 def test_a_bunched_link_is_judged_too():
     arrivals = np.ceil(T / 0.2) * 0.2
     assert max(lags(T, arrivals).values()) < 0.3

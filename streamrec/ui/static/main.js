@@ -92,10 +92,15 @@ async function calibrate() {
   say(["Calibrated.", advice].flat().join(" "));
 }
 
+const REMEDIES = {
+  Calibrate: calibrate,
+  "Accept the lag": () => live.command("accept_lag", { stream: live.name }),
+};
+
 /**
  * What keeps the feed from being seen or recognised.
  * @param {Feed} feed
- * @returns {[text: string, offersCalibration?: boolean]}
+ * @returns {[text: string, remedy?: keyof typeof REMEDIES]}
  */
 function trouble(feed) {
   const stream = feed === live ? live.streams.get(live.name) : undefined;
@@ -103,10 +108,12 @@ function trouble(feed) {
   if (feed.absence()) return [feed.absence()];
   if (feed.motion?.figure.raw && !stream?.calibrated) {
     const cause = "The sensors' rest pose is unknown, so the figure may look twisted or lie down.";
-    return [cause, Boolean(stream)];
+    return [cause, stream && "Calibrate"];
   }
   const problem = stream?.problem ?? "";
-  if (problem && live.labels.length) return [reason(problem)];
+  const stepped = problem.includes("accept_lag");
+  if (problem && live.labels.length)
+    return [reason(problem), stepped ? "Accept the lag" : undefined];
   return [""];
 }
 
@@ -115,11 +122,11 @@ function showLists(feed) {
   const recording = opened()?.feed;
   sources.tend();
   if (untouched && live.name && !live.absence()) turnTo("teach");
-  const [text, offers] = trouble(feed);
+  const [text, remedy] = trouble(feed);
   const welcome = !recording && !live.name && !live.closed && !sources.camera && hello.own;
   $("welcome").hidden = !welcome || $("pictures").childElementCount > 0;
   $("trouble").hidden = !text || welcome;
-  update($("trouble"), [text, offers], () => [text, offers && button("Calibrate", calibrate)]);
+  update($("trouble"), [text, remedy], () => [text, remedy && button(remedy, REMEDIES[remedy])]);
   $("legend").hidden = !feed.motion?.figure.trailed.length;
   $("view").classList.toggle("of-recording", Boolean(recording));
   $("strip").classList.toggle("live", !recording);

@@ -8,5 +8,5 @@ builtin_interfaces/Time stamp
 string stream
 uint8 state
 string problem  # empty if all is well
-uint32 interruptions  # rises when events were lost or came late, or the daemon restarted
+uint32 interruptions  # rises when events were lost or came late, the frames had a gap, or the daemon restarted
 string[] held  # poses

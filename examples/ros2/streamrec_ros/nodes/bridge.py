@@ -17,17 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Header
 from streamrec_ros import msg
 
-from streamrec.client import (
-    Client,
-    Event,
-    Health,
-    Message,
-    Missed,
-    Notice,
-    Release,
-    Restarted,
-    Stale,
-)
+from streamrec.client import Client, Event, Health, Message, Notice, Release
 from streamrec.client.steering import SILENCE_S, TOPICS, Steering, Velocity
 from streamrec.errors import StreamrecError, printable
 
@@ -66,7 +56,6 @@ class Bridge(Node):
             self.cmd_vel = self.create_publisher(kind, "cmd_vel", 1)
         self.velocity = Velocity()
         self.held: set[str] = set()
-        self.interruptions = 0
         self.running = True
 
     def run(self) -> None:
@@ -105,7 +94,6 @@ class Bridge(Node):
                 msg.Release(stamp=stamp, stream=self.operator, label=message.label)
             )
         elif isinstance(message, Notice):
-            self.interruptions += isinstance(message, Missed | Stale | Restarted)
             self.get_logger().info(printable(message))
 
     def typed(self, event: Event) -> msg.Event:
@@ -138,12 +126,6 @@ class Bridge(Node):
                 TwistStamped(header=self.header(), twist=twist) if self.stamped else twist
             )
 
-    def problem(self) -> str:
-        status = self.client.statuses().get(self.endpoint)
-        if status and self.client.health(self.operator) is Health.UNUSABLE:
-            return status.streams[self.operator].problem
-        return self.steering.fault
-
     def report(self) -> None:
         state = self.client.health(self.operator)
         if state is Health.LIVE and self.steering.fault:
@@ -152,8 +134,8 @@ class Bridge(Node):
             stamp=self.header().stamp,
             stream=self.operator,
             state=getattr(msg.Health, state.name),
-            problem=self.problem(),
-            interruptions=self.interruptions,
+            problem=self.steering.fault,
+            interruptions=self.steering.interruptions,
             held=sorted(self.held),
         )
         self.health.publish(health)
@@ -172,7 +154,8 @@ class Bridge(Node):
         status = self.client.statuses().get(self.endpoint) if heard else None
         stream = status.streams.get(self.operator) if status else None
         counts = {key: getattr(stream, key) for key in ("fps", "frames", "lost") if stream}
-        entries = [entry(self.operator, self.problem(), interruptions=self.interruptions, **counts)]
+        counts["interruptions"] = self.steering.interruptions
+        entries = [entry(self.operator, self.steering.fault, **counts)]
         for source in status.sources if status else ():
             entries.append(entry(source.url, source.problem, frames=source.frames, bad=source.bad))
         self.diagnostics.publish(DiagnosticArray(header=self.header(), status=entries))

@@ -1,0 +1,141 @@
+"""A steered robot halts whenever a "stop" might go unheard: a real daemon, client and clock."""
+
+import dataclasses
+import itertools
+import time
+
+import numpy as np
+import pytest
+
+from puppet import Puppet, clips
+from serving import PATIENCE_S, serving, until
+from streamrec import commands, train
+from streamrec.client import Client, Event, Health, Stale
+from streamrec.client.steering import TOPICS, Drive, Steering
+
+TABLE = {"circle": Drive(forward=1), "push": Drive()}
+RATE = 30
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory):
+    """It has more streams than it reports on at once."""
+    data = tmp_path_factory.mktemp("data")
+    train(clips("circle", "push")).save(data / "model.npz")
+    train(clips("circle", "left")).save(data / "no stop.npz")
+    with serving(None, settings="forget_after_s = 3600", data=data) as running:
+        for number in range(40):
+            running.play(Puppet().rest(0.1).recording(), f"crowd {number}")
+        yield running
+
+
+class Robot:
+    """An operator who sends in real time, and the program that steers by their gestures."""
+
+    def __init__(self, daemon, client, name):
+        self.daemon, self.client, self.name = daemon, client, name
+        self.steering, self.messages, self.moves = Steering(TABLE, name), [], False
+        self.begun, self.ticks = time.monotonic(), 0
+        self.delay_s = 0.0  # by which its frames come late
+
+    def perform(self, puppet, lost=lambda seconds: False, busy=lambda seconds: False):
+        """Both `lost` and `busy` take the seconds since the start of this performance."""
+        self.ticks = max(self.ticks, round((time.monotonic() - self.begun - self.delay_s) * RATE))
+        recording = puppet.recording() if isinstance(puppet, Puppet) else puppet
+        for frame in recording.frames(self.name):
+            t, self.ticks = self.ticks / RATE, self.ticks + 1
+            time.sleep(max(self.begun + self.delay_s + t - time.monotonic(), 0))
+            if not lost(frame.t):
+                self.daemon.sender.send(dataclasses.replace(frame, t=t, seq=self.ticks))
+            if not busy(frame.t):
+                self.steer()
+        return self.moves
+
+    def steer(self):
+        while (message := self.client.receive(0)) is not None:
+            self.messages.append(message)
+            self.steering.hear(message, time.monotonic())
+        self.moves = any(self.steering.velocity(self.client.health(self.name), time.monotonic()))
+
+    def rest_until(self, condition):
+        deadline = time.monotonic() + PATIENCE_S
+        while not condition():
+            assert time.monotonic() < deadline, self.steering.fault
+            self.perform(Puppet().rest(0.3))
+
+    def go(self):
+        return self.perform(Puppet(seed=9).rest(0.5).move("circle").rest(0.8))
+
+    def drive_off(self):
+        """A busy machine may itself cause a gap, so the operator repeats the command."""
+        self.rest_until(lambda: self.client.health(self.name) is Health.LIVE)
+        until(self.go)
+
+
+@pytest.fixture
+def robot(daemon, request):
+    name = request.node.name
+    with Client(daemon.publish, streams=name, topics=TOPICS) as client:
+        robot = Robot(daemon, client, name)
+        robot.drive_off()
+        yield robot
+
+
+def test_a_steady_delay_halts_steering_until_it_is_accepted_but_events_come(robot, daemon):
+    robot.delay_s = 3.0
+    time.sleep(3)
+    robot.rest_until(lambda: "accept_lag" in robot.steering.fault)
+    robot.perform(Puppet().rest(2))
+    robot.messages.clear()
+    subscriber = daemon.subscribe(f"l1/{robot.name}/")
+    assert not robot.go()
+    told = [message for message in robot.messages if isinstance(message, Event | Stale)]
+    assert [(type(message), message.label) for message in told] == [(Event, "circle")]
+    assert subscriber.next()["lag_step"] == pytest.approx(3, abs=0.4)
+    report = daemon.status(robot.name)
+    assert report["lag"] >= report["lag_step"] > 2.6 and not daemon.status()["healthy"]
+
+    assert daemon.control.send(commands.AcceptLag(robot.name))["accepted"] > 2.6
+    robot.drive_off()
+
+
+def test_steering_resumes_once_a_steady_delay_is_gone(robot):
+    robot.delay_s = 2.0
+    time.sleep(2)
+    robot.rest_until(lambda: "accept_lag" in robot.steering.fault)
+    robot.delay_s = 0.0
+    robot.drive_off()
+
+
+def test_a_gap_that_swallows_the_stop_halts_a_client_that_was_busy(robot):
+    stop = Puppet(seed=9).rest(0.5).move("push", 0.8).rest(0.5)
+    assert not robot.perform(stop, lambda s: 0.5 < s < 1.3, lambda s: 0.5 < s < 1.4)
+    assert robot.steering.interruptions
+
+
+def test_a_part_that_is_lost_for_a_moment_halts_a_client_that_was_busy(robot):
+    recording = Puppet().rest(2.5).recording()
+    arm = [name.startswith("right") for name in recording.layout.joints]
+    recording.positions[10:40, arm] = np.nan
+    assert not robot.perform(recording, busy=lambda seconds: 0.2 < seconds < 2)
+
+
+def test_a_slow_sensor_halts_steering(robot):
+    frames = itertools.count()
+    assert not robot.perform(Puppet().rest(3), lost=lambda _: next(frames) % 10)
+    assert "too slow" in robot.steering.fault
+
+
+def test_a_stuck_trigger_that_holds_back_the_stop_halts_steering(robot, daemon, monkeypatch):
+    send = daemon.sender.send
+    monkeypatch.setattr(daemon.sender, "send", lambda f: send(dataclasses.replace(f, stroke=True)))
+    assert not robot.perform(Puppet(seed=9).rest(0.5).move("push").rest(3))
+    assert "`stroke` is still true" in robot.steering.fault
+
+
+def test_an_own_model_without_a_stop_halts_steering(robot, daemon):
+    daemon.control.send(commands.Swap("no stop.npz", robot.name))
+    assert not robot.go()
+    assert "no active gesture or pattern is called 'push'" in robot.steering.fault
+    daemon.control.send(commands.Swap(None, robot.name))
+    robot.drive_off()

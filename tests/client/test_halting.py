@@ -9,12 +9,12 @@ import pytest
 
 from puppet import Puppet, clips
 from serving import PATIENCE_S, serving, until
+from six_axis import BOTH, DEGREES, GYRO, model_in, performed, scaled, stuck
 from streamrec import commands, train
 from streamrec.client import Client, Event, Health, Stale
 from streamrec.client.steering import TOPICS, Drive, Steering
 
 TABLE = {"circle": Drive(forward=1), "push": Drive()}
-RATE = 30
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +23,7 @@ def daemon(tmp_path_factory):
     data = tmp_path_factory.mktemp("data")
     train(clips("circle", "push")).save(data / "model.npz")
     train(clips("circle", "left")).save(data / "no stop.npz")
+    model_in().save(data / "six axes.npz")
     with serving(None, settings="forget_after_s = 3600", data=data) as running:
         for number in range(40):
             running.play(Puppet().rest(0.1).recording(), f"crowd {number}")
@@ -32,18 +33,21 @@ def daemon(tmp_path_factory):
 class Robot:
     """An operator who sends in real time, and the program that steers by their gestures."""
 
-    def __init__(self, daemon, client, name):
+    def __init__(self, daemon, client, name, table=TABLE, rate=30):
         self.daemon, self.client, self.name = daemon, client, name
-        self.steering, self.messages, self.moves = Steering(TABLE, name), [], False
+        self.steering, self.messages, self.moves = Steering(table, name), [], False
+        self.rate = rate
         self.begun, self.ticks = time.monotonic(), 0
         self.delay_s = 0.0  # by which its frames come late
 
     def perform(self, puppet, lost=lambda seconds: False, busy=lambda seconds: False):
         """Both `lost` and `busy` take the seconds since the start of this performance."""
-        self.ticks = max(self.ticks, round((time.monotonic() - self.begun - self.delay_s) * RATE))
+        self.ticks = max(
+            self.ticks, round((time.monotonic() - self.begun - self.delay_s) * self.rate)
+        )
         recording = puppet.recording() if isinstance(puppet, Puppet) else puppet
         for frame in recording.frames(self.name):
-            t, self.ticks = self.ticks / RATE, self.ticks + 1
+            t, self.ticks = self.ticks / self.rate, self.ticks + 1
             time.sleep(max(self.begun + self.delay_s + t - time.monotonic(), 0))
             if not lost(frame.t):
                 self.daemon.sender.send(dataclasses.replace(frame, t=t, seq=self.ticks))
@@ -139,3 +143,21 @@ def test_an_own_model_without_a_stop_halts_steering(robot, daemon):
     assert "no active gesture or pattern is called 'push'" in robot.steering.fault
     daemon.control.send(commands.Swap(None, robot.name))
     robot.drive_off()
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (lambda recording: stuck(recording, 0.5), "repeats one reading"),
+        (lambda recording: scaled(recording, BOTH, 0), "sends zeros"),
+        (lambda recording: scaled(recording, GYRO, DEGREES), "deg/s instead of rad/s"),
+    ],
+    ids=["stuck", "zeros", "degrees"],
+)
+def test_a_faulty_sensor_halts_steering_and_is_named(daemon, fault, cause):
+    daemon.control.send(commands.Swap("six axes.npz", cause))
+    with Client(daemon.publish, streams=cause, topics=TOPICS) as client:
+        robot = Robot(daemon, client, cause, {"shake": Drive(forward=1), "push": Drive()}, 50)
+        until(lambda: robot.perform(performed("shake")))
+        assert not robot.perform(fault(performed("shake")))
+        assert cause in robot.steering.fault

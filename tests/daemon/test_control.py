@@ -280,3 +280,12 @@ def test_saved_choices_give_way_to_new_settings_and_a_newer_model(small_model_pa
         Roster(config)
     os.utime(first, (later := time.time() + 100, later))
     assert (Roster(config).model_path(None), Roster(config).active(None)) == (first, [])
+
+
+def test_a_repertoire_lacks_what_is_made_of_a_gesture_that_is_off(daemon):
+    daemon.play(lift(0), "limited")
+    assert daemon.status("limited")["repertoire"] is None
+    daemon.control.send(c.Switch("palm_left", False, "limited"))
+    own, shared = daemon.status("limited")["repertoire"], daemon.status()["repertoire"]
+    lacking = {kind: set(shared[kind]) - set(own[kind]) for kind in shared}
+    assert lacking == {"gestures": {"palm_left"}, "patterns": {"stop"}, "words": {"stop"}}

@@ -287,7 +287,7 @@ def test_a_lone_point_in_millimetres_names_the_setting(tmp_path):
         assert "as in unit=" in problem(daemon, "a", circle(200, 600).frames("a"))
 
 
-def test_a_held_pose_outlives_a_swap_and_is_released_when_switched_off(daemon, demo_model, act):
+def test_a_held_pose_outlives_a_swap_and_follows_its_switch(daemon, demo_model, act):
     subscriber = daemon.subscribe("l1/swapper/palm_left/", "release/swapper/")
     daemon.play(until_held(demo_model, act), "swapper")
     assert subscriber.next()["held"]
@@ -297,6 +297,9 @@ def test_a_held_pose_outlives_a_swap_and_is_released_when_switched_off(daemon, d
     assert subscriber.drain() == [] and daemon.status("swapper")["held"] == ["palm_left"]
     daemon.control.send(commands.Switch(gesture="palm_left", on=False, stream="swapper"))
     assert [m["topic"] for m in subscriber.drain()] == ["release/swapper/palm_left/"]
+    daemon.control.send(commands.Switch(gesture="palm_left", on=True, stream="swapper"))
+    daemon.play(until_held(demo_model, act).between(4.3, 9), "swapper", 0.22)
+    assert [m["topic"] for m in subscriber.drain()] == ["l1/swapper/palm_left/"]
 
 
 def test_osc_carries_motions_sentences_progress_and_a_heartbeat(daemon, act, osc):

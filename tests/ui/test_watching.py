@@ -1,6 +1,10 @@
 """Watching daemons and recordings in Chromium, and the example page."""
 
 import dataclasses
+import itertools
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -189,3 +193,28 @@ def test_a_held_pose_is_released_when_the_server_goes(listening):
     served.program.process.kill()
     page.wait_for_function("heard.at(-1).notice === 'closed'")
     assert page.evaluate("heard.at(-2).topic") == "release/a/palm_left/"
+
+
+def test_a_delay_that_stays_can_be_accepted_in_the_page(browser, demo_model_path):
+    rows, done = itertools.cycle(perform(["sway"], seed=3).recording.frames("a")), threading.Event()
+
+    def pausing_game(daemon):
+        begun = time.monotonic()
+        while not done.wait(0.02):
+            t = time.monotonic() - begun
+            if not 3 < t < 6:
+                frame = dataclasses.replace(next(rows), t=t - 3 * (t > 3), seq=None)
+                daemon.sender.send(frame)
+
+    with (
+        serving(demo_model_path) as daemon,
+        page_server("view", "--endpoint", daemon.publish) as served,
+        opened(browser, served.url) as page,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        pool.submit(pausing_game, daemon)
+        try:
+            page.get_by_role("button", name="Accept the lag").click()
+            until(lambda: daemon.status("a")["lag_step"] == 0)
+        finally:
+            done.set()

@@ -22,6 +22,7 @@ from streamrec_ros.msg import Event, Health, Release
 from device_checks import parts, run_until
 from programs import running
 from serving import free_port, serving, until
+from streamrec.commands import Switch
 from streamrec.simulation import perform
 from streamrec.sources import open_source
 from streamrec.sources.replay import paced
@@ -131,6 +132,17 @@ def test_cmd_vel_goes_to_zero_on_a_fault(steered, fault):
         state = Health.NO_SENSOR if fault == "sensor" else Health.NO_DAEMON
         assert ears.next(Health, lambda health: health.state == state).problem
         ears.next(DiagnosticArray, lambda array: array.status[0].level == DiagnosticStatus.ERROR)
+
+
+def test_cmd_vel_goes_to_zero_while_the_stop_is_switched_off(steered):
+    daemon, _, ears, act = steered
+    act("claps")
+    assert moving(ears.heard[Twist][-1])
+    daemon.control.send(Switch("palm_left", False, "ann"))
+    act("claps")
+    assert not moving(ears.heard[Twist][-1])
+    health = ears.next(Health, lambda health: "'palm_left'" in health.problem)
+    assert health.state == Health.UNUSABLE
 
 
 def test_the_bundled_table_with_stamped_commands_and_no_daemon(robot):

@@ -10,7 +10,7 @@ The rules:
   performer may be doing that one, or may have broken it off.
 - A motion belongs to one match at most. The earliest match wins, and then the longest.
 - A reading passes over a motion of other parts of the body than its own. That motion counts as
-  an error only if those parts then join in.
+  an error only if those parts then join in, or against a tolerant match that explains it.
 
 Matches and left-over motions are never revised. Those of the same parts come out in order.
 """
@@ -211,6 +211,8 @@ class PatternMatcher:
             if own.covers[-1] not in other.covers and not (own.errors and _share(own, other)):
                 continue
             lead = _cost(other, roomy) - _cost(own, roomy)
+            if own.errors:
+                lead += sum(motion.part in own.parts for motion in other.passed)
             if other.first > own.first:
                 if not own.errors:
                     continue

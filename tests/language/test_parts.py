@@ -104,3 +104,8 @@ def test_two_arms_at_once_give_what_each_gives_alone(seed):
         return [(event.level, event.start, event.label) for event in events]
 
     assert sorted(found("l", "r")) == sorted(found("l") + found("r")) != []
+
+
+def test_a_rival_that_passes_over_a_matchs_motions_does_not_explain_them():
+    vocabulary = "[patterns]\np = ['l1', 'l2', 'l3', 'r1', 'r2']\nq = ['l1', 'l2', 'l4', 'l5']"
+    assert heard(vocabulary, "l1 l2 _ r1 r2", 2) == ["p"]

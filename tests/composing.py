@@ -14,14 +14,18 @@ def motion(label, start, seconds=1.0, confidence=0.9):
 
 
 def paced(script, pause=0.25):
-    """Motions of one second. "_" is one that L1 missed, and a number is that many idle seconds."""
+    """Motions of one second. "_" is one that L1 missed, and a number is that many idle seconds.
+
+    "a:0.3" has that confidence. `compose` takes a motion below 0.5 for a candidate.
+    """
     events, now = [], 0.0
     for token in script.split():
         if token[0].isdigit():
             now += float(token)
             continue
         if token != "_":
-            events.append(motion(token, now))
+            label, _, confidence = token.partition(":")
+            events.append(motion(label, now, confidence=float(confidence or 0.9)))
         now += 1 + pause
     return events
 
@@ -38,7 +42,10 @@ def compose(vocabulary, motions, words=(), every_frame=False, durations=None):
         assert now < 1000
         while inputs and inputs[0][0] <= now:
             item = inputs.pop(0)[1]
-            events += composer.motion(item) if isinstance(item, Event) else composer.word(*item)
+            if not isinstance(item, Event):
+                events += composer.word(*item)
+            else:
+                events += (composer.candidate if item.confidence < 0.5 else composer.motion)(item)
         if every_frame or now >= composer.deadline:
             events += composer.advance(now)
     assert composer.flush(now) == []

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Container, Mapping, Sequence
 from math import inf, isfinite
+from statistics import fmean
+
+from msgspec.structs import replace
 
 from streamrec.errors import StreamrecError
 from streamrec.events import Event, Part
-from streamrec.language.motions import Body, Motion, body_of
+from streamrec.language.lattice import Status
+from streamrec.language.motions import ANNOUNCED_WITHIN_S, Body, Motion, body_of
 from streamrec.language.names import exact
 from streamrec.language.patterns import Match, PatternMatcher
-from streamrec.language.sentences import SentenceBuilder
+from streamrec.language.second_pass import PatternLattice, SentenceLattice
+from streamrec.language.sentences import Sentence, SentenceBuilder
 from streamrec.language.vocabulary import Vocabulary
 
 MOTION_S = 2.0  # assumed for a gesture whose duration is not given
-ANNOUNCED_WITHIN_S = 0.5  # of a motion's end
 MAX_WAITING_WORDS = 32
 
 
@@ -24,6 +28,9 @@ class Composer:
     `durations` gives the seconds that each gesture takes at its slowest. A motion is only seen
     once it is over, so they set how long a pattern or sentence waits for its continuation.
     `ongoing` has the gestures, such as walking, that go on under others and interrupt none.
+
+    Each level has two passes. The first matches announced motions alone. The second looks through
+    what the first leaves over, together with L1's candidates: see `lattice`.
     """
 
     def __init__(
@@ -46,16 +53,44 @@ class Composer:
                 return takes(patterns[word].motions[0])
             return 0.0 if word in vocabulary.spoken and word not in known else takes(word)
 
-        self._matcher = PatternMatcher(vocabulary, takes, words - patterns.keys())
+        self._in_patterns = {motion for pattern in patterns.values() for motion in pattern.motions}
+        self._motion_words = words - patterns.keys()
+        self._matcher = PatternMatcher(vocabulary, takes, self._motion_words)
         waits = {role: max(map(shows_in, members)) for role, members in vocabulary.roles.items()}
         self._sentences = SentenceBuilder(vocabulary, waits, self._matcher.busy_until)
+        self._pattern_lattice = PatternLattice(vocabulary, takes, self._matcher)
+        word_s = max([self._pattern_lattice.span, *waits.values()])
+        self._sentence_lattice = SentenceLattice(
+            vocabulary, waits, self._sentences.busy_until, word_s
+        )
 
     def motion(self, event: Event) -> list[Event]:
         """Take an L1 event."""
         events = self.advance(event.t)
-        part = Part(exact(event.label), event.start, event.end, event.confidence)
-        self._matcher.push(Motion(part, Body(event.body_parts), event.label in self._ongoing))
+        motion = self._motion_of(event)
+        if self._pattern_lattice.has_taken(motion):
+            return events
+        self._matcher.push(motion)
+        # A motion that is a word may make a sentence, which no candidate should take from it.
+        is_word = motion.part.label in self._motion_words
+        self._pattern_lattice.add(motion, Status.RESERVED if is_word else Status.FREE)
+        self._sentence_lattice.add(motion, Status.RESERVED)
         return events + self._settle(event.t, event.t)
+
+    def candidate(self, event: Event, threshold: float = 0.5) -> list[Event]:
+        """Take an L1 event that was not announced, because its confidence was below `threshold`.
+
+        It may complete a pattern or a sentence. Call this and `motion` in the order of `event.t`.
+        """
+        events = self.advance(event.t)
+        motion = self._motion_of(event)
+        in_pattern = motion.part.label in self._in_patterns
+        is_word = motion.part.label in self._motion_words
+        if in_pattern:
+            self._pattern_lattice.add_candidate(motion, threshold)
+        if is_word:
+            self._sentence_lattice.add_candidate(motion, threshold)
+        return events + self._settle(event.t, event.t) if in_pattern or is_word else events
 
     def word(self, text: str, t: float, now: float) -> list[Event]:
         """Take a word that was spoken at `t`. A refused word changes nothing."""
@@ -71,7 +106,7 @@ class Composer:
         if len(self._sentences.waiting) >= MAX_WAITING_WORDS:
             raise StreamrecError(f"{MAX_WAITING_WORDS} words are waiting already")
         events = self.advance(now)
-        self._sentences.add(Motion(Part(word, t, t, 1.0, spoken=True)))
+        self._add_word(Motion(Part(word, t, t, 1.0, spoken=True)))
         return events + self._settle(now, now)
 
     def advance(self, now: float) -> list[Event]:
@@ -90,29 +125,72 @@ class Composer:
         if old._vocabulary.text == self._vocabulary.text:
             self._matcher.resume(old._matcher)
             self._sentences.waiting = list(old._sentences.waiting)
+            self._pattern_lattice.resume(old._pattern_lattice)
+            self._sentence_lattice.resume(old._sentence_lattice)
             self._sentences.closed, self.deadline = old._sentences.closed, old.deadline
 
     def reset(self) -> None:
         self.deadline = inf
         self._matcher.reset()
         self._sentences.reset()
+        self._pattern_lattice.reset()
+        self._sentence_lattice.reset()
+
+    def _motion_of(self, event: Event) -> Motion:
+        part = Part(exact(event.label), event.start, event.end, event.confidence)
+        return Motion(part, Body(event.body_parts), event.label in self._ongoing)
+
+    def _add_word(self, word: Motion) -> None:
+        """Take a spoken word or a pattern. The lattice has had L1 motions since they came."""
+        self._sentences.add(word)
+        self._sentence_lattice.add(word, Status.RESERVED)
 
     def _settle(self, until: float, now: float) -> list[Event]:
+        """The events that are final at the time `until`, dated `now`."""
         events = []
+        for match in self._settled_patterns(until):
+            events.append(event := self._event(2, *match, now))
+            word = Motion(Part(match.name, event.start, event.end, match.confidence), match.body)
+            if match.name in self._vocabulary.words:
+                self._add_word(word)
+        for words, roles in self._settled_sentences(until):
+            parts = [replace(word.part, role=role) for word, role in zip(words, roles, strict=True)]
+            label, least = " ".join(p.label for p in parts), min(p.confidence for p in parts)
+            events.append(self._event(3, label, least, parts, body_of(words), now))
+        stages = self._matcher, self._pattern_lattice, self._sentences, self._sentence_lattice
+        self.deadline = min(stage.deadline for stage in stages)
+        return events
+
+    def _settled_patterns(self, until: float) -> list[Match]:
+        """The matches of both passes. Left-over motions that are words go on to the sentences."""
+        matches = []
         for item in self._matcher.settle(until):
             if isinstance(item, Match):
-                events.append(event := self._event(2, *item, now))
-                item = Motion(
-                    Part(event.label, event.start, event.end, event.confidence), item.body
-                )
-            if item.part.label in self._vocabulary.words:
+                matches.append(item)
+                self._pattern_lattice.mark(item.parts, Status.TAKEN)
+            else:
                 self._sentences.add(item)
+        for path in self._pattern_lattice.settle(until):
+            parts = tuple(motion.part for motion in path.motions)
+            self._matcher.give_up(parts)
+            self._sentence_lattice.mark(parts, Status.RESERVED)
+            confidence = fmean(part.confidence for part in parts)
+            matches.append(Match(path.state[0].name, confidence, parts, body_of(path.motions)))
+        return matches
+
+    def _settled_sentences(self, until: float) -> list[Sentence]:
+        """The sentences of both passes."""
+        sentences = []
         for sentence in self._sentences.settle(until):
-            words = [word.part for word in sentence]
-            label, least = " ".join(w.label for w in words), min(w.confidence for w in words)
-            events.append(self._event(3, label, least, words, body_of(sentence), now))
-        self.deadline = min(self._matcher.deadline, self._sentences.deadline)
-        return events
+            status = Status.TAKEN if sentence.roles else Status.FREE
+            self._sentence_lattice.mark([word.part for word in sentence.words], status)
+            if sentence.roles:
+                sentences.append(sentence)
+                self._pattern_lattice.close(sentence.words[-1])
+        for path in self._sentence_lattice.settle(until):
+            roles = self._vocabulary.grammar.finished(*path.state) or ()
+            sentences.append(Sentence(path.motions, roles))
+        return sentences
 
     def _event(
         self,

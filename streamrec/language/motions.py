@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from streamrec.events import Part
 
+ANNOUNCED_WITHIN_S = 0.5  # of a motion's end
+
 Body = frozenset[str]
 
 
@@ -24,6 +26,11 @@ class Motion(NamedTuple):
     def is_after(self, passed: Iterable[Motion]) -> int:
         """How many of the motions that were passed over lie in its own parts' way after all."""
         return sum(not other.ongoing and not other.body.isdisjoint(self.body) for other in passed)
+
+
+def moment(word: Motion) -> float:
+    """A word's place in time. Speech may overlap either end of a gesture, so it is the middle."""
+    return (word.part.start + word.part.end) / 2
 
 
 def body_of(motions: Iterable[Motion]) -> Body:

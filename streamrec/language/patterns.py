@@ -145,6 +145,21 @@ class PatternMatcher:
         under_way = (r for r in self._readings if r.pattern.name in words)
         return max((self._expiry(r) for r in under_way if r.parts[0].start <= before), default=-inf)
 
+    def needs_until(self, parts: Container[Part], exempt: Pattern | None) -> float:
+        """Until when a match may yet take one of these motions, unless another motion arrives.
+
+        Readings of the `exempt` pattern do not count, nor do those that are largely errors.
+        """
+        if any(part in parts for held in self._held for part in held.reading.parts):
+            return inf  # `deadline` comes first
+        likely = (r for r in self._readings if len(r.parts) > 2 * r.errors)
+        rivals = (r for r in likely if r.pattern is not exempt and any(p in parts for p in r.parts))
+        return max(map(self._expiry, rivals), default=-inf)
+
+    def give_up(self, parts: Container[Part]) -> None:
+        """Forget these motions, which the second pass has made into a pattern."""
+        self._discard(tuple(n for n, motion in self._motions.items() if motion.part in parts))
+
     def _must_wait(self, readings: list[Reading], now: float) -> bool:
         """Whether one of them may still go on. If so, `deadline` comes no later than their end."""
         until = max(map(self._expiry, readings), default=-inf)

@@ -6,7 +6,7 @@ that the grammar allows is the sentence. It is announced once every word that co
 must have arrived, so the result does not depend on the order of arrival.
 
 A word that does not fit is passed over if other parts of the body made it, and may begin a sentence
-of its own.
+of its own. One stray word is passed over too, if it could do nothing else.
 """
 
 from __future__ import annotations
@@ -14,18 +14,15 @@ from __future__ import annotations
 from bisect import insort
 from collections.abc import Callable, Mapping
 from math import inf
+from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from streamrec.language.motions import Motion, body_of
+from streamrec.language.motions import Motion, body_of, moment
 from streamrec.language.vocabulary import Vocabulary
 
-Sentence = tuple[Motion, ...]
 
-
-def moment(word: Motion) -> float:
-    """A word's place in time. Speech may overlap either end of a gesture, so it is the middle."""
-    return (word.part.start + word.part.end) / 2
+class Sentence(NamedTuple):
+    words: list[Motion]
+    roles: tuple[str, ...]  # There are none for a word that fits no sentence, and is dropped.
 
 
 class SentenceBuilder:
@@ -53,6 +50,7 @@ class SentenceBuilder:
         insort(self.waiting, word, key=moment)
 
     def settle(self, now: float) -> list[Sentence]:
+        """The sentences, and the dropped words, that nothing can change any more."""
         sentences = []
         self.deadline = inf
         rest = self.waiting
@@ -65,10 +63,14 @@ class SentenceBuilder:
             rest = [word for word in rest if id(word) not in gone]
             self.waiting = [word for word in self.waiting if id(word) not in gone]
             self.closed = max(self.closed, moment(words[-1]))
-            if roles:
-                pairs = zip(words, roles, strict=True)
-                sentences.append(tuple(w._replace(part=replace(w.part, role=r)) for w, r in pairs))
+            sentences.append(Sentence(words, roles))
         return sentences
+
+    def busy_until(self, before: float) -> float:
+        """Until when a word that began by `before` may yet leave, unless another arrives."""
+        if any(word.part.start <= before for word in self.waiting):
+            return inf  # `deadline` comes first
+        return self._busy_until(before)
 
     def _first_sentence(
         self, waiting: list[Motion]
@@ -83,14 +85,17 @@ class SentenceBuilder:
         roles: tuple[str, ...] = ()
         words: list[Motion] = []
         passed: list[Motion] = []
+        earlier, strayed = forms, False  # the forms that fitted before the last word
         for word in waiting:
             fitting = grammar.step(forms, len(words), word.part.label)
             if fitting and word.part.start <= ended + pause and not word.is_after(passed):
-                forms, ended = fitting, max(ended, word.part.end)
+                earlier, forms, ended = forms, fitting, max(ended, word.part.end)
                 words.append(word)
                 roles = grammar.finished(forms, len(words)) or roles
             elif words and word.is_beside(body_of(words)):
                 passed.append(word)
+            elif not (strayed or fitting) and self._is_idle(word, earlier, len(words) - 1):
+                strayed = True
             else:
                 breaking = word
                 break
@@ -103,3 +108,9 @@ class SentenceBuilder:
             before, wait = ended + pause, max(late, *(self._shows_in[role] for role in following))
         certain = max(before + wait, self._busy_until(before))
         return words[: len(roles)] or waiting[:1], roles, certain, [] if breaking else passed
+
+    def _is_idle(self, word: Motion, forms: int, place: int) -> bool:
+        """Whether a word can neither begin a sentence, nor correct the word at `place`."""
+        grammar, label = self._vocabulary.grammar, word.part.label
+        begins = grammar.step(grammar.everything, 0, label)
+        return place >= 0 and not (begins or grammar.step(forms, place, label))

@@ -39,6 +39,7 @@ class Pattern:
     tolerance: int  # motions that may be missed, extra or mistaken
     gap: float  # seconds from the end of one motion to the start of the next
     within: float  # seconds from the start of the first motion to the end of the last
+    strict: bool  # It was given a tolerance of 0, so no candidate may stand in for a motion.
 
 
 class Vocabulary:
@@ -265,7 +266,7 @@ def _pattern(name: str, entry: object) -> Pattern:
     within = _seconds(keys, "within", inf, f"'within' of {where}")
     if not within:
         raise VocabularyError(f"{where} can never be made within 0 seconds", "within")
-    return Pattern(name, motions, tolerance, gap, within)
+    return Pattern(name, motions, tolerance, gap, within, keys.get("tolerance") == 0)
 
 
 def _roles(value: object) -> dict[str, tuple[str, ...]]:

@@ -1,5 +1,4 @@
 import random
-from itertools import product
 
 import pytest
 
@@ -149,18 +148,32 @@ def test_own_rules_with_inner_rules_and_optional_words():
 
 def whole_list(forms, roles, words, pause=2.0):
     """The slow twin: knowing every word, take the longest sentence from the front each time."""
-    found, at = [], 0
-    while at < len(words):
-        best = None
-        for stop in range(at + 1, min(at + 4, len(words)) + 1):
-            if stop > at + 1 and words[stop - 1][1] - words[stop - 2][2] > pause:
+
+    def begun(run):
+        return [
+            f
+            for f in forms
+            if len(f) >= len(run) and all(w[0] in roles[r] for w, r in zip(run, f, strict=False))
+        ]
+
+    found = []
+    while words:
+        run, best, strays = [], [], 1
+        for word in words:
+            if not begun([*run, word]):
+                if run and strays and not begun([word]) and not begun([*run[:-1], word]):
+                    strays -= 1
+                    continue
                 break
-            choices = [[r for r in roles if word[0] in roles[r]] for word in words[at:stop]]
-            if fitting := [form for form in product(*choices) if form in forms]:
-                best = min(fitting, key=forms.index)
+            if run and word[1] - run[-1][2] > pause:
+                break
+            run.append(word)
+            if whole := [form for form in begun(run) if len(form) == len(run)]:
+                best = list(zip(run, whole[0], strict=True))
         if best:
-            found.append([(word[0], role) for word, role in zip(words[at:], best, strict=False)])
-        at += len(best) if best else 1
+            found.append([(word[0], word[1], role) for word, role in best])
+        used = [word for word, _ in best] or words[:1]
+        words = [word for word in words if word not in used]
     return found
 
 
@@ -190,8 +203,15 @@ def test_sentences_agree_with_a_parser_that_knows_the_future():
             words.append((word, start, now))
         events = compose(text, motions, spoken)
         assert events == compose(text, motions, spoken, every_frame=True)
-        got = [[(p.label, p.role) for p in e.parts] for e in events if e.level == 3]
-        assert got == whole_list(forms, roles, words)
+        got = [[(p.label, p.start, p.role) for p in e.parts] for e in events if e.level == 3]
+        wanted = whole_list(forms, roles, words)
+        assert [sentence for sentence in got if sentence in wanted] == wanted
+        # Any other sentence is made of words that were left over, around one stray.
+        starts = [start for _, start, _ in words]
+        used = [starts.index(start) for sentence in got for _, start, _ in sentence]
+        assert len(used) == len(set(used))
+        for sentence in (sentence for sentence in got if sentence not in wanted):
+            assert starts.index(sentence[-1][1]) - starts.index(sentence[0][1]) == len(sentence)
         long += sum(len(sentence) > 2 for sentence in got)
     assert long > 50
 

@@ -134,7 +134,8 @@ class Handlers:
         stream = self.streams.find(command.stream)
         if (evidence := stream.evidence) is None:
             raise StreamrecError(f"the stream {stream.name!r} has no event that is not yet marked")
-        kept = yield from self._keep(command, evidence[1], IGNORE)
+        motion = stream.as_example(evidence[1].recording())
+        kept = yield from self._keep(command, motion, IGNORE)
         if stream.evidence is evidence:
             stream.evidence = None
         marked = {"label": evidence[0], "examples": kept["examples"]}

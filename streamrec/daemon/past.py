@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
-from collections import deque
-from itertools import islice
+from bisect import bisect_left
+from functools import lru_cache, partial
+from math import inf
+from struct import Struct
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,50 +17,89 @@ from streamrec.recording import Recording
 PAST_S = 30.0
 WATCHED_S = 120.0  # since people study a moment for a while before they save it
 MAX_PAST_BYTES = 8 << 20
-FRAME_BYTES = 100  # that a frame takes besides its values
+SPARE_S = 0.5  # kept beyond what is asked for, so that a little jitter cuts nothing off
+_TIME = Struct("<d")
+
+
+@lru_cache(maxsize=64)
+def _row_of(width: int) -> Struct:
+    return Struct(f"<d{4 * width}s")
+
+
+class Excerpt(NamedTuple):
+    """Rows that were copied out of a `Past`."""
+
+    rows: bytearray
+    layout: Layout
+
+    def recording(self) -> Recording:
+        rows = np.frombuffer(self.rows, [("t", "<f8"), ("values", "<f4", (self.layout.width,))])
+        return Recording(rows["t"].copy(), rows["values"].copy(), self.layout)
 
 
 class Past:
     """The last `seconds` of frames. It begins afresh when the clock goes back or the parts change.
 
-    Only times and values are kept. Whole frames would take twice the memory, and the garbage
-    collector would have to visit each of them.
+    Every frame of every stream comes here, so frames are copied into one ring of rows, each a time
+    and its values. The ring is resized to suit the frame rate whenever its end is reached.
     """
 
-    __slots__ = "_layout", "_times", "_values", "seconds"
+    __slots__ = "_at", "_layout", "_ring", "_row", "_t", "_wrapped", "seconds"
 
     def __init__(self) -> None:
-        self._times: deque[float] = deque()
-        self._values: deque[bytes] = deque()
-        self._layout = Layout()
         self.seconds = PAST_S
+        self._begin(Layout())
 
-    def add(self, frame: Frame, t: float) -> None:
-        times, values = self._times, self._values
-        if not times or t <= times[-1] or frame.layout is not self._layout:
-            room = MAX_PAST_BYTES // (len(frame.values) + FRAME_BYTES)
-            self._times = times = deque(maxlen=room)
-            self._values = values = deque(maxlen=room)
-            self._layout = frame.layout
-        times.append(t)
-        values.append(frame.values)
-        while times[0] < t - self.seconds:
-            times.popleft()
-            values.popleft()
+    def _begin(self, layout: Layout) -> None:
+        self._layout, self._row = layout, _row_of(layout.width)
+        self._ring, self._t = bytearray(), -inf
+        self._at = 0  # where the next row goes
+        self._wrapped = False  # whether older rows follow that place
 
     def clear(self) -> None:
-        self._times.clear()
-        self._values.clear()
+        self._begin(self._layout)
+
+    def add(self, frame: Frame, t: float) -> None:
+        if t <= self._t or frame.layout is not self._layout:
+            self._begin(frame.layout)
+        if self._at == len(self._ring):
+            self._make_room(t)
+        row = self._row
+        row.pack_into(self._ring, self._at, t, frame.values)
+        self._at += row.size
+        self._t = t
+
+    def _make_room(self, t: float) -> None:
+        """At the ring's end its rows are in order. Grow it, or go on over the oldest rows."""
+        size, rows = self._row.size, len(self._ring) // self._row.size
+        expired = self._first_since(t - self.seconds - SPARE_S, range(0, self._at, size))
+        more = min(rows // 4 + 8, MAX_PAST_BYTES // size - rows)
+        if not expired and more:
+            self._ring, self._wrapped = self._ring + bytes(more * size), False
+            return
+        if expired > rows // 2:
+            self._ring = self._ring[(expired - 1) * size :]
+        self._at, self._wrapped = 0, True
+
+    def _first_since(self, start: float, places: range) -> int:
+        """How many of the rows at these places, which are in order, are older than `start`."""
+        return bisect_left(places, (start,), key=partial(_TIME.unpack_from, self._ring))
+
+    def since(self, start: float) -> Excerpt:
+        """A copy of the frames from `start` on, in the stream's clock. It is quick to make."""
+        start, size, rows = max(start, self._t - self.seconds), self._row.size, bytearray()
+        older = range(self._at, len(self._ring) if self._wrapped else 0, size)
+        for places in (older, range(0, self._at, size)):
+            rows += self._ring[places.start + size * self._first_since(start, places) : places.stop]
+        return Excerpt(rows, self._layout)
 
     def between(self, start: float, end: float) -> Recording:
-        """A copy of the frames from `start` to `end`, in the stream's clock. Raises if none are."""
-        first, last = bisect_left(self._times, start), bisect_right(self._times, end)
-        if first >= last:
+        """The frames from `start` to `end`, in the stream's clock. Raises if none are kept."""
+        recording = self.since(start).recording().between(start, end)
+        if not len(recording.t):
             raise StreamrecError(
                 f"no frames are kept from {start:.2f} to {end:.2f} s of the stream's clock: "
                 f"only the last {self.seconds:.0f} s are, and among many streams fewer, until a "
                 "command has named this one"
             )
-        times = np.fromiter(islice(self._times, first, last), np.float64)
-        values = np.frombuffer(bytearray().join(islice(self._values, first, last)), "<f4")
-        return Recording(times, values.reshape(len(times), -1), self._layout)
+        return recording

@@ -18,7 +18,7 @@ from msgspec.structs import replace as replace_in
 from streamrec.calibration import Calibration
 from streamrec.daemon.announcer import Announcer, Outlets
 from streamrec.daemon.conversion import Conversion
-from streamrec.daemon.past import PAST_S, WATCHED_S, Past
+from streamrec.daemon.past import PAST_S, WATCHED_S, Excerpt, Past
 from streamrec.daemon.roster import Roster
 from streamrec.daemon.senders import Senders
 from streamrec.daemon.strokes import Strokes
@@ -67,7 +67,7 @@ class Stream:
         self._heard = 0, 0.0  # how many frames had come, and when
         self.t = self.shed_at = self._abandoned = self._announced = self._pose_due = -inf
         self.processed = self.shed = self.unusable = self._states = self._poses = 0
-        self.evidence: tuple[str, Recording] | None = None  # the last L1 label, and its frames
+        self.evidence: tuple[str, Excerpt] | None = None  # the last L1 label, and its frames
         self.take: Take | None = None
         self._strokes: Strokes | None = None
         self._past = Past()
@@ -254,12 +254,8 @@ class Stream:
         for item in announcements:
             if isinstance(item, Event) and item.level == 1:
                 self._announced = self._announced if item.held else item.t
-                self.evidence = None
-                with suppress(StreamrecError):  # the past has begun afresh since
-                    self.evidence = (
-                        item.label,
-                        self.as_example(self.past(item.start - LEAD_S, item.t)),
-                    )
+                excerpt = self._past.since(item.start - LEAD_S)
+                self.evidence = (item.label, excerpt) if excerpt.rows else None
 
     def word(self, text: str, t: float) -> None:
         """Take a word that was spoken at `t`, in the stream's clock."""
@@ -341,6 +337,7 @@ class Stream:
         if self.recognizer:
             self.recognizer.calibrate(calibration)
         self.calibration, self._broken, self._refused = calibration, "", None
+        self.evidence = None  # its sensors may have been mounted otherwise
         self.abandon()
 
     def hand_over(self, now: float) -> bool:

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from math import inf
 
 from streamrec.frames import Frame, Layout
-from streamrec.sources.clocks import MAX_STEP_S, FrameRate, Lag, Timebase
+from streamrec.sources.clocks import LEAST_RATE, MAX_STEP_S, FrameRate, Lag, Timebase
 
 NEAR_S = 1.0  # a time further than this from the last one is a jump of the clock, or a stray
 CONFIRMING = 3  # frames that must agree before a jump is believed
@@ -24,6 +24,7 @@ RESTART_AFTER = 6  # frames in a row whose counter is behind, where there is no 
 MAX_BUNCH_S = 0.4  # how far a made-up time may be from the arrival
 STEERING_S = 1.0  # over which that distance is taken back
 AVERAGING_S = 4.0  # over which the period is measured
+PROMPT_S = 1 / LEAST_RATE  # frames that are closer than this suit any model
 _NONE = Frame("", None, None, Layout(), b"")
 
 
@@ -56,9 +57,7 @@ class Ordering:
             self._plain_until = -inf
             return self._untimed(frame, arrival)
         in_turn = seq is None or seq - 1 == self._seq
-        if (
-            in_turn and arrival < self._plain_until and 0 < t - self.t < self.rate.longest_s
-        ):  # usual
+        if in_turn and arrival < self._plain_until and 0 < t - self.t < PROMPT_S:  # usual
             self.t = self._sent = t
             self.arrival, self._seq, self.last = arrival, seq, frame
             return (frame,)

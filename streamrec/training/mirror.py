@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from streamrec.body import quaternions
 from streamrec.body.mirror import mirrored, symmetry_of
-from streamrec.body.names import partners
+from streamrec.body.names import SIDES, canonical_names, partners
 from streamrec.body.symmetry import Symmetry
 from streamrec.conditioning import Conditioned
 from streamrec.frames import Floats, Layout
@@ -57,9 +58,32 @@ def with_mirrored(material: Material, labels: Sequence[str]) -> Material:
     return replace(material, runs=runs, performances=performances)
 
 
-def has_sides(material: Material, gesture: int) -> bool:
-    """Whether `with_mirrored` gave this gesture a second side, which its events should name."""
-    return any(p.mirrored and p.gesture == gesture for p in material.performances)
+def side_of(
+    material: Material, examples: Sequence[Performance], parts: Sequence[str]
+) -> str | None:
+    """The side that the events of a variant name: "left", "right", or None if it has no image.
+
+    `material` comes from `with_mirrored`. `examples` are the variant's, with bounds in any clock,
+    and `parts` name its parts. If those are on both sides, the side that moves more is named.
+    """
+    sides = {part.partition("_")[0] for part in parts}.intersection(SIDES)
+    gesture = examples[0].gesture
+    if not sides or not any(p.mirrored and p.gesture == gesture for p in material.performances):
+        return None
+    if len(sides) == 1:
+        return sides.pop()
+    layout, chosen = material.layout, {(p.run, p.name) for p in examples}
+    names = *canonical_names(layout.joints), *canonical_names(layout.sensors), *layout.channel_names
+    motions = np.zeros(layout.parts)
+    for p in (p for p in material.performances if (p.run, p.name) in chosen):
+        values = material.runs[p.run].ticks.values[p.start : p.end + 1]
+        positions, rotations, channels = layout.split(values)
+        # None of these variances changes in a mirror, so an image always gets the other side.
+        turning = quaternions.to_matrix(rotations).var(axis=0).sum(axis=(1, 2))
+        motions += np.concatenate(
+            [positions.var(axis=0).sum(axis=1), turning, channels.var(axis=0)]
+        )
+    return max(SIDES, key=lambda side: motions[[name.startswith(side) for name in names]].sum())
 
 
 def _takes(material: Material) -> Iterator[Floats]:

@@ -10,13 +10,13 @@ from streamrec import Example
 from streamrec.body.mirror import mirrored
 from streamrec.simulation import perform
 from streamrec.training.material import gather
-from streamrec.training.mirror import has_sides, with_mirrored
+from streamrec.training.mirror import side_of, with_mirrored
 
 
 def sided(examples):
     material = gather(examples)
     both = with_mirrored(material, material.labels)
-    return {label for gesture, label in enumerate(both.labels) if has_sides(both, gesture)}
+    return {both.labels[p.gesture] for p in both.performances if side_of(both, [p], ["left_arm"])}
 
 
 @pytest.mark.parametrize("skeleton", ["igs180", ""])
@@ -28,6 +28,15 @@ def test_a_symmetric_gesture_gets_no_image(skeleton):
             layout = replace(recording.layout, skeleton=skeleton)
             examples.append(Example(label, replace(recording, layout=layout), label))
     assert sided(examples) == {"left", "me"}
+
+
+def test_where_both_arms_take_part_the_livelier_is_the_side_and_its_image_has_the_other():
+    both = with_mirrored(
+        gather([Example("wave", perform(["right"], 1).recording, "wave")]), ["wave"]
+    )
+    arms = ["left_arm", "right_arm"]
+    assert [side_of(both, [p], arms) for p in both.performances] == ["right", "left"]
+    assert side_of(both, both.performances[:1], ["trunk"]) is None
 
 
 def test_a_pose_that_is_only_held_has_sides_if_it_is_lopsided():

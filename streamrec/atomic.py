@@ -7,26 +7,13 @@ import errno
 import os
 import secrets
 import sys
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from streamrec.errors import StreamrecError
-
-
-class Taken(StreamrecError):
-    """The file exists, or another program is writing it."""
-
-
-def replacing(path: Path) -> AbstractContextManager[BinaryIO]:
-    """Yield a file that takes the place of `path` once it is safely on disk."""
-    return _writing(path, f".{path.name}.{secrets.token_hex(4)}.partial", fresh=False)
-
-
-def creating(path: Path) -> AbstractContextManager[BinaryIO]:
-    """The same for a new file. Of several programs that want the name, all but one get `Taken`."""
-    return _writing(path, f".{path.name}.partial", fresh=True)
 
 
 def clear_partial(paths: Iterable[Path]) -> None:
@@ -36,6 +23,30 @@ def clear_partial(paths: Iterable[Path]) -> None:
             with path.open("rb") as file:
                 _lock(file, locks)
             path.unlink()
+
+
+@contextmanager
+def exclusive(file: BinaryIO) -> Iterator[None]:
+    """Wait until no other program holds the lock on this file, and hold it. A kill releases it."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        while True:
+            try:
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+                break
+            except PermissionError:
+                time.sleep(0.02)
+        try:
+            yield
+        finally:
+            msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
+    else:
+        import fcntl
+
+        with suppress(OSError):  # some network drives have no locks
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield  # closing the file releases it
 
 
 def _lock(file: BinaryIO, until: ExitStack) -> None:
@@ -48,21 +59,17 @@ def _lock(file: BinaryIO, until: ExitStack) -> None:
 
 
 @contextmanager
-def _writing(path: Path, name: str, fresh: bool) -> Iterator[BinaryIO]:
-    partial, written = path.with_name(name), False
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` once it is safely on disk."""
+    partial, written = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial"), False
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            file = partial.open("xb")
-        except FileExistsError:
-            raise Taken(f"another program is writing {path}") from None
+        file = partial.open("xb")
         with ExitStack() as locks:
             try:
                 with file:
                     with suppress(OSError):  # some network drives have no locks
                         _lock(file, locks)
-                    if fresh and os.path.lexists(path):
-                        raise Taken(f"{path} exists")
                     yield file
                     file.flush()
                     os.fsync(file.fileno())

@@ -159,7 +159,7 @@ class Rename(Command, frozen=True):
 
 
 class Delete(Command, frozen=True):
-    """Leave out of training one example, named by its id, or every clip of a gesture."""
+    """Leave out of training one example, named by its id, or every example of a gesture."""
 
     patience_s: ClassVar[float] = TRAINING_S
     example: Id
@@ -168,12 +168,38 @@ class Delete(Command, frozen=True):
 
 
 class Restore(Command, frozen=True):
-    """Bring back a deleted example, named by its id, or all that last left a gesture."""
+    """Bring back a deleted example, named by its id, or all that last left a gesture.
+
+    With a gesture's label, a change's number picks the examples that this change removed.
+    """
 
     patience_s: ClassVar[float] = TRAINING_S
     example: Id
     stream: Name | None = None
     train: bool = False
+    change: int | None = None
+
+
+class History(Command, frozen=True):
+    """List the changes to the data folder, the newest first."""
+
+    patience_s: ClassVar[float] = TRAINING_S
+    stream: Name | None = None
+
+
+class Undo(Command, frozen=True):
+    """Undo a change to the data folder, named by its number, or else the last one."""
+
+    patience_s: ClassVar[float] = TRAINING_S
+    change: int | None = None
+    stream: Name | None = None
+    train: bool = False
+
+
+class Purge(Command, frozen=True):
+    """Erase the data folder's history, its deleted examples and its unfinished takes, for good."""
+
+    patience_s: ClassVar[float] = TRAINING_S
 
 
 class Retrain(Command, frozen=True):
@@ -205,12 +231,16 @@ class Kind(Command, frozen=True):
 
 
 class Vocabulary(Command, frozen=True):
-    """Read the patterns and the grammar, or replace them and retrain."""
+    """Read the patterns and the grammar, or replace them and retrain.
+
+    Given the version that was read, it is refused if somebody has changed them since.
+    """
 
     patience_s: ClassVar[float] = TRAINING_S
     text: str | None = None
     check: bool = False
     stream: Name | None = None
+    version: str | None = None
 
 
 class Swap(Command, frozen=True):

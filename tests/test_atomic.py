@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from streamrec.atomic import Taken, clear_partial, creating, replacing
+from streamrec.atomic import clear_partial, replacing
 from streamrec.errors import StreamrecError
 
 
@@ -13,16 +13,6 @@ def test_only_a_dead_writers_partial_file_is_cleared(tmp_path):
         file.write(b"whole")
         clear_partial(tmp_path.glob(".*.partial"))
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"a": b"whole"}
-
-
-def test_a_new_file_has_one_writer(tmp_path):
-    with creating(tmp_path / "a") as file:
-        file.write(b"first")
-        with pytest.raises(Taken), creating(tmp_path / "a"):
-            pass
-    with pytest.raises(Taken), creating(tmp_path / "a"):
-        pass
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"first"]
 
 
 @pytest.mark.parametrize(

@@ -17,13 +17,13 @@ from streamrec.bench import processes
 from streamrec.body.skeleton import load_skeleton
 from streamrec.client.children import free_address
 from streamrec.errors import StreamrecError
+from streamrec.files import write_recording
 from streamrec.frames import Layout
-from streamrec.recording import Example, Recording
+from streamrec.recording import Recording
 from streamrec.simulation import RATE
 from streamrec.simulation.actor import REST, Actor
 from streamrec.simulation.figure import Arm
 from streamrec.sources import open_sender
-from streamrec.store.folder import DataFolder
 from streamrec.store.library import Library
 from streamrec.store.retraining import retrain
 
@@ -54,9 +54,9 @@ def seconds_to_serve(gestures: int, trials: int = 3) -> float:
     """
     source, seconds = free_address("udp"), []
     with tempfile.TemporaryDirectory() as scratch:
-        folder = DataFolder(Path(scratch))
         for gesture, take in np.ndindex(gestures - 1, 2):
-            folder.add(Example("", simulated_take(gesture, take), f"gesture {gesture}"))
+            path = Path(scratch, f"gesture {gesture}", f"{take}.npz")
+            write_recording(simulated_take(gesture, take), path)
         model = Path(retrain(Library(scratch))["model"])
         with (
             processes.daemon(model, source, data=scratch) as server,

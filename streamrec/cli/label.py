@@ -31,7 +31,8 @@ def label(
 
     from streamrec.files import read_recording
     from streamrec.files.checks import clean_name
-    from streamrec.files.labelling import labels_beside, save_labels
+    from streamrec.files.labelling import check_unchanged, labels_beside, save_labels
+    from streamrec.store.cutting import propose
     from streamrec.training import repetitions
 
     with showing() as say:
@@ -42,7 +43,7 @@ def label(
             cut = repetitions.split(frames, clean_name(recording, split))
             found = [s for s in cut if not any(s.start < k.end and k.start < s.end for k in known)]
         elif known:
-            found = repetitions.propose(frames, known)
+            found = propose(frames, known)
         else:
             raise StreamrecError(
                 f"{recording} has no labels to go by. Label one repetition of each gesture in "
@@ -52,6 +53,7 @@ def label(
         line = f"{span.start:9.2f} {span.end:9.2f}  {printable(span.label)}"
         print(json.dumps(span._asdict()) if as_json else line)
     if found and write:
+        check_unchanged(recording, frames, known)
         summary = f"added {len(found)} to {save_labels([*known, *found], recording)}"
     else:
         summary = f"{len(found)} proposed" + "; --write adds them to the label file" * bool(found)

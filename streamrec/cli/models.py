@@ -91,7 +91,9 @@ def train(
     from streamrec.errors import printable
     from streamrec.files.npz import is_model
     from streamrec.language.vocabulary import Vocabulary
+    from streamrec.model import Model
     from streamrec.model import train as learn
+    from streamrec.model.file import Lasting
     from streamrec.model.summary import named_with_kinds
     from streamrec.store import collecting
 
@@ -99,12 +101,11 @@ def train(
         raise StreamrecError(f"a model is an .npz file, so {output} will not do")
     if zipfile.is_zipfile(output) and not is_model(output):
         raise StreamrecError(f"{output} exists and is not a model; choose another name")
-    with showing() as say:
-        say("reading the examples")
-        options = read_options(rate, up, unit, names, skeleton)
-        examples, settings, words = collecting.collect(data, options, output)
-        kinds = _kinds(kind)
-        overall, own = _sensitivities(sensitivity)
+    kinds = _kinds(kind)
+    overall, own = _sensitivities(sensitivity)
+
+    def trained(collected: Lasting) -> Model:
+        examples, settings, words = collected
         settings = replace(
             settings,
             invariance=invariance.value if invariance else settings.invariance,
@@ -114,14 +115,14 @@ def train(
             window_s=settings.window_s if window is None else window,
             kinds={label: said for label, said in (settings.kinds | kinds).items() if said},
         )
-        model = learn(examples, settings, Vocabulary.load(vocabulary) if vocabulary else words, say)
-        aside = collecting.save(model, output)
-    if home := collecting.home_of(output, data):
-        for label in kinds.keys() & set(model.labels):
-            home.set_kind(label, kinds[label])
-    lines = [
-        f"{output}: learnt {', '.join(named_with_kinds(model))} from {len(examples)} recordings"
-    ]
+        return learn(examples, settings, Vocabulary.load(vocabulary) if vocabulary else words, say)
+
+    with showing() as say:
+        say("reading the examples")
+        options = read_options(rate, up, unit, names, skeleton)
+        model, aside = collecting.train_into(output, data, options, kinds, trained)
+    gestures, count = ", ".join(named_with_kinds(model)), len(model.examples())
+    lines = [f"{output}: learnt {gestures} from {count} recordings"]
     if aside:
         lines.append(f"The model that was there had more than this one. It is kept as {aside}")
     print(*map(printable, (*lines, *model.advice)), sep="\n")

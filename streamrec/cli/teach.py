@@ -1,10 +1,9 @@
-"""`streamrec teach` and `streamrec restore`."""
+"""`streamrec teach`."""
 
 import math
 import shlex
 import subprocess
 import sys
-import time
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -71,15 +70,15 @@ def teach(
 ) -> None:
     """Teach a gesture live: record it, train, and try it."""
     from streamrec.files import label_folder
-    from streamrec.files.checks import clean_name
     from streamrec.language.vocabulary import Vocabulary
     from streamrec.recording import IGNORE
+    from streamrec.store.checking import checked_label
     from streamrec.teaching.dialogue import Dialogue
     from streamrec.teaching.lesson import Lesson, Plan, train_folder
     from streamrec.teaching.performer import Performer
     from streamrec.teaching.receiver import Receiver
 
-    labels = list(dict.fromkeys(clean_name(data, label) for label in gestures or ()))
+    labels = list(dict.fromkeys(checked_label(data, label) for label in gestures or ()))
     if IGNORE in map(label_folder, labels):
         raise StreamrecError(f"{IGNORE} is no gesture; --other SECONDS records motion to ignore")
     words = Vocabulary.load(vocabulary) if vocabulary else None
@@ -115,27 +114,3 @@ def teach(
     serve = ["streamrec", "serve", str(data / "model.npz"), "--source", source, "--data", str(data)]
     quoted = subprocess.list2cmdline(serve) if sys.platform == "win32" else shlex.join(serve)
     talk.begin(f"To use it: {quoted}")
-
-
-@app.command()
-def restore(
-    what: Annotated[
-        str | None, typer.Argument(metavar="[GESTURE|ID]", help="With none, list what there is.")
-    ] = None,
-    data: Annotated[Path, typer.Option(metavar="DIR", help="The data folder.")] = DATA,
-) -> None:
-    """Bring back examples that were deleted, renamed or replaced."""
-    from streamrec.errors import printable
-    from streamrec.store.library import Library
-
-    library = Library.of(data)
-    if what is not None:
-        lines = [f"restored {data / name}" for name in library.restore(what)["examples"]]
-        lines.append("`streamrec teach` or `streamrec ctl retrain` trains on them again.")
-    else:
-        lines = [
-            f"{time.strftime('%Y-%m-%d %H:%M', time.localtime(each['when']))}  {each['reason']:10}"
-            f"  {', '.join(each['labels'])} ({each['seconds']} s)  {each['id']}"
-            for each in library.examples(deleted=True)["examples"]
-        ] or [f"Nothing has been removed from {data}."]
-    print(*map(printable, lines), sep="\n")

@@ -42,12 +42,14 @@ _DAEMON = (
 _OUTPUT = _option("output", Path, "FILE", "Save the frames as a new .npz or .csv.", "-o")
 _ARGUMENTS = {  # optional, but what their commands are about
     ("activate", "gestures"): (list[str] | None, typer.Argument()),
+    ("undo", "change"): (int | None, typer.Argument()),
     ("swap", "model"): (str | None, typer.Argument()),
     ("vocabulary", "text"): (
         Path | None,
         typer.Argument(metavar="[FILE]", help="The new vocabulary. With none, print the old."),
     ),
 }
+_PLAIN_TYPES = {types.FloatType: float, types.IntType: int, types.BoolType: bool}
 _TRUTHS = {"on": True, "true": True, "off": False, "false": False}
 
 
@@ -107,7 +109,7 @@ def _field(command: str, field: types.Field) -> inspect.Parameter:
     if (command, name) in _ARGUMENTS:
         return _parameter(name, *_ARGUMENTS[command, name])
     info = info.types[0] if isinstance(info, types.UnionType) else info
-    kind: Any = {types.FloatType: float, types.BoolType: bool}.get(type(info), str)
+    kind: Any = _PLAIN_TYPES.get(type(info), str)
     if isinstance(info, types.LiteralType):
         kind = cast(Any, StrEnum)(name, info.values)
     if not field.required:

@@ -10,7 +10,9 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import inf
+from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec.structs import asdict
@@ -25,20 +27,21 @@ from streamrec.daemon.roster import Roster
 from streamrec.daemon.streams import Streams
 from streamrec.errors import StreamrecError
 from streamrec.files import write_recording
-from streamrec.files.checks import clean_name
 from streamrec.frames import Frame
 from streamrec.model import Model
 from streamrec.model.summary import mirrored
 from streamrec.protocol import wire
 from streamrec.recording import IGNORE, Recording
-from streamrec.store import retraining
-from streamrec.store.deleted import Bin
+from streamrec.store import retraining, settings
+from streamrec.store.checking import checked_label
+from streamrec.store.folder import DELETED
 from streamrec.store.library import Library, is_personal
 from streamrec.store.take import NoExample, joined
+from streamrec.store.transaction import clean_up
 
 T = TypeVar("T")
 Keeping = commands.Record | commands.Keep | commands.MarkFalse
-Editing = commands.Rename | commands.Delete | commands.Restore
+Editing = commands.Rename | commands.Delete | commands.Restore | commands.Undo
 
 
 def _result(future: Future[T]) -> Generator[Future[Any], None, T]:
@@ -59,8 +62,8 @@ class Handlers:
 
     def __post_init__(self) -> None:
         """Only a daemon that is likely to be taught spends memory on being ready for it."""
-        self.jobs.in_thread(self.roster.folder.tidy)
-        self.jobs.after_kill = self.roster.folder.tidy
+        self.jobs.after_kill = partial(clean_up, self.roster.folder)
+        self.jobs.in_thread(self.jobs.after_kill)
         if not self.roster.model(None) or self.roster.folder.is_in_use():
             self._warm_up()
 
@@ -88,7 +91,7 @@ class Handlers:
         stream = self.streams.find(command.stream)
         if stream.problem:
             raise StreamrecError(f"cannot record {stream.name!r}: {stream.problem}")
-        path = Bin(self.roster.folder).take_path(clean_name(self.roster.folder.root, command.label))
+        path = self.roster.folder.take_path(checked_label(self.roster.folder.root, command.label))
         take = stream.record(command.seconds, self.now())
         self._warm_up()
         lead: list[Frame] = []
@@ -114,7 +117,7 @@ class Handlers:
                 f"{error}, so no example was kept (the take is in {path}). Begin at rest and then "
                 "make the gesture, or take the pose, within the seconds recorded"
             ) from None
-        self.jobs.in_thread(path.unlink)
+        self.jobs.in_thread(path.unlink, missing_ok=True)
         return (yield from self._trained(command, kept))
 
     def stop(self, command: commands.Stop) -> Reply:
@@ -138,7 +141,7 @@ class Handlers:
         kept = yield from self._keep(command, motion, IGNORE)
         if stream.evidence is evidence:
             stream.evidence = None
-        marked = {"label": evidence[0], "examples": kept["examples"]}
+        marked = {"label": evidence[0], "examples": kept["examples"], "change": kept["change"]}
         return (yield from self._trained(command, marked))
 
     def recent(self, command: commands.Recent) -> Work:
@@ -182,13 +185,26 @@ class Handlers:
         return {"recording": recording, "label": example.label, "spans": example.spans}
 
     def rename(self, command: commands.Rename) -> Work:
-        return self._edit(command, Library.rename, command.label)
+        return self._edit(command, Library.rename, command.example, command.label)
 
     def delete(self, command: commands.Delete) -> Work:
-        return self._edit(command, Library.delete)
+        return self._edit(command, Library.delete, command.example)
 
     def restore(self, command: commands.Restore) -> Work:
-        return self._edit(command, Library.restore)
+        return self._edit(command, Library.restore, command.example, command.change)
+
+    def history(self, command: commands.History) -> Work:
+        return self._library(command.stream, Library.history)
+
+    def undo(self, command: commands.Undo) -> Work:
+        return self._edit(command, Library.undo, command.change)
+
+    def purge(self, _: commands.Purge) -> Work:
+        for stream in (None, *self.roster.choices.streams):
+            path = Path(self.roster.model_path(stream))
+            if path.is_relative_to(self.roster.folder.inside(DELETED)):
+                raise StreamrecError(f"{path} is being served; retrain, or swap to another model")
+        return self._library(None, Library.purge)
 
     def retrain(self, command: commands.Retrain) -> Work:
         return self._retrain(command.stream)
@@ -197,15 +213,15 @@ class Handlers:
         return self._retrain(command.stream, mirror=(command.gesture, command.on))
 
     def kind(self, command: commands.Kind) -> Work:
-        kind = None if command.kind == "auto" else command.kind
-        yield from self._library(command.stream, retraining.set_kind, command.gesture, kind)
-        return (yield from self._retrain(command.stream))
+        return self._retrain(command.stream, kind=(command.gesture, command.kind))
 
     def vocabulary(self, command: commands.Vocabulary) -> Work:
         text = yield from self._library(command.stream, retraining.vocabulary_text, command.text)
+        reply = {"text": text, "version": settings.fingerprint(text)}
         if command.text is None or command.check:
-            return {"text": text}
-        return {"text": text, **(yield from self._retrain(command.stream, vocabulary=text))}
+            return reply
+        trained = yield from self._retrain(command.stream, vocabulary=text, version=command.version)
+        return reply | trained
 
     def swap(self, command: commands.Swap) -> Work:
         if command.model is None:
@@ -277,8 +293,8 @@ class Handlers:
         options = {"whole": whole, "personal": command.personal, "layout": model and model.layout}
         return self._library(command.stream, Library.keep, *arguments, **options)
 
-    def _edit(self, command: Editing, job: Callable[..., Reply], *arguments: str) -> Work:
-        edited = yield from self._library(command.stream, job, command.example, *arguments)
+    def _edit(self, command: Editing, job: Callable[..., Reply], *arguments: Any) -> Work:
+        edited = yield from self._library(command.stream, job, *arguments)
         return (yield from self._trained(command, edited))
 
     def _trained(self, command: Keeping | Editing, changed: Reply) -> Work:
@@ -296,8 +312,10 @@ class Handlers:
         if isinstance(command, Keeping):
             return (yield from self._retrain(stream if command.personal else None))
         ids = *changed["removed"], *changed["examples"]
-        if stream and self.roster.model(None) and not all(map(is_personal, ids)):
-            yield from self._retrain(None, skipping=stream)
+        is_shared = changed.get("shared") or not all(map(is_personal, ids))
+        if stream and self.roster.model(None) and is_shared:
+            is_undo = isinstance(command, commands.Undo)  # then it must follow everybody's settings
+            yield from self._retrain(None, skipping=None if is_undo else stream)
         return (yield from self._retrain(stream))
 
     def _retrain(self, stream: str | None, skipping: str | None = None, **changes: Any) -> Work:
@@ -315,7 +333,7 @@ class Handlers:
                 self._begin_hand_over()  # nobody waits for another's model
                 for name in self.roster.personal_streams():
                     if name != skipping:
-                        trained["advice"] += yield from self._follow(name, before, changes)
+                        trained["advice"] += yield from self._follow(name, before)
         finally:
             self._training.set_result(None)
         return trained | (yield from self._hand_over(stream))
@@ -325,15 +343,16 @@ class Handlers:
         yield from self._change_model(trained["model"] or NO_MODEL, stream)
         return trained
 
-    def _follow(
-        self, stream: str, before: Model | None, changes: dict[str, Any]
-    ) -> Generator[Future[Any], None, list[str]]:
+    def _follow(self, stream: str, before: Model | None) -> Generator[Future[Any], None, list[str]]:
         """Retrain a personal model after everybody's, which was `before`. Returns any advice."""
-        own = self.roster.model(stream)
-        if own and before and own.vocabulary.text != before.vocabulary.text:
-            changes = changes | {"vocabulary": None}  # it keeps its own
+        inherited = {}
+        if before and (after := self.roster.model(None)):
+            inherited = settings.differences(
+                settings.flattened(before.settings, before.vocabulary.text),
+                settings.flattened(after.settings, after.vocabulary.text),
+            )
         try:
-            yield from self._train(stream, changes)
+            yield from self._train(stream, {"inherited": inherited})
         except (StreamrecError, OSError) as error:
             return [self.roster.drop_personal(stream, error)]
         return []

@@ -27,6 +27,7 @@ from streamrec.files.formats import (
 from streamrec.files.labels import has_label_headings, labels_header, read_labels
 from streamrec.files.npz import is_model
 from streamrec.files.options import ReadOptions
+from streamrec.files.skipping import without_skipped
 from streamrec.files.tables import head
 from streamrec.recording import IGNORE, Example, Recording
 
@@ -38,6 +39,10 @@ _UNSAFE = re.compile(
 )
 _MAX_FILE_NAME_BYTES = 255
 _MAX_DEPTH = 100
+
+
+class NoRecordings(StreamrecError):
+    """The folders that were named hold no recording."""
 
 
 class _Found(NamedTuple):
@@ -61,15 +66,27 @@ def load_examples(
     read: Callable[[str, ReadOptions], Recording] = read_recording,
 ) -> list[Example]:
     """The clips and streams in data folders, folders of one label, or single files."""
+    examples = map(without_skipped, load_as_labelled(paths, options, read))
+    return [example for example in examples if example]
+
+
+def load_as_labelled(
+    paths: str | Path | Iterable[str | Path],
+    options: ReadOptions,
+    read: Callable[[str, ReadOptions], Recording],
+    leave_out: Path | None = None,
+) -> list[Example]:
+    """The same with whole recordings, and with every row of their label files as a span."""
     labels_in, is_data_folder = cache(_label_files), cache(_is_data_folder)
     examples: dict[str, Example] = {}  # by real path, so that a file named twice counts once
     for name, below in _find_all([paths] if isinstance(paths, str | Path) else paths):
         path = Path(os.path.abspath(name))
+        if path == leave_out:
+            continue
         labels = _labels_of(Path(name), labels_in(Path(name).parent))
         if labels:
             recording = read(name, options)
-            spans = tuple(s for s in read_labels(labels, recording) if s.label != IGNORE)
-            example = Example(name, recording, spans=spans)
+            example = Example(name, recording, spans=read_labels(labels, recording))
         elif IGNORE in (*Path(name).parts, path.parent.name):
             example = Example(name, read(name, options))
         elif len(below) > 1:
@@ -126,7 +143,8 @@ def _find_all(paths: Iterable[str | Path]) -> list[_Found]:
             raise problem(Path(path), "no such file or folder")
         found += _walk(path, (), set()) if os.path.isdir(path) else [_Found(path, ())]
     if given and not found:
-        raise problem(Path(given[0]), f"holds no recordings ({', '.join(SUFFIXES)})")
+        cause = f"holds no recordings ({', '.join(SUFFIXES)})"
+        raise NoRecordings(str(problem(Path(given[0]), cause)))
     return found
 
 

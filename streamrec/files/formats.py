@@ -40,7 +40,7 @@ def checked(path: Path, recording: Recording, options: ReadOptions) -> Recording
     """The last step of every reader."""
     check_layout(path, recording.layout)
     check_options(path, recording.layout, options)
-    if options.skeleton:
+    if options.skeleton and not (options.assumed and recording.layout.skeleton):
         return replace(recording, layout=replace(recording.layout, skeleton=options.skeleton))
     return recording
 

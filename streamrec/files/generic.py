@@ -100,8 +100,9 @@ def from_columns(
     recording = in_seconds(path, raw, options.rate, unit, lines)
     first = slice(written.count("\n"))
     if own and written and csv_rows(Recording(t[first], values[first], raw.layout)) == written:
-        return as_written(path, recording, options)
+        return as_written(path, recording, options.yielding_to("m", "z"))
     units = set(columns.units)
+    options = options.yielding_to(unit=any(units))
     if len(units) > 1 and not options.unit:
         recording.positions[:] *= [[metres(unit or "m")] for unit in columns.units]
     stated = units.pop() if len(units) == 1 else ""

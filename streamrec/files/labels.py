@@ -64,12 +64,17 @@ def read_labels(path: str | Path, recording: Recording | None = None) -> tuple[S
 
 
 def write_labels(spans: Iterable[Span], path: str | Path) -> None:
+    with replacing(Path(path)) as file:
+        file.write(labels_text(spans))
+
+
+def labels_text(spans: Iterable[Span]) -> bytes:
+    """The content of a label file with these spans."""
     text = io.StringIO()
     text.write(",".join(_COLUMNS) + "\n")
     rows = ((float(start), float(end), as_text(label)) for start, end, label in spans)
     csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
-    with replacing(Path(path)) as file:
-        file.write(text.getvalue().encode())
+    return text.getvalue().encode()
 
 
 def has_label_headings(lines: list[str]) -> bool:

@@ -22,6 +22,7 @@ class ReadOptions:
     unit: str | None = None  # of positions: a name such as "cm", or a length in metres
     names: Mapping[str, str] = field(default_factory=dict)  # from the file's names to ours
     skeleton: str | None = None  # vouches that rotations are the identity in a T-pose facing +X
+    assumed: bool = False  # they were given for other files, so what this one states comes first
 
     def __post_init__(self) -> None:
         if self.rate is not None and not 1 <= self.rate <= 100_000:
@@ -34,9 +35,15 @@ class ReadOptions:
         """The conversion for a file that has this up axis and unit unless the user knows better."""
         return Axes.with_up(self.up or up, metres(self.unit or unit))
 
+    def yielding_to(self, unit: object = None, up: object = None) -> "ReadOptions":
+        """These options for a file that states its unit or up axis. Assumed ones give way."""
+        if not self.assumed:
+            return self
+        return replace(self, unit=None if unit else self.unit, up=None if up else self.up)
+
     def frame_rate(self, path: Path, stated: float | None, lack: str) -> float:
         """The rate to use. `lack` says why the file cannot tell, if it has `stated` none."""
-        rate = self.rate or stated
+        rate = (stated or self.rate) if self.assumed else (self.rate or stated)
         if rate is None or not 0 < rate <= 100_000:
             raise problem(path, f"{lack}; give the frames a second with --rate, as in --rate 100")
         return rate

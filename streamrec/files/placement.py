@@ -26,6 +26,9 @@ def placed(
     up: str | None = None,
 ) -> Recording:
     """`unit` and `up` are what the file says: "" if it does not, and None if ours are expected."""
+    options = options.yielding_to(unit, up)
+    if unit and options.unit and recording.layout.joints and metres(unit) != metres(options.unit):
+        notice(path, "says that it is in %s, but is read in %s as --unit says", unit, options.unit)
     if recording.layout.joints and not (options.unit and options.up):
         unit, up = _settled(path, Stature.of(recording), options, unit, up)
     return converted(recording, options.axes(up or "z", unit or "m"))
@@ -89,6 +92,8 @@ def lose_origin(recording: Recording) -> None:
 
 def check_options(path: Path, layout: Layout, options: ReadOptions) -> None:
     """An option that has nothing to act on may show that the file was misunderstood."""
+    if options.assumed:
+        return
     if options.unit and not layout.joints:
         if layout.channel_names and metres(options.unit) != 1:
             raise _no_use(path, "--unit", "positions")

@@ -129,7 +129,7 @@ def _read_export(path: Path, header: Header, options: ReadOptions) -> _Export:
     elif len(orientation) == 9:
         numbers = quaternions.from_matrix(numbers.reshape(-1, 3, 3))
     up = "-z" if facts.get("coordinatesystem") == "NED" else "z"
-    rotations = options.axes(up).rotations(numbers)
+    rotations = options.yielding_to(up=facts.get("coordinatesystem")).axes(up).rotations(numbers)
     t = np.unwrap(ticks, period=wrap) / rate
     ordered = in_time_order(path, Recording(t, rotations, Layout(sensors=("",))), lines)
     synchronised = folded(facts.get("syncstatus", "synced")) == "synced"

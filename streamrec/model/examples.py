@@ -14,19 +14,22 @@ from weakref import WeakKeyDictionary
 import msgspec
 import numpy as np
 
+from streamrec.files.skipping import is_skipped
 from streamrec.language.names import exact
-from streamrec.recording import IGNORE, Example, Recording
+from streamrec.recording import IGNORE, Example, Recording, Span
 
 Identities = Mapping[str, Set[str]]  # of each gesture's performances
 
 _identities: WeakKeyDictionary[Recording, str] = WeakKeyDictionary()
 
 
-class Source(msgspec.Struct, frozen=True):
+class Source(msgspec.Struct, frozen=True, omit_defaults=True):
     """The file that an example was read from."""
 
     digest: str  # of its bytes
     options: dict[str, Any] | None  # the `ReadOptions` that were given; None if nobody noted them
+    converted: bool = False  # streamrec wrote it into a data folder, so no options apply to it
+    whole: str = ""  # the identity of the whole recording, if spans have been cut out of this one
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +42,18 @@ def source_of(example: Example) -> Source | None:
 
 
 def identity(example: Example) -> str:
-    """A hash of its times, its values and its parts' names."""
-    recording = example.recording
+    """A hash of its whole recording's times, values and parts' names."""
+    source = source_of(example)
+    return source.whole if source and source.whole else _hash(example.recording)
+
+
+def marks(example: Example) -> list[str]:
+    """All that an example is known by. Two that share one of these are the same recording."""
+    source = source_of(example)
+    return [identity(example), _hash(example.recording), *([source.digest] if source else [])]
+
+
+def _hash(recording: Recording) -> str:
     if recording not in _identities:
         digest = hashlib.sha256(msgspec.json.encode(recording.layout, enc_hook=str))
         digest.update(np.ascontiguousarray(recording.t, "<f8").data)
@@ -50,7 +63,11 @@ def identity(example: Example) -> str:
 
 
 def labels_of(example: Example) -> list[str]:
-    return sorted({span.label for span in example.spans}) or [example.label or IGNORE]
+    return sorted({span.label for span in _performed(example)}) or [example.label or IGNORE]
+
+
+def _performed(example: Example) -> list[Span]:
+    return [s for s in example.spans if s.label != IGNORE and not is_skipped(s.label)]
 
 
 def gestures_of(examples: Iterable[Example]) -> set[str]:
@@ -69,7 +86,7 @@ def identities(examples: Iterable[Example]) -> Identities:
     for example in examples:
         if example.label:
             found[example.label].add(identity(example))
-        for span in example.spans:
+        for span in _performed(example):
             found[span.label].add(f"{identity(example)}@{span.start:.3f}")
     return dict(found)
 

@@ -3,64 +3,102 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from streamrec.atomic import replacing
 from streamrec.errors import StreamrecError
 from streamrec.files import ReadOptions
 from streamrec.files.npz import is_model
 from streamrec.model import Model
+from streamrec.model.examples import gestures_of, identities, renames
 from streamrec.model.file import Lasting, read_lasting
 from streamrec.recording import Example
-from streamrec.settings import Kind
-from streamrec.store.deleted import Bin
-from streamrec.store.folder import DataFolder
+from streamrec.settings import Kind, Settings
+from streamrec.store import settings
+from streamrec.store.draft import Draft
+from streamrec.store.folder import MODEL, DataFolder, replaced_model_name
+from streamrec.store.history import HISTORY, History
 from streamrec.store.library import Library
-from streamrec.store.reading import Reader, without
-from streamrec.store.retraining import carried
+from streamrec.store.reading import Reader, for_training, without
+from streamrec.store.transaction import locked
+
+Learn = Callable[[Lasting], Model]
 
 
-def home_of(output: Path, data: Sequence[str]) -> DataFolder | None:
-    """The folder among `data` whose own model the output is."""
-    folder = DataFolder(output.parent.resolve())
-    named = any(os.path.realpath(path) == str(folder.root) for path in data)
-    return folder if named and output.name == folder.model_path.name else None
+def train_into(
+    output: Path,
+    data: Sequence[str],
+    options: ReadOptions,
+    kinds: Mapping[str, Kind | None],
+    learn: Learn,
+) -> tuple[Model, Path | None]:
+    """Call `learn` on the examples of models, folders and files, and save its model as `output`.
 
-
-def collect(data: Sequence[str], options: ReadOptions, output: Path) -> Lasting:
-    """The examples of models, folders and files, each once, with the first model's choices.
-
-    A data folder that is trained into its own model is retrained, as `teach` would.
+    A data folder that is trained into its own model is retrained as `teach` would, and notes the
+    settings and the given `kinds`. Returns the model, and where the one that was there has gone
+    if it held what the new one lacks.
     """
-    models = {path: read_lasting(Path(path)) for path in data if is_model(Path(path))}
-    others, first = [path for path in data if path not in models], next(iter(models.values()), None)
-    kinds: dict[str, Kind | None] = {}
-    for path in others:
-        kinds |= DataFolder(Path(path)).kinds()
-    own: list[Example] = []
-    if home := home_of(output, data):
-        library = Library(home.root, output if is_model(output) else None, confined=False)
-        own, first = list(library.gather(options).values()), first or library.earlier()
-        others = [path for path in others if os.path.realpath(path) != str(home.root)]
-        models = {p: model for p, model in models.items() if Path(p).resolve() != library.origin}
-    examples: list[Example] = []
-    for model in models.values():
-        examples += without(model.examples, examples)
-    new = Reader().examples(others, options, examples) if others else []
-    new = without(own, new) + new
-    return carried(first, without(examples, new) + new, kinds)
+    home = os.path.realpath(output.parent)
+    if output.name != MODEL or home not in map(os.path.realpath, data):
+        model = learn(_collect(data, options))
+        return model, _save(model, output)
+    others = [p for p in data if os.path.realpath(p) not in (home, os.path.realpath(output))]
+
+    def edit(draft: Draft) -> Model:
+        collected = _collect(others, options, draft)
+        model = learn(collected)
+        for label in sorted(kinds.keys() & set(model.labels)):
+            draft.choose(settings.KIND_FILE + label, kinds[label] or "auto")
+        before = draft.for_training()
+        for key, (_, value) in settings.differences(
+            settings.flattened(before.settings, before.vocabulary.text),
+            settings.flattened(model.settings, model.vocabulary.text),
+        ).items():
+            draft.choose(key, value)
+        draft.record("changed the settings or the vocabulary with `streamrec train`")
+        draft.set_model(model)
+        return model
+
+    library = Library(home, output if is_model(output) else None, confined=False)
+    return library.change(edit, options=options), None
 
 
-def save(model: Model, output: Path) -> Path | None:
-    """Returns where the model that was there has gone, if it held what this one lacks."""
-    dropped = False
+def _collect(data: Sequence[str], options: ReadOptions, home: Draft | None = None) -> Lasting:
+    """Each example once, with the settings of the first model, or else of the `home` folder."""
+    models = [read_lasting(Path(path)) for path in data if is_model(Path(path))]
+    others = [path for path in data if not is_model(Path(path))]
+    held: list[Example] = []
+    for model in models:
+        held += without(model.examples, held)
+    kinds, notes = home.kinds() if home else {}, History()
+    for folder in (DataFolder(Path(path)) for path in others):
+        with locked(folder):
+            kinds |= {g: DataFolder.KINDS[word] for g, word in folder.kind_words().items()}
+            if (path := folder.root / HISTORY).is_file():
+                notes.sources |= History.decode(path.read_bytes(), path).sources
+    files = for_training(Reader().examples(others, options, held, notes)) if others else []
+    files = without(home.examples() if home else [], files) + files
+    examples = without(held, files) + files
+    values = home.settings if home else settings.flattened(Settings(), "")
+    if models:
+        names = renames(identities(models[0].examples), identities(examples))
+        values = settings.flattened(models[0].settings, models[0].vocabulary.text)
+        values = settings.renamed(values, names)
+    chosen = settings.settings_for(values, kinds, gestures_of(examples))
+    return Lasting(examples, chosen, settings.vocabulary_of(values))
+
+
+def _save(model: Model, output: Path) -> Path | None:
+    dropped, kept = False, None
     with suppress(StreamrecError):  # there is none, or it is damaged
         examples, _, words = read_lasting(output)
         wordless = words.text.strip() and not model.vocabulary.text.strip()
         dropped = bool(wordless or without(examples, model.examples()))
-    kept = (
-        Bin(DataFolder(output.parent)).keep(output.name, output.read_bytes()) if dropped else None
-    )
+    if dropped:
+        kept = DataFolder(output.parent).inside(replaced_model_name(output.stem))
+        with replacing(kept) as file:
+            file.write(output.read_bytes())
     model.save(output)
     return kept

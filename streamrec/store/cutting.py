@@ -9,9 +9,11 @@ import numpy as np
 
 from streamrec.body.matching import find_parts
 from streamrec.errors import StreamrecError
+from streamrec.files.skipping import is_skipped
 from streamrec.frames import Layout
-from streamrec.recording import Recording
+from streamrec.recording import Recording, Span
 from streamrec.store.take import NoExample
+from streamrec.training import repetitions
 from streamrec.training.takes import review
 
 MARGIN_S = 0.3  # of rest kept on either side of a repetition
@@ -33,6 +35,14 @@ def unlike(clips: Sequence[Recording], others: Sequence[Recording]) -> list[bool
     """Which of these clips stand out, among them and the gesture's other examples."""
     fellows = [other for other in others if other.layout == clips[0].layout]
     return [verdict.odd for verdict in review([*fellows, *clips])[len(fellows) :]]
+
+
+def propose(recording: Recording, spans: Sequence[Span]) -> list[Span]:
+    """Further repetitions of the labelled gestures, but none where a span is to be skipped."""
+    left_out = [span for span in spans if is_skipped(span.label)]
+    shown = [span for span in spans if span not in left_out]
+    found = repetitions.propose(recording, shown) if shown else []
+    return [s for s in found if not any(s.start < o.end and o.start < s.end for o in left_out)]
 
 
 def conformed(take: Recording, layouts: Sequence[Layout]) -> Recording:

@@ -1,42 +1,32 @@
 """The data folder, which `serve`, `teach`, `train` and `calibrate` share.
 
-LABEL/1.npz ...     examples, in the form that `streamrec train` reads
-LABEL/.kind         movement, pose or ongoing, if the user has said which
-model.npz           the model last trained on them
-.known              the identity of every example that the folder has or has had, one a line
-.calibration/       one file a stream
-.personal/          a folder like this one for each stream that has its own examples
-.choices/           what control commands have set, a file for each daemon
-.phones.json        which phone has which stream name
-.takes/, .deleted/  recordings that are not examples yet, or no longer
+docs/data-folder.md lists its files. This module knows their paths, and changes no example.
 """
 
 from __future__ import annotations
 
 import hashlib
-import itertools
 import os
 import re
 import secrets
-from collections.abc import Iterable
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import ClassVar, get_args
 from urllib.parse import unquote
 
-from streamrec.atomic import Taken, clear_partial, creating, replacing
+from streamrec.atomic import clear_partial
 from streamrec.calibration import Calibration
 from streamrec.errors import StreamrecError
-from streamrec.files import label_folder, write_labels, write_recording
-from streamrec.files.npz import write_npz
+from streamrec.files import label_folder
 from streamrec.language.names import exact
-from streamrec.recording import IGNORE, Example
 from streamrec.settings import Kind
 
 MODEL = "model.npz"
+DELETED = ".deleted"
 _RESERVED = re.compile(r"model\.npz|.*\.labels\..*", re.IGNORECASE)  # for files beside the labels
-_KINDS: dict[str, Kind | None] = {"auto": None} | {kind: kind for kind in get_args(Kind)}
+_TAKE = re.compile(r"\d{8}-\d{6}-\w{4}-(.+?)(-[0-9a-f]{8})?\.npz")
 
 
 def file_name(text: str) -> str:
@@ -45,9 +35,26 @@ def file_name(text: str) -> str:
     return f"{readable}-{hashlib.sha256(os.fsencode(text)).hexdigest()[:8]}"
 
 
+def personal_path(stream: str) -> str:
+    """The folder of a stream's own examples, within the data folder."""
+    return f".personal/{file_name(stream)}"
+
+
+def owner_of(file: str) -> str:
+    """The personal folder that a file of the data folder lies in, or "" if it is everybody's."""
+    return "/".join(file.split("/")[:2]) if file.startswith(".personal/") else ""
+
+
+def replaced_model_name(stem: str) -> str:
+    """A new path, within the data folder, for a model that is about to be replaced."""
+    return f"{DELETED}/{stem}-{_stamp()}.npz"
+
+
 @dataclass(frozen=True)
 class DataFolder:
     """Nothing is created until something is saved."""
+
+    KINDS: ClassVar[dict[str, Kind | None]] = {"auto": None} | {k: k for k in get_args(Kind)}
 
     root: Path
 
@@ -60,7 +67,11 @@ class DataFolder:
         return os.path.exists(self.model_path) or any(self.root.glob("[!.]*/[!.]*"))
 
     def personal(self, stream: str) -> DataFolder:
-        return DataFolder(self.root / ".personal" / file_name(stream))
+        return self.of(personal_path(stream))
+
+    def of(self, owner: str) -> DataFolder:
+        """The folder of an owner, as `owner_of` gives it."""
+        return DataFolder(self.root / owner)
 
     def calibration_path(self, stream: str) -> Path:
         return self.root / ".calibration" / f"{file_name(stream)}.json"
@@ -77,57 +88,44 @@ class DataFolder:
             raise StreamrecError(f"{str(name)!r} is not inside the data folder {self.root}")
         return path
 
-    def add(self, example: Example) -> Path:
-        """Save it under a name that no other file has, even if other programs save here too."""
-        if example.spans:
-            path = self.inside(f"stream-{secrets.token_hex(4)}.npz")
-            write_labels(example.spans, path.with_suffix(".labels.csv"))
-            write_recording(example.recording, path)
-            return path
-        folder = self._folder_of(example.label or IGNORE)
-        for number in itertools.count(1):
-            if not os.path.lexists(path := folder / f"{number}.npz"):
-                with suppress(Taken), creating(path) as file:
-                    write_npz(example.recording, file)
-                    break
-        return path
-
-    def known(self) -> set[str]:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            return set(self.inside(".known").read_text("ascii", "replace").split())
-        return set()
-
-    def note(self, identities: Iterable[str]) -> None:
-        """From now on, an example of these that is no file here has been deleted."""
-        if new := sorted(set(identities) - self.known()):
-            self.root.mkdir(parents=True, exist_ok=True)
-            with self.inside(".known").open("ab", buffering=0) as file:
-                file.write("\n".join(["", *new]).encode())
-
-    def kinds(self) -> dict[str, Kind | None]:
-        """What the user has said of gestures. None leaves it to training again."""
-        kinds = {}
+    def kind_words(self) -> dict[str, str]:
+        """The word in each gesture's `.kind` file."""
+        words = {}
         for path in self.root.glob("*/.kind"):
-            if (said := path.read_text("utf-8-sig", "replace").strip().lower()) not in _KINDS:
-                raise StreamrecError(f"{path} must hold one of the words {', '.join(_KINDS)}")
-            kinds[exact(unquote(path.parent.name))] = _KINDS[said]
-        return kinds
+            if (word := path.read_text("utf-8-sig", "replace").strip().lower()) not in self.KINDS:
+                raise StreamrecError(f"{path} must hold one of the words {', '.join(self.KINDS)}")
+            words[exact(unquote(path.parent.name))] = word
+        return words
 
-    def set_kind(self, label: str, kind: Kind | None) -> None:
-        with replacing(self._folder_of(label) / ".kind") as file:
-            file.write(f"{kind or 'auto'}\n".encode())
+    def take_path(self, label: str) -> Path:
+        """A new path for a take, which stays there unless it becomes examples."""
+        name = label_folder(label)
+        name = name if len(name.encode()) <= 180 else file_name(label)
+        return self.inside(f".takes/{_stamp()}-{name}.npz")
+
+    def takes(self) -> list[tuple[str, str, float]]:
+        """The path, label and time of each unfinished take, the newest first."""
+        found = []
+        for path in self.root.glob(".takes/*.npz"):
+            if named := _TAKE.fullmatch(path.name):
+                with suppress(FileNotFoundError):  # a daemon has just made examples of it
+                    found.append((f".takes/{path.name}", unquote(named[1]), path.stat().st_mtime))
+        return sorted(found, key=lambda take: -take[2])
 
     def tidy(self) -> None:
-        """Clear what killed writers have left, and free the model's name of a gesture's folder."""
-        for depth in ("", "*/", ".personal/*/", ".personal/*/*/", ".deleted/*/"):
+        """Clear the partial files that killed writers have left."""
+        for depth in ("", "*/", ".personal/*/", ".personal/*/*/", ".history/*/"):
             clear_partial(self.root.glob(f"{depth}.*.partial"))
-        if self.model_path.is_dir():
-            self.model_path.rename(self._folder_of(MODEL))
 
-    def _folder_of(self, label: str) -> Path:
+    def label_path(self, label: str) -> Path:
+        """The folder for a gesture's clips."""
         name = label_folder(label)
         if _RESERVED.fullmatch(name):
             name = name.replace(".", "%2E")
         if (self.root / name).exists() and name not in map(exact, os.listdir(self.root)):
             name = "".join(f"%{byte:02X}" for byte in label.encode())  # "Wave" beside "wave"
         return self.inside(name)
+
+
+def _stamp() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"

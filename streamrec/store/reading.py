@@ -1,24 +1,28 @@
 """Reading examples so that each file is read as it was before.
 
-A model notes each file's digest and the options that it was read with. An earlier release, and
-`train` in Python, note neither: there a file is known by its name and its numbers.
+The history and the model both note each file's digest, and the options that it was read with. A
+model that was trained in Python notes neither: there a file is known by its name and its numbers.
 """
 
 from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Container, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from streamrec.errors import StreamrecError
-from streamrec.files import ReadOptions, find_recordings, load_examples, read_recording
-from streamrec.files.formats import DEFAULTS
-from streamrec.model.examples import ReadExample, Source, identity, short_name, source_of
+from streamrec.files import ReadOptions, find_recordings, read_recording
+from streamrec.files.folders import load_as_labelled
+from streamrec.files.skipping import without_skipped
+from streamrec.model.examples import ReadExample, Source, identity, marks, short_name, source_of
 from streamrec.recording import Example, Recording
+from streamrec.store.history import History
 
 
 class Reader:
@@ -31,47 +35,57 @@ class Reader:
     def examples(
         self,
         paths: Sequence[str | Path],
-        options: ReadOptions = DEFAULTS,
-        earlier: Sequence[Example] = (),
-        plain: Container[str] = (),
+        options: ReadOptions,
+        held: Sequence[Example],
+        notes: History,
+        leave_out: Path | None = None,
     ) -> list[Example]:
-        """Without options, a file is read like its `earlier` example, or like its fellows.
+        """Read recordings with all the rows of their label files. `held` are a model's examples.
 
-        `plain` has the identities of files that are known to need no options.
+        `options` apply to every file that streamrec has not converted already. Without them, a
+        file is read as noted. A new one is read like others of its type, where it says nothing.
         """
-        by_digest = {source.digest: e for e in earlier if (source := source_of(e))}
-        by_name = {short_name(example): example for example in earlier}
-        usual = self._usual(paths, by_digest)
+        by_digest = {source.digest: e for e in held if (source := source_of(e))}
+        by_name = {short_name(example): example for example in held}
+        noted = {s.digest: s for e in held if (s := source_of(e))} | notes.sources
+        usual, given = self._usual(paths, noted), given_options(options)
         sources: dict[str, Source] = {}
 
-        def read(name: str, options: ReadOptions) -> Recording:
-            digest, path = self._digest(name), Path(os.path.abspath(name))
+        def source_for(name: str, old: Example | None) -> Source:
+            digest, suffix = self._digest(name), Path(name).suffix
+            source = noted.get(digest)
+            if source and source.options is None and not old:
+                source = None  # the model that had the only right reading of it has gone
+            if source and (source.converted or not given):
+                return source
+            if given:
+                return Source(digest, given)
+            if old and not source_of(old) and self._is_converted(name, old):
+                return Source(digest, None)
+            if suffix in usual and self._identity(name) not in notes.seen:
+                return Source(digest, usual[suffix] | {"assumed": True})
+            return Source(digest, {})
+
+        def read(name: str, _: ReadOptions) -> Recording:
+            path = Path(os.path.abspath(name))
             namesake = by_name.get(f"{path.parent.name}/{path.name}") or by_name.get(path.name)
-            old = by_digest.get(digest, namesake)
-            source = old and source_of(old)
-            given: dict[str, object] | None = _given(options)
-            if not given and source and source.digest == digest:
-                given = source.options
-            elif not given and old and not source and self._is_converted(name, old):
-                given = None
-            elif not given and path.suffix in usual and self._identity(name) not in plain:
-                given = usual[path.suffix]
-            sources[name] = Source(digest, given)
-            if given is None:
+            old = by_digest.get(self._digest(name), namesake)
+            source = sources[name] = source_for(name, old)
+            if source.options is None:
                 assert old
                 return old.recording
-            return self._read(name, given)
+            return self._read(name, source.options)
 
-        found = load_examples(paths, options, read)
+        found = load_as_labelled(paths, options, read, leave_out)
         self._digests = {name: self._digests[name] for name in sources}
         self._recordings = {n: kept for n, kept in self._recordings.items() if n in sources}
         return [ReadExample(e.name, e.recording, e.label, e.spans, sources[e.name]) for e in found]
 
     def _usual(
-        self, paths: Sequence[str | Path], by_digest: dict[str, Example]
+        self, paths: Sequence[str | Path], noted: Mapping[str, Source]
     ) -> dict[str, dict[str, object]]:
         """For each suffix, the options that files here have been read with."""
-        told = {d: s.options for d, e in by_digest.items() if (s := source_of(e)) and s.options}
+        told = {digest: source.options for digest, source in noted.items() if source.options}
         names = find_recordings(paths) if told else ()
         return {Path(name).suffix: told[d] for name in names if (d := self._digest(name)) in told}
 
@@ -88,47 +102,74 @@ class Reader:
         return None
 
     def _digest(self, name: str) -> str:
-        files = sorted(Path(name).glob("[!.]*.*")) if os.path.isdir(name) else [Path(name)]
+        files = _files_of(Path(name))
         state = [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files)]
         if self._digests.get(name, (None,))[0] != state:
-            digest = hashlib.sha256()
-            for path in filter(Path.is_file, files):
-                with path.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-            self._digests[name] = state, digest.hexdigest()[:20]
+            self._digests[name] = state, digest_of(Path(name))
         return self._digests[name][1]
 
     def _read(self, name: str, given: dict[str, object]) -> Recording:
         state = self._digests[name][1], given
         if self._recordings.get(name, (None,))[0] != state:
-            try:
-                options = ReadOptions(**given)  # type: ignore[arg-type]
-            except (TypeError, AttributeError):
-                raise StreamrecError(f"{name}: the model's options for it are damaged") from None
-            self._recordings[name] = state, read_recording(name, options)
+            self._recordings[name] = state, read_noted(name, given)
         return self._recordings[name][1]
+
+
+def read_noted(path: str | Path, given: dict[str, object]) -> Recording:
+    """Read a file with the options that a `Source` has for it."""
+    try:
+        options = ReadOptions(**given)  # type: ignore[arg-type]
+    except (TypeError, AttributeError):
+        raise StreamrecError(f"{path}: the options noted for it are damaged") from None
+    return read_recording(path, options)
+
+
+def given_options(options: ReadOptions) -> dict[str, object]:
+    return {name: value for name, value in vars(options).items() if value}
+
+
+def digest_of(path: Path) -> str:
+    """A hash of a file's bytes, or of the files in the folder of one take."""
+    digest = hashlib.sha256()
+    for own in filter(Path.is_file, _files_of(path)):
+        with own.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:20]
+
+
+def digest_of_bytes(content: bytes) -> str:
+    """What `digest_of` will give for a file with this content."""
+    return hashlib.sha256(hashlib.sha256(content).digest()).hexdigest()[:20]
+
+
+def for_training(examples: Iterable[Example]) -> list[Example]:
+    """The examples without their skipped spans. Each keeps the identity of its whole recording."""
+    usable = []
+    for example in examples:
+        cut, source = without_skipped(example), source_of(example)
+        if isinstance(cut, ReadExample) and source and cut.recording is not example.recording:
+            cut = replace(cut, source=msgspec.structs.replace(source, whole=identity(example)))
+        if cut:
+            usable.append(cut)
+    return usable
 
 
 def without(old: Sequence[Example], new: Sequence[Example]) -> list[Example]:
     """Those of `old` that are not among the `new`, however these were read and labelled."""
-    same = {mark for example in new for mark in _marks(example)}
+    same = {mark for example in new for mark in marks(example)}
     namesakes = {short_name(example): example for example in new}
 
     def is_among(example: Example) -> bool:
         namesake = None if source_of(example) else namesakes.get(short_name(example))
-        return not same.isdisjoint(_marks(example)) or bool(
+        return not same.isdisjoint(marks(example)) or bool(
             namesake and _alike(example.recording, namesake.recording)
         )
 
     return [example for example in old if not is_among(example)]
 
 
-def _marks(example: Example) -> list[str]:
-    return [identity(example), *([source.digest] if (source := source_of(example)) else [])]
-
-
-def _given(options: ReadOptions) -> dict[str, object]:
-    return {name: value for name, value in vars(options).items() if value}
+def _files_of(path: Path) -> list[Path]:
+    return sorted(path.glob("[!.]*.*")) if path.is_dir() else [path]
 
 
 def _alike(one: Recording, other: Recording) -> bool:

@@ -1,52 +1,24 @@
-"""Training again on a library, with the settings and the vocabulary that its model had."""
+"""Training on a library, and changing the settings that it is trained with."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from streamrec.errors import StreamrecError
 from streamrec.frames import Layout
 from streamrec.language.names import hint
 from streamrec.language.vocabulary import Vocabulary
 from streamrec.model import train
-from streamrec.model.examples import gestures_of, identities, renames
-from streamrec.model.file import Lasting, read_lasting
+from streamrec.model.file import read_lasting
 from streamrec.recording import Example, Recording
-from streamrec.settings import Kind, Settings
+from streamrec.store.draft import Draft
 from streamrec.store.library import Library, Report
-
-
-def carried(
-    earlier: Lasting | None, examples: Sequence[Example], kinds: Mapping[str, Kind | None]
-) -> Lasting:
-    """New examples with an earlier model's choices, which follow a gesture that was renamed."""
-    old, settings, words = earlier or Lasting([], Settings(), Vocabulary.parse(""))
-    names, known = renames(identities(old), identities(examples)), gestures_of(examples)
-
-    def follow(values: Mapping[str, object]) -> dict[str, object]:
-        moved = {names[label]: value for label, value in values.items() if label in names}
-        return moved | {label: value for label, value in values.items() if label not in names}
-
-    stated = follow(settings.kinds) | dict(kinds)
-    settings = replace(
-        settings,
-        mirror=tuple(g for g in follow(dict.fromkeys(settings.mirror)) if g in {*known, "all"}),
-        gesture_sensitivity={
-            g: value for g, value in follow(settings.gesture_sensitivity).items() if g in known
-        },
-        kinds={label: kind for label, kind in stated.items() if kind and label in known},
-    )
-    return Lasting(list(examples), settings, words.renamed(names) if names else words)
-
-
-def prepared(library: Library) -> Lasting:
-    """What retraining would start from."""
-    return carried(library.earlier(), list(library.gather().values()), library.kinds())
+from streamrec.store.settings import KIND_FILE, MIRROR, VOCABULARY, fingerprint
 
 
 def retrain(
@@ -55,44 +27,61 @@ def retrain(
     mirror: tuple[str, bool] | None = None,
     progress: Callable[[str], None] = lambda _: None,
     settings_of: Path | None = None,
+    *,
+    kind: tuple[str, str] | None = None,
+    version: str | None = None,
+    inherited: Mapping[str, tuple[Any, Any]] | None = None,
 ) -> Report:
     """Save a new model in the data folder. Once no gesture is left, there is none.
 
     It has the settings and vocabulary of the library's model, or of the model file `settings_of`.
+    A new `vocabulary`, `mirror` or `kind` holds only if training succeeds, and a vocabulary only if
+    the one that it replaces has the given `version`. `inherited` has the old and the new value of
+    settings that have changed for everybody; a personal model follows where it had the old one.
     """
-    examples, settings, words = prepared(library)
-    if settings_of:
-        _, settings, words = carried(read_lasting(settings_of), examples, library.kinds())
-    known, path = gestures_of(examples), library.shared.inside(library.own.model_path)
-    if mirror:
-        settings = _mirroring(settings, known, *mirror)
-    if not known and (vocabulary is not None or not library.origin):
-        raise StreamrecError("there is no example of a gesture to train on; record some first")
-    new_words = words if vocabulary is None else Vocabulary.parse(vocabulary)
-    model = train(examples, settings, new_words, progress) if known else None
-    if path.exists() and not (model and path == library.origin):  # it may hold what no file does
-        library.bin.keep(path.name, path.read_bytes())
-    if words.text.strip() and new_words.text != words.text:
-        library.bin.keep("vocabulary.toml", words.text.encode())
-    if model is None:
-        path.unlink(missing_ok=True)
-        return {"model": "", "examples": len(examples), "advice": []}
-    model.save(path)
-    return {"model": str(path), "examples": len(examples), "advice": list(model.advice)}
+
+    def edit(draft: Draft) -> Report:
+        gestures, summaries = draft.gestures(), []
+        if not gestures and (vocabulary is not None or not draft.scope.model):
+            raise StreamrecError("there is no example of a gesture to train on; record some first")
+        for key, (old, new) in (inherited or {}).items():
+            if draft.settings.get(key) == old:
+                draft.settings = {
+                    k: v for k, v in (draft.settings | {key: new}).items() if v is not None
+                }
+        if vocabulary is not None:
+            _check_version(draft, version)
+            draft.choose(VOCABULARY, vocabulary)
+            summaries.append("changed the vocabulary")
+        if mirror:
+            _set_mirror(draft, *mirror)
+            summaries.append(f"switched mirroring {'on' if mirror[1] else 'off'} for {mirror[0]}")
+        if kind:
+            _check_gesture(kind[0], gestures)
+            draft.choose(KIND_FILE + kind[0], kind[1])
+            summaries.append(f"set the kind of {kind[0]} to {kind[1]}")
+        examples, settings, words = draft.for_training()
+        words = words if vocabulary is None else Vocabulary.parse(vocabulary)
+        model = train(examples, settings, words, progress) if gestures else None
+        draft.set_model(model)
+        report = {
+            "model": str(path) if model else "",
+            "examples": len(examples),
+            "advice": list(model.advice) if model else [],
+        }
+        return report | ({"change": draft.record(", and ".join(summaries))} if summaries else {})
+
+    path = library.folder.inside(library.scope.model_path)
+    return library.change(edit, settings_of=settings_of)
 
 
 def vocabulary_text(library: Library, proposed: str | None = None) -> str:
     """The one that retraining would use, or one that is proposed, once it has been checked."""
-    examples, _, words = prepared(library)
-    if proposed is not None:
-        words = Vocabulary.parse(proposed)
-        words.check(sorted(gestures_of(examples)))
-    return words.text
-
-
-def set_kind(library: Library, gesture: str, kind: Kind | None) -> None:
-    _check(gesture, gestures_of(library.gather().values()))
-    library.own.set_kind(gesture, kind)
+    draft = library.read()
+    if proposed is None:
+        return str(draft.settings[VOCABULARY])
+    Vocabulary.parse(proposed).check(sorted(draft.gestures()))
+    return proposed
 
 
 def upgrade(path: str, copy: str) -> None:
@@ -104,7 +93,7 @@ def warm_up(library: Library | None = None) -> None:
     """Import, compile or load, and read, all that the first take would otherwise wait for."""
     if library:
         with suppress(StreamrecError):  # the command that needs the examples will say so
-            library.gather()
+            library.note_files()
     from streamrec.store.cutting import cut, unlike
 
     t, layout = np.arange(75) / 30, Layout(joints=("right_hand",))
@@ -114,18 +103,27 @@ def warm_up(library: Library | None = None) -> None:
     train([Example("", take, label) for take, label in zip(takes, "aabb", strict=True)])
 
 
-def _mirroring(settings: Settings, known: set[str], gesture: str, on: bool) -> Settings:
+def _set_mirror(draft: Draft, gesture: str, on: bool) -> None:
+    mirrored = {key.removeprefix(MIRROR) for key in draft.settings if key.startswith(MIRROR)}
     if gesture == "all":
-        return replace(settings, mirror=("all",) * on)
-    _check(gesture, known)
-    mirrored = known if "all" in settings.mirror else set(settings.mirror)
-    if on and gesture in mirrored:
-        return settings
-    return replace(
-        settings, mirror=tuple(sorted(mirrored - {gesture} | ({gesture} if on else set())))
-    )
+        wanted = {"all"} if on else set()
+    else:
+        _check_gesture(gesture, draft.gestures())
+        if "all" in mirrored:
+            wanted = mirrored if on else draft.gestures() - {gesture}
+        else:
+            wanted = mirrored | {gesture} if on else mirrored - {gesture}
+    for label in sorted(mirrored ^ wanted):
+        draft.choose(MIRROR + label, label in wanted or None)
 
 
-def _check(gesture: str, known: set[str]) -> None:
+def _check_version(draft: Draft, version: str | None) -> None:
+    if version not in (None, fingerprint(draft.settings[VOCABULARY])):
+        raise StreamrecError(
+            "the vocabulary has been changed since you read it, so yours was not applied"
+        )
+
+
+def _check_gesture(gesture: str, known: set[str]) -> None:
     if gesture not in known:
         raise StreamrecError(f"no gesture is called {gesture!r}; {hint(gesture, sorted(known))}")

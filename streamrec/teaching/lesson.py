@@ -75,7 +75,7 @@ class Lesson:
         self._performer, self._plan, self._talk, self._showing = performer, plan, dialogue, showing
         self._folder = DataFolder(data)
         self._calibration = self._folder.calibration(performer.name)
-        self._earlier = list(self._library().gather().values())
+        self._earlier = self._library().read().examples()
 
     def check(self, labels: Sequence[str]) -> None:
         """Refuse now what would otherwise fail after the user has done the work."""
@@ -207,7 +207,7 @@ class Lesson:
     def _kind_of(self, label: str) -> Kind | None:
         """None leaves it to training, as it was left when the gesture was first taught."""
         return (
-            self._library().kinds().get(label)
+            self._library().read().kinds().get(label)
             if label in gestures_of(self._earlier)
             else "movement"
         )
@@ -220,7 +220,7 @@ class Lesson:
             take = self._record(self._plan.seconds, self._more_s)
         library = self._library()
         ids = library.keep(take, label, kind)["examples"]
-        examples = library.gather()
+        examples = library.read().recordings
         clips = [examples[name].recording for name in ids]
         for clip, name in zip(clips, ids, strict=True):
             start, end = clip.t[[0, -1]] - take.t[0]
@@ -268,8 +268,7 @@ class Lesson:
         return self._folder.root / str(name)
 
     def _set_aside(self, take: _Kept) -> None:
-        for name in take.ids:
-            self._library().delete(name)
+        self._library().delete(*take.ids)
         self._talk.say(f"  moved take {take.number} to {self._folder.root / '.deleted'}")
 
     def _library(self) -> Library:
@@ -278,7 +277,7 @@ class Lesson:
 
 def train_folder(data: Path, words: Vocabulary | None, talk: Dialogue, showing: Showing) -> Model:
     library = Library.of(data)
-    if not (gestures := gestures_of(library.gather().values())):
+    if not (gestures := library.read().gestures()):
         raise _nothing_taught(data)
     if words:
         words.check(sorted(gestures))

@@ -84,9 +84,9 @@ def explain(
 
 
 def propose(recording: Recording, spans: list[Span]) -> list[Span]:
-    from streamrec.training import repetitions
+    from streamrec.store import cutting
 
-    return repetitions.propose(recording, spans)
+    return cutting.propose(recording, spans)
 
 
 def split(recording: Recording, label: str) -> list[Span]:

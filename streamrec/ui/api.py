@@ -7,6 +7,7 @@ A method's arguments are its call's fields. Teaching and composing pass straight
 import asyncio
 import inspect
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -22,14 +23,14 @@ from streamrec.files import ReadOptions
 from streamrec.files.checks import check_size
 from streamrec.files.folders import find_labels
 from streamrec.files.formats import SUFFIXES, visible
+from streamrec.files.labelling import LabelsChanged
 from streamrec.language.vocabulary import VocabularyError
 from streamrec.recording import IGNORE, Recording, Span
 from streamrec.sources import probe
-from streamrec.ui import analysis, guard, motion
+from streamrec.ui import analysis, guard, motion, shelf
 from streamrec.ui.daemons import Daemons
 from streamrec.ui.options import Options
 from streamrec.ui.phone import Door
-from streamrec.ui.shelf import Shelf
 
 CONTEXT_S = 4.0  # that a recogniser is shown on either side of a stretch
 LONGEST_S = 30.0  # of a stretch to draw or explain
@@ -47,9 +48,14 @@ class Call(msgspec.Struct):
 
 class Api:
     def __init__(
-        self, options: Options, daemons: Daemons, shelf: Shelf, door: Door, opened: str | None
+        self,
+        options: Options,
+        daemons: Daemons,
+        recordings: shelf.Shelf,
+        door: Door,
+        opened: str | None,
     ) -> None:
-        self._options, self._daemons, self._shelf, self._door = options, daemons, shelf, door
+        self._options, self._daemons, self._shelf, self._door = options, daemons, recordings, door
         self._opened = opened
         self._calls: set[asyncio.Task[None]] = set()
         self.worker = analysis.Worker()
@@ -173,7 +179,15 @@ class Api:
         return await self.overview(key)
 
     async def _upload(self, request: web.Request) -> web.Response:
-        folder, reading = self._shelf.upload_folder(), self._options.reading
+        folder = self._shelf.upload_folder()
+        try:
+            return await self._receive(request, folder)
+        except BaseException:  # refused, or broken off
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+
+    async def _receive(self, request: web.Request, folder: Path) -> web.Response:
+        reading = self._options.reading
         async for part in await request.multipart():
             if isinstance(part, BodyPartReader) and part.filename:
                 path = folder / Path(part.filename.replace("\\", "/")).name
@@ -219,10 +233,30 @@ class Api:
         found = await self.worker.run(analysis.split, frames, span.label)
         return {"spans": [span._asdict() for span in found]}
 
-    async def save(self, recording: str, spans: list[Span], teach: bool) -> Reply:
-        data = await self._data() if teach else None
-        written = await asyncio.to_thread(self._shelf.save, recording, spans, data)
-        return {"path": str(written)}
+    async def save(
+        self, recording: str, spans: list[Span], seen: list[Span] | None, teach: bool
+    ) -> Reply:
+        """The page began from the labels `seen`. If the file has others, they are `changed`."""
+        frames, opened = await self._read(recording), self._shelf.opened(recording)
+        shelf.check_spans(frames, spans, teach)
+        edit = shelf.LabelEdit(opened, frames, spans, list(opened.saved) if seen is None else seen)
+        status: Reply = {}
+        try:
+            status = await self._daemons.local(commands.Status(), None)
+        except StreamrecError:
+            if teach:  # labels alone need no daemon
+                raise
+        try:
+            if status and (teach or shelf.is_training_file(opened.path, Path(status["data"]))):
+                data, model = Path(status["data"]), status["model"]
+                reply = await self.worker.run(shelf.save_in_folder, edit, data, model)
+            else:
+                reply = await asyncio.to_thread(shelf.save_beside, edit)
+        except LabelsChanged:
+            return {"changed": (await self.overview(recording))["spans"]}
+        opened.saved = tuple(spans)
+        opened.shown |= {*edit.seen, *spans}
+        return reply
 
     async def _data(self) -> Path:
         return Path((await self._daemons.local(commands.Status(), None))["data"])

@@ -5,16 +5,14 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from streamrec.errors import StreamrecError
-from streamrec.files import ReadOptions, find_recordings, read_recording, write_recording
-from streamrec.files.labelling import labels_beside, save_labels
+from streamrec.files import ReadOptions, find_recordings, read_recording
+from streamrec.files.folders import find_labels
+from streamrec.files.labelling import check_unchanged, labels_beside, save_labels
 from streamrec.recording import Recording, Span
 from streamrec.ui import motion
 
@@ -26,6 +24,17 @@ class Opened:
     path: Path
     reading: ReadOptions
     uploaded: bool  # a browser does not say where a file lies, so `path` is a temporary copy
+    saved: tuple[Span, ...] = ()  # its labels when it was opened, or last saved
+    shown: set[Span] = field(default_factory=set)  # every label that it has had since it was opened
+
+
+class LabelEdit(NamedTuple):
+    """New labels for an open recording. They are saved only if its file still has those `seen`."""
+
+    opened: Opened
+    recording: Recording
+    spans: list[Span]
+    seen: list[Span]
 
 
 class Shelf:
@@ -50,8 +59,11 @@ class Shelf:
                 raise StreamrecError("choose one recording, and its label file if it has one")
             path = Path(found[0])
         key = secrets.token_hex(8)
-        self._opened[key] = Opened(path.expanduser().absolute(), reading, uploaded)
-        labels_beside(self._opened[key].path, self.recording(key))  # a bad one is refused now
+        opened = Opened(path.expanduser().absolute(), reading, uploaded)
+        recording = read_recording(opened.path, reading)
+        opened.saved = labels_beside(opened.path, recording)  # a bad one is refused now
+        self._opened[key] = opened
+        self._remember(key, recording)
         return key
 
     def recording(self, key: str) -> Recording:
@@ -59,8 +71,11 @@ class Shelf:
             raise StreamrecError("this recording is no longer open; open it again")
         if (recording := self._loaded.get(key)) is None:
             recording = read_recording(self._opened[key].path, self._opened[key].reading)
-            self._loaded = dict([*self._loaded.items(), (key, recording)][-KEPT:])
+            self._remember(key, recording)
         return recording
+
+    def _remember(self, key: str, recording: Recording) -> None:
+        self._loaded = dict([*self._loaded.items(), (key, recording)][-KEPT:])
 
     def overview(self, key: str) -> dict[str, Any]:
         recording, opened = self.recording(key), self._opened[key]
@@ -76,27 +91,50 @@ class Shelf:
             "spans": [span._asdict() for span in labels_beside(opened.path, recording)],
         }
 
-    def save(self, key: str, spans: Sequence[Span], data: Path | None) -> Path:
-        """Write the label file beside the recording, and with `data` put both in that folder."""
-        recording, opened = self.recording(key), self._opened[key]
-        for start, end, label in spans:
-            if not (start < end and start < recording.t[-1] and recording.t[0] < end):
-                raise StreamrecError(f"{label!r}, {start} to {end}, is not a span of the recording")
-        if data and not spans:
-            raise StreamrecError("label a span first: all that has no label is motion to ignore")
-        if data is None or opened.path.resolve().is_relative_to(data.resolve()):
-            return save_labels(spans, opened.path)
-        if os.access(opened.path.parent, os.W_OK):  # a read-only recording can still teach
-            save_labels(spans, opened.path)
-        stem = opened.path.stem.lstrip(".~$") or "recording"
-        copies = (data / f"{stem}{f'-{n}' * (n > 1)}.npz" for n in count(1))
-        copy = next(path for path in copies if _is_place_for(recording, path))
-        write_recording(recording, copy)
-        return save_labels(spans, copy)
+    def opened(self, key: str) -> Opened:
+        self.recording(key)
+        return self._opened[key]
 
 
-def _is_place_for(recording: Recording, path: Path) -> bool:
-    """Whether the name is free, or this very recording has it from an earlier save."""
-    if not path.exists():
-        return not any(other.stem == path.stem for other in path.parent.glob("*.*"))
-    return np.array_equal(read_recording(path).values, recording.values, equal_nan=True)
+def check_spans(recording: Recording, spans: Sequence[Span], teach: bool) -> None:
+    for start, end, label in spans:
+        if not (start < end and start < recording.t[-1] and recording.t[0] < end):
+            raise StreamrecError(f"{label!r}, {start} to {end}, is not a span of the recording")
+    if teach and not spans:
+        raise StreamrecError("label a span first: all that has no label is motion to ignore")
+
+
+def is_training_file(path: Path, data: Path) -> bool:
+    """Whether the file lies in the data folder, and not in one of its hidden folders."""
+    path, data = path.resolve(), data.resolve()
+    return data in path.parents and not any(p[0] == "." for p in path.relative_to(data).parts)
+
+
+def save_beside(edit: LabelEdit) -> dict[str, Any]:
+    """Write the label file beside the recording. Returns its `path`."""
+    check_unchanged(edit.opened.path, edit.recording, edit.seen)
+    return {"path": str(save_labels(edit.spans, edit.opened.path))}
+
+
+def save_in_folder(edit: LabelEdit, data: Path, model: str) -> dict[str, Any]:
+    """Save the labels in the data folder, with a copy of the recording if it lies elsewhere.
+
+    Returns the label file's `path`, the number of the `change`, and the number of `others`: labels
+    that the copy had already. Checking them loads the kernels, so call this in another process.
+    """
+    from streamrec.store import labelling
+    from streamrec.store.library import Library
+
+    opened, recording, spans, seen = edit
+    library, path = Library(data, model), opened.path
+    if is_training_file(path, data):
+        report = labelling.save_labels_within(library, path, recording, opened.reading, spans, seen)
+    else:
+        is_writable = os.access(path.parent, os.W_OK)  # a read-only recording can still teach
+        if is_writable:
+            check_unchanged(path, recording, seen)
+        shown = {*opened.shown, *seen}
+        report = labelling.add_recording(library, path.name, recording, spans, shown)
+        if is_writable:
+            save_beside(edit)
+    return report | {"path": str(find_labels(data / report["file"]))}

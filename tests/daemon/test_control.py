@@ -87,7 +87,11 @@ def test_teaching_retraining_and_a_restart(small_model_path, tmp_path):
         assert (ann(reach(9)), ann(lift(9)), bob(reach(9))) == (["../reach"], ["lift"], [])
 
         assert bob(lift(8)) == ["lift"]
-        assert send(c.MarkFalse("bob")) == {"label": "lift", "examples": ["_ignore/1.npz"]}
+        assert send(c.MarkFalse("bob")) == {
+            "label": "lift",
+            "examples": ["_ignore/1.npz"],
+            "change": 3,
+        }
         with pytest.raises(StreamrecError, match="no event"):
             send(c.MarkFalse("bob"))
         send(c.Delete("_ignore/1.npz"))
@@ -95,7 +99,7 @@ def test_teaching_retraining_and_a_restart(small_model_path, tmp_path):
         listed = send(c.Examples("ann"))["examples"]
         assert sorted(e["labels"][0] for e in listed) == ["../reach"] * 2 + ["raise"] * 2
         send(c.Switch("lift", False, "bob"))
-    assert not list((tmp_path / ".takes").iterdir())
+    assert not list(tmp_path.glob(".takes/*"))
     with serving(
         small_model_path, settings=PATIENT, data=tmp_path, publish=daemon.publish
     ) as daemon:
@@ -234,7 +238,7 @@ def test_ctl_prints_the_reply_or_fails_with_the_reason(daemon):
 
 def test_examples_count_once_and_deleted_ones_stay_away(small_model_path, tmp_path):
     def labels(model):
-        return sorted(e.label for e in Library(tmp_path, model).gather().values())
+        return sorted(e.label for e in Library(tmp_path, model).read().examples())
 
     write_recording(lift(0), tmp_path / "lift" / "copy.npz")  # which the model holds too
     for take in range(2):
@@ -252,7 +256,7 @@ def test_a_gesture_is_renamed_and_deleted_inside_labelled_streams(demo_model_pat
     library = Library(tmp_path, demo_model_path)
 
     def counts():
-        return Counter(span.label for e in library.gather().values() for span in e.spans)
+        return Counter(span.label for e in library.read().examples() for span in e.spans)
 
     wanted = counts()
     wanted["applause"] = wanted.pop("clap")
@@ -261,7 +265,7 @@ def test_a_gesture_is_renamed_and_deleted_inside_labelled_streams(demo_model_pat
     library.delete("pat_chest")
     assert counts() == wanted
     with pytest.raises(StreamrecError, match="shows several gestures"):
-        library.rename(next(iter(library.gather())), "all")
+        library.rename(next(iter(library.read().recordings)), "all")
 
 
 def test_saved_choices_give_way_to_new_settings_and_a_newer_model(small_model_path, tmp_path):

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from puppet import Puppet, clips
+from saving import save_clip
 from serving import PATIENCE_S, run, serving, until
 from streamrec import commands as c
 from streamrec.errors import StreamrecError
@@ -88,7 +89,7 @@ def test_from_an_empty_folder_to_gestures_and_back(tmp_path):
 def test_the_vocabulary_changes_live_and_every_choice_follows_a_rename(tmp_path):
     data, words = tmp_path / "data", tmp_path / "words.toml"
     for example in clips("circle", "push"):
-        DataFolder(data).add(example)
+        save_clip(data, example)
     with serving(None, settings=PATIENT, data=data) as daemon:
         pupil, send = Pupil(daemon), daemon.control.send
         with pytest.raises(VocabularyError, match="did you mean 'push'") as refused:
@@ -131,6 +132,31 @@ def test_the_vocabulary_changes_live_and_every_choice_follows_a_rename(tmp_path)
         assert json.loads(kept.stdout)["examples"] == ["_ignore/1.npz"]
 
 
+def test_any_change_is_undone_after_a_restart_and_personal_models_follow(tmp_path):
+    for example in clips("circle", "push"):
+        save_clip(tmp_path, example)
+    words = '[patterns]\nboth = ["circle", "push"]\n'
+    with serving(None, settings=PATIENT, data=tmp_path) as daemon:
+        send = daemon.control.send
+        first = send(c.Vocabulary())["version"]
+        send(c.Vocabulary(words, version=first))
+        with pytest.raises(StreamrecError, match="changed since"):
+            send(c.Vocabulary("", version=first))
+        send(c.Retrain("ann"))
+        mirrored = send(c.Mirror("push", True))["change"]
+        assert send(c.Rename("push", "circle", train=True))["merged"]
+    with serving(None, settings=PATIENT, data=tmp_path, publish=daemon.publish) as daemon:
+        send = daemon.control.send
+        assert send(c.Undo(train=True))["labels"] == ["circle", "push"]
+        assert send(c.Vocabulary())["text"] == send(c.Vocabulary(stream="ann"))["text"] == words
+        assert [g["mirror"] for g in send(c.Gestures("ann"))["gestures"]] == [False, True]
+        assert not run("ctl", "undo", mirrored, "--train", "--endpoint", daemon.publish).returncode
+        assert [g["mirror"] for g in send(c.Gestures("ann"))["gestures"]] == [False, False]
+        undone = [change["undone"] for change in send(c.History())["changes"]]
+        assert undone == [False, False, True, True, False]
+        assert send(c.Purge()) == {"changes": 5}
+
+
 def test_a_take_may_begin_before_its_command(tmp_path):
     with serving(None, settings=PATIENT, data=tmp_path) as daemon:
         pupil = Pupil(daemon)
@@ -155,7 +181,7 @@ def test_no_child_or_partial_file_outlives_the_daemon_and_a_take_is_kept(tmp_pat
         until(lambda: all(map(has_ended, children)))
     if ending == "SIGHUP":
         assert Library(tmp_path).restore("a push")["examples"] == ["a push/1.npz"]
-        assert not list((tmp_path / ".takes").iterdir())
+        assert not list(tmp_path.glob(".takes/*"))
 
 
 def has_ended(process):
@@ -168,9 +194,9 @@ def has_ended(process):
 def test_a_personal_model_follows_what_everybody_is_taught(tmp_path):
     folder = DataFolder(tmp_path)
     for example in clips("circle", "push"):
-        folder.add(example)
+        save_clip(tmp_path, example)
     for example in clips("zigzag"):
-        folder.personal("ann").add(example)
+        save_clip(folder.personal("ann").root, example)
 
     def gestures(stream):
         return {g["label"] for g in send(c.Gestures(stream))["gestures"] if g["learnt"]}
@@ -194,7 +220,7 @@ def test_a_personal_model_follows_what_everybody_is_taught(tmp_path):
         assert pupil.hears("circle") == ["circle"]
 
     for example in clips("spiral"):  # as `teach` does, while no daemon runs
-        folder.add(example)
+        save_clip(tmp_path, example)
     retrain(Library.of(tmp_path))
     with serving(None, settings=PATIENT, data=tmp_path, publish=daemon.publish) as daemon:
         send = daemon.control.send
@@ -208,7 +234,7 @@ def test_a_personal_model_follows_a_newer_model_file_and_keeps_its_vocabulary(tm
     data, path, words = tmp_path / "data", tmp_path / "m.npz", '[patterns]\np = ["push", "zigzag"]'
     train(clips("circle", "push")).save(path)
     for example in clips("zigzag"):
-        DataFolder(data).personal("ann").add(example)
+        save_clip(DataFolder(data).personal("ann").root, example)
     with serving(path, settings=PATIENT, data=data) as daemon:
         daemon.control.send(c.Vocabulary(words, stream="ann"))
     train(clips("left", "push")).save(path)

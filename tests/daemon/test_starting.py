@@ -129,7 +129,8 @@ def test_a_full_disk_loses_nothing_and_stops_nothing(demo_model_path, act, tmp_p
         assert "free some space" in daemon.control.send(commands.Switch("clap", False))["warning"]
         with pytest.raises(StreamrecError, match="free some space"):
             daemon.control.send(commands.MarkFalse("a"))
-        assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == saved
+        left = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+        assert left == saved | {tmp_path / ".history" / "lock": b""}
         subscriber = daemon.subscribe("l2/")
         daemon.play(act.recording, offset_s=100)
         assert [message["label"] for message in subscriber.drain()] == ["stop"]

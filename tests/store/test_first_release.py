@@ -70,7 +70,7 @@ def test_a_model_and_what_is_left_of_its_paths(studio):
 @pytest.mark.parametrize("model", ["model.npz", "data/model.npz"])
 def test_a_data_folders_examples_and_those_that_were_deleted(studio, model):
     library = Library(studio / "data", studio / model, "ann")
-    found = sorted(labels_of(example)[0] for example in library.gather().values())
+    found = sorted(labels_of(example)[0] for example in library.read().examples())
     assert found == ["_ignore", *sorted(["circle", "push", "spiral", "zig zag"] * 2)]
     assert library.restore("zig zag")["examples"] == ["zig zag/3.npz"]
     assert ("left" in str(library.examples(deleted=True))) == (model == "model.npz")
@@ -103,5 +103,19 @@ def test_a_model_alone_in_a_new_folder_keeps_everything(studio):
     shutil.copy(studio / "data" / "model.npz", studio / "new")
     library = Library.of(studio / "new")
     library.keep(Puppet("sensor", seed=8).act("zigzag").recording(), "zig zag")
-    examples = library.gather().values()
+    examples = library.read().examples()
     assert (len(examples), gestures_of(examples)) == (8, {"circle", "push", "zig zag"})
+
+
+def test_restoring_a_gesture_brings_back_all_its_examples(studio):
+    """That release moved each file to a folder of its own, at a time of its own."""
+    data = studio / "data"
+    for number in (1, 2):
+        (mark := data / ".deleted" / f"{number:012x}").mkdir()
+        (data / "zig zag" / f"{number}.npz").rename(mark / f"abcd-zig zag-{number}.npz")
+        os.utime(mark, (number, number))
+    assert "zig zag" not in Library.of(data).counts()
+    restored = Library.of(data).restore("zig zag")["examples"]
+    assert sorted(restored) == [f"zig zag/{number}.npz" for number in (1, 2, 3)]
+    assert "left" not in Library(data, studio / "model.npz").counts()
+    assert len(Library(data, studio / "model.npz").restore("left")["examples"]) == 2

@@ -11,29 +11,15 @@ import numpy as np
 import pytest
 
 from puppet import Puppet, clips
-from streamrec import Model, cli, train
+from saving import save_clip
+from streamrec import Model, train
 from streamrec.body.axes import Axes
 from streamrec.errors import StreamrecError
 from streamrec.files import ReadOptions, load_examples, write_labels, write_recording
 from streamrec.model.examples import identity, labels_of
 from streamrec.recording import Example, Span
-from streamrec.store.folder import DataFolder
 from streamrec.store.library import Library
 from streamrec.store.retraining import retrain
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["streamrec", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            cli.main()
-        assert not ended.value.code
-        return capsys.readouterr().out
-
-    return run
 
 
 def fill(folder, *labels, suffix="npz", change=lambda recording: recording, **how):
@@ -101,10 +87,16 @@ def test_restoring_brings_back_the_users_own_files_and_undoes_a_rename(tmp_path)
         assert files() == before
 
 
-def test_many_writers_of_one_label_each_get_a_file(tmp_path):
-    examples = clips("push", rig="tip", takes=40)
-    with ThreadPoolExecutor(8) as pool:
-        assert len(set(pool.map(DataFolder(tmp_path).add, examples))) == 40
+def test_many_writers_of_one_label_each_get_a_file_and_a_change(tmp_path):
+    examples, library = clips("push", rig="tip", takes=12), Library(tmp_path)
+
+    def add(example):
+        return library.change(lambda draft: (draft.add(example), draft.record("added")))
+
+    add(examples[0])
+    with ThreadPoolExecutor(6) as pool:
+        files, changes = zip(*pool.map(add, examples[1:]), strict=True)
+    assert (len(set(files)), sorted(changes)) == (11, list(range(2, 13)))
     assert set(map(identity, load_examples([tmp_path]))) == set(map(identity, examples))
 
 
@@ -115,8 +107,8 @@ def test_clips_of_one_length_with_large_values_are_all_different(tmp_path):
         for values in [e.recording.values[:55] + np.float32(100_000)]
     ]
     train(examples).save(tmp_path / "model.npz")
-    DataFolder(tmp_path).add(examples[0])
-    assert shown(Library.of(tmp_path).gather().values()) == shown(examples)
+    save_clip(tmp_path, examples[0])
+    assert shown(Library.of(tmp_path).read().examples()) == shown(examples)
 
 
 def y_up(recording):
@@ -142,7 +134,7 @@ def test_files_are_read_again_as_they_were_for_the_model(run, trainer, absolute)
     Library("clips", model).delete("push")
     retrain(Library("clips", model))
     Library("clips", model).restore("push")
-    assert sorted(map(identity, Library("clips", model).gather().values())) == wanted
+    assert sorted(map(identity, Library("clips", model).read().examples())) == wanted
 
 
 def test_a_new_export_is_read_like_its_fellows_but_a_new_take_as_it_is(run):
@@ -150,7 +142,7 @@ def test_a_new_export_is_read_like_its_fellows_but_a_new_take_as_it_is(run):
     run("train", "clips", "--up", "y", "--unit", "cm", "-o", "first.npz")
     fill("clips", "push", change=y_up)
     Library("clips", "first.npz").keep(Puppet("tip").act("left").recording(), "left")
-    examples = Library("clips", "first.npz").gather().values()
+    examples = Library("clips", "first.npz").read().examples()
     assert [round(float(e.recording.positions[0, 0, 2]), 1) for e in examples] == [1.0] * 5
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from programs import running
+from saving import save_clip
 from serving import PATIENCE_S, STREAMREC, serving
 from streamrec import commands
 from streamrec.body import quaternions
@@ -159,7 +160,7 @@ def test_with_no_terminal_a_pose_joins_the_folder_and_all_is_calibrated(tmp_path
     folder, calibration = DataFolder(tmp_path), calibrate(recorded(raw[0]), "n")
     calibration.save(folder.calibration_path("ann"))
     for piece in raw[1:3]:
-        folder.add(Example("", calibration.apply(recorded(piece)), "stretch"))
+        save_clip(tmp_path, Example("", calibration.apply(recorded(piece)), "stretch"))
     options = ["--hold", "--repetitions", "2", "--other", "0", "--try", "600", "--countdown", "2"]
     with teaching(tmp_path, raw[2:], "halt", *options) as (teach, suit):
         teach.expect("Using the kept calibration")

@@ -215,6 +215,20 @@ def test_saving_never_replaces_another_recording_of_the_same_name():
     assert sizes == {len(take(0).t), len(take(1).t)}
 
 
+def test_a_refused_upload_leaves_no_file(tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    write_recording(take(0), "take.csv")
+    form = (
+        b'--x\r\nContent-Disposition: form-data; name="file"; filename="a.csv"\r\n\r\nno\r\n--x--'
+    )
+    with page_server("view", "take.csv") as page:
+        kind = "multipart/form-data; boundary=x"
+        status, answer = fetch(f"{page.url}/upload", form, Origin=page.url, Content_Type=kind)
+        assert status == 400 and b"a.csv" in answer
+        assert [list(folder.iterdir()) for folder in scratch.glob("streamrec-*")] == [[]]
+
+
 def test_the_benchmark_runs():
     script = Path(__file__).parents[2] / "benchmarks" / "web.py"
     with running(sys.executable, script, "--minutes", 1, "--frames", 20) as benchmark:

@@ -8,9 +8,11 @@ from browsing import Performer, look, opened, page_server
 from repeating import joined, take
 from serving import until
 from streamrec.client.children import free_address
-from streamrec.files import read_labels, write_recording
+from streamrec.files import read_labels, write_labels, write_recording
+from streamrec.recording import Span
 
 NAME = "<b>stretch</b>"
+SECOND_TEXT = '[patterns]\nsecond = ["up", "clap"]\n'
 
 
 def toast(page, text, then="Dismiss"):
@@ -167,3 +169,87 @@ def test_one_span_is_dragged_and_the_rest_are_decided_by_keyboard(browser):
         page.fill("#span-end", "9.8")  # over the second too, which has its label already
         page.get_by_role("button", name="Split").click()
         page.wait_for_selector("#tally:text-matches('^2 labelled, 1 proposed')")
+
+
+def test_nothing_is_lost_between_uploads_tabs_and_undos(browser):
+    recording, _ = joined([take(0), take(1, "claps"), take(2), take(3, "claps")])
+    write_recording(recording, "day.csv")
+    quarter = recording.t[-1] / 4
+
+    def spans(label, *places):
+        return [
+            Span(round(n * quarter + 0.3, 1), round(n * quarter + 4.3, 1), label) for n in places
+        ]
+
+    def counts():
+        gestures = served.call("command", fields={"command": "gestures"})["gestures"]
+        return {gesture["label"]: gesture["examples"] for gesture in gestures}
+
+    with page_server("ui") as served, opened(browser, served.url) as page:
+        page.wait_for_selector(".light.good")
+        page.get_by_role("tab", name="Label").click()
+        for labels, news in ((spans("up", 0, 2), "from it."), (spans("clap", 1, 3), "keeps 2")):
+            write_labels(labels, "day.labels.csv")
+            page.set_input_files("#files", ["day.csv", "day.labels.csv"])
+            page.get_by_role("button", name="Save and teach").click()
+            toast(page, news)
+            page.click("#close-recording")
+        assert counts() == {"clap": 2, "up": 2}
+
+        page.get_by_role("button", name="day.npz").click()
+        page.wait_for_selector("#tally:text-is('4 labelled')")
+        with open("streamrec-data/day.labels.csv", "a") as file:
+            file.write("0.01,0.2,_ignore\n")
+        page.get_by_role("button", name="Save labels").click()
+        toast(page, "changed meanwhile")
+        page.get_by_role("button", name="Save labels").click()
+        toast(page, "Saved")
+        assert len(read_labels("streamrec-data/day.labels.csv")) == 5
+
+        compose_in_two_tabs(browser, served, page)
+
+        page.get_by_role("tab", name="Teach").click()
+        card = page.locator(".gesture", has=page.get_by_title("up", exact=True))
+        card.locator("summary span").click()
+        card.get_by_role("button", name="Delete", exact=True).first.click()
+        toast(page, "Deleted")
+        assert counts() == {"clap": 2, "up": 1}
+        page.once("dialog", lambda question: question.accept())
+        card.get_by_label("Name").fill("clap")
+        page.keyboard.press("Enter")
+        toast(page, "Merged up into clap", then="Undo")
+        toast(page, "Undone")
+        for label in ("up", "clap"):
+            card = page.locator(".gesture", has=page.get_by_title(label, exact=True))
+            card.evaluate("details => details.open = true")
+            card.get_by_role("button", name="Delete gesture").click()
+            toast(page, f"Deleted {label}")
+        page.click(".group summary:has-text('Deleted')")
+        page.click(".group summary:has-text('History')")
+        look(page, "history")
+        page.get_by_role("button", name="Restore all").click()
+        toast(page, "Restored")
+        page.locator(".example", has_text="deleted up").get_by_text("Undo").click()
+        toast(page, "Undone")
+        assert counts() == {"clap": 2, "up": 1}
+        assert served.call("command", fields={"command": "vocabulary"})["text"] == SECOND_TEXT
+        page.once("dialog", lambda question: question.accept())
+        page.get_by_role("button", name="Erase the history").click()
+        toast(page, "Erased")
+        assert not page.locator(".group summary:has-text('Deleted')").count()
+
+
+def compose_in_two_tabs(browser, served, page):
+    with opened(browser, served.url) as second:
+        second.wait_for_selector(".light.good")
+        for tab in (page, second):
+            tab.get_by_role("tab", name="Compose").click()
+            tab.wait_for_selector("#sample:visible")
+        page.fill("#vocabulary", first_text := '[patterns]\nfirst = ["up", "up"]\n')
+        page.wait_for_selector("#verdict.good")
+        second.fill("#vocabulary", SECOND_TEXT)
+        second.wait_for_selector("#verdict:has-text('changed since')")
+        look(second, "compose-conflict")
+        assert served.call("command", fields={"command": "vocabulary"})["text"] == first_text
+        second.get_by_role("button", name="Replace it with mine").click()
+        second.wait_for_selector("#verdict.good")

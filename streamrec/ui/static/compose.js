@@ -1,7 +1,7 @@
 // The Compose tab: the vocabulary as text. The daemon checks it, and serves it as soon as it is right.
 
 import { Refusal } from "./api.js";
-import { $, button, fill, reason } from "./dom.js";
+import { $, button, fill, h, reason } from "./dom.js";
 
 const TYPING_MS = 700;
 
@@ -9,6 +9,8 @@ export class Compose {
   #editor = $("vocabulary", "textarea");
   /** The text that the daemon has. */
   #served = "";
+  /** Of that text. The daemon refuses an edit that began from another version. */
+  #version = "";
   #timer = 0;
   #applying = Promise.resolve();
 
@@ -30,10 +32,11 @@ export class Compose {
     const word = (/** @type {string} */ label) =>
       button(label, () => this.#insert(JSON.stringify(label)), "tiny");
     fill($("words"), ...labels.map(word));
-    const { text } = await this.live.command("vocabulary");
+    const { text, version } = await this.live.command("vocabulary");
     if (this.#editor.value !== this.#served) return;
     this.#editor.value = text;
     this.#served = this.#editor.value;
+    this.#version = version;
     this.#editor.disabled = !labels.length;
     this.#mark(labels.length ? "" : "Teach a gesture first: patterns are made of them.", "", null);
   }
@@ -58,14 +61,33 @@ export class Compose {
     const text = this.#editor.value;
     try {
       this.#mark("Applying…", "", null);
-      if (text !== this.#served) await this.live.command("vocabulary", { text });
+      if (text !== this.#served) {
+        const reply = await this.live.command("vocabulary", { text, version: this.#version });
+        this.#version = reply.version;
+      }
       this.#served = text;
       if (text === this.#editor.value) this.#mark("Applied. Try it now.", "good", null);
     } catch (error) {
       if (text !== this.#editor.value) return;
       const cause = reason(error).replace(/^Vocabulary: (line \d+: )?/, "");
       this.#mark(reason(cause), "bad", error instanceof Refusal ? error.line : null);
+      if (cause.includes("has been changed since")) this.#offerChoice();
     }
+  }
+
+  /** Another tab or program has changed the vocabulary, so the user says which one to keep. */
+  #offerChoice() {
+    const theirs = () => {
+      this.#editor.value = this.#served;
+      return this.refresh();
+    };
+    const mine = async () => {
+      const { text, version } = await this.live.command("vocabulary");
+      [this.#served, this.#version] = [text, version];
+      this.#edited();
+    };
+    const choices = [button("Load the other text", theirs), button("Replace it with mine", mine)];
+    $("verdict").append(h("span", { className: "row" }, ...choices));
   }
 
   /**

@@ -2,7 +2,7 @@
 
 import { call, post } from "./api.js";
 import { Picture, trackVideo } from "./camera.js";
-import { $, attempt, button, counted, fill, h, isTyping, say, update } from "./dom.js";
+import { $, attempt, button, counted, fill, h, isTyping, reason, say, update } from "./dom.js";
 import { bars } from "./hud.js";
 import { Recorded } from "./recorded.js";
 import { trackingMode } from "./sources.js";
@@ -24,8 +24,10 @@ export class Label {
    * @param {import("./live.js").Live} live
    * @param {import("./timeline.js").Timeline} timeline
    * @param {(stretch: Stretch, exact: boolean) => void} explain
+   * @param {(change: number) => unknown} undo undoes a change to the data folder
    */
-  constructor(live, timeline, explain) {
+  constructor(live, timeline, explain, undo) {
+    this.undo = undo;
     this.live = live;
     this.timeline = timeline;
     this.explain = explain;
@@ -244,13 +246,28 @@ export class Label {
     if (!this.opened) return;
     const { feed, spans } = this.opened;
     const saved = spans.accepted;
-    const { path } = await call("save", { recording: feed.overview.id, spans: saved, teach });
+    const asked = { recording: feed.overview.id, spans: saved, seen: spans.saved, teach };
+    say("Saving…", "busy");
+    const { path, change, others, changed } = await call("save", asked);
+    if (changed) {
+      spans.merge(changed);
+      throw new Error(
+        "nothing was saved, since the label file has been changed meanwhile. " +
+          "Its changes are now shown with yours: check them, and save again.",
+      );
+    }
     spans.markSaved(saved);
     const left = spans.proposed.length ? ", without the proposals that wait" : "";
+    const had = others ? ` It keeps ${counted(others, "label")} that it had already.` : "";
     say(`Saved ${path}${left}.${teach ? " Learning…" : ""}`, teach ? "busy" : "good");
     if (!teach) return;
-    await this.live.command("retrain");
-    say(`Saved ${path}${left}, and learnt from it.`);
+    const undo = change && button("Undo", () => this.undo(change));
+    try {
+      await this.live.command("retrain");
+      say(`Saved ${path}${left}, and learnt from it.${had}`, "good", undo);
+    } catch (error) {
+      say(`Saved ${path}${left}, but not learnt: ${reason(error)}`, "bad", undo);
+    }
     this.live.dispatchEvent(new Event("model"));
     await feed.recognise();
   }

@@ -7,7 +7,7 @@ import { connect } from "./streamrec.js";
 
 export const PAST_S = 25; // less than the daemon keeps, so that all of it can be explained
 const DRAWN_S = 6;
-const READING = ["gestures", "examples", "fetch", "recent"]; // commands that change nothing
+const READING = ["gestures", "examples", "fetch", "recent", "history"]; // commands that change nothing
 /** @type {Recognised[]} */
 const NO_EVENTS = [];
 const KEPT_EVENTS = 200;

@@ -30,7 +30,7 @@ const timeline = new Timeline($("timeline", "canvas"));
 const why = new Why();
 const sources = new Sources(live, () => tab === "source" && turnTo("teach"));
 const teach = new Teach(live, (title, drawn) => why.replay(title, drawn));
-const label = new Label(live, timeline, explain);
+const label = new Label(live, timeline, explain, (change) => teach.undo(change));
 const compose = new Compose(live);
 let tab = "source";
 let untouched = true;

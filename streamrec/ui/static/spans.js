@@ -35,6 +35,27 @@ export class Spans {
     return JSON.stringify(this.accepted) !== this.#saved;
   }
 
+  /** @returns {Spans["accepted"]} what the label file had when it was last read or saved */
+  get saved() {
+    return JSON.parse(this.#saved);
+  }
+
+  /**
+   * Takes over what somebody else has changed in the label file, and keeps the user's own edits.
+   * @param {Span[]} theirs all that the file has now
+   */
+  merge(theirs) {
+    const row = (/** @type {Span} */ s) => JSON.stringify([s.start, s.end, s.label]);
+    const [before, now] = [this.saved.map((own) => JSON.stringify(own)), theirs.map(row)];
+    const kept = this.all.filter((span) => !before.includes(row(span)) || now.includes(row(span)));
+    const known = [...before, ...kept.map(row)];
+    const added = theirs.filter((span) => !known.includes(row(span)));
+    this.all = [...kept, ...added].toSorted((a, b) => a.start - b.start);
+    this.selected = added[0] ?? null;
+    this.#history = []; // an earlier state would drop their rows again
+    this.#saved = `[${now.join(",")}]`;
+  }
+
   /** @param {Spans["accepted"]} saved */
   markSaved(saved) {
     this.#saved = JSON.stringify(saved);

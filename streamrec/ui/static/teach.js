@@ -11,7 +11,6 @@ const KINDS = {
   pose: "a held pose",
   ongoing: "ongoing",
 };
-const MOST_DELETED = 30;
 
 export class Teach {
   /** @type {Gesture[]} */
@@ -31,7 +30,15 @@ export class Teach {
     this.live = live;
     this.replay = replay;
     this.takes = new Takes(live, (label, reply) => this.#kept(label, reply));
-    live.addEventListener("model", () => attempt(() => this.refresh()));
+    let [following, isQueued] = [Promise.resolve(), false];
+    live.addEventListener("model", () => {
+      if (isQueued) return; // one refresh that has yet to begin will show this change too
+      isQueued = true;
+      following = following.then(() => {
+        isQueued = false;
+        return attempt(() => this.refresh());
+      });
+    });
   }
 
   /**
@@ -52,42 +59,49 @@ export class Teach {
         h("div", { className: "row" }, h("span", {}, label), bars(label));
       fill($("gestures"), ...live.labels.map(row)); // the rest waits for the training process
     }
-    /** @type {[{gestures: Gesture[], advice: string[], data: string}, ...{examples: Example[]}[]]} */
-    const [{ gestures, advice, data }, { examples }, bin] = await Promise.all([
+    /** @typedef {{gestures: Gesture[], advice: string[], data: string}} Known */
+    /** @type {[Known, {examples: Example[]}, {examples: Example[]}, {changes: Change[]}]} */
+    const [{ gestures, advice, data }, { examples }, removed, { changes }] = await Promise.all([
       live.command("gestures"),
       live.command("examples"),
       live.command("examples", { deleted: true }),
+      live.command("history"),
     ]);
     if (mine < this.#shown) return;
     this.#shown = mine;
     this.gestures = gestures;
     const of = (/** @type {string} */ label) => examples.filter((e) => e.labels.includes(label));
-    const deleted = bin.examples.filter((e) => e.reason !== "renamed").slice(0, MOST_DELETED);
+    const takes = removed.examples.filter((e) => e.reason === "unfinished");
+    const deleted = removed.examples.filter((e) => e.reason !== "renamed" && !takes.includes(e));
     fill($("labels"), ...gestures.map(({ label }) => h("option", { value: label })));
     fill($("data"), `Kept in ${data}`);
     fill($("advice"), ...advice.map((text) => h("p", { className: "note" }, text)));
     $("gestures-head").hidden = !gestures.length;
-    update($("gestures"), [gestures, examples, deleted], () => [
+    update($("gestures"), [gestures, examples, removed, changes], () => [
       ...gestures.map((gesture) => this.#gesture(gesture, of(gesture.label))),
       !gestures.length && h("p", {}, "No gestures yet. Name one, and show it a few times."),
-      this.#group("Motion to ignore", of(IGNORE), (example) => this.#example(example)),
-      this.#group("Deleted", deleted, ({ id, labels, seconds }) =>
-        h(
-          "div",
-          { className: "row example" },
-          button("▶", () => this.#replay(id), "tiny play"),
-          h("span", {}, `${labels.map(spoken).join(", ")}, ${seconds.toFixed(1)} s`),
-          button("Restore", () => this.#edit("restore", { example: id }, "Restored."), "tiny"),
-        ),
-      ),
+      this.#group("Motion to ignore", of(IGNORE).length, of(IGNORE).map(this.#example, this)),
+      this.#group("Deleted", deleted.length, this.#deleted(deleted)),
+      this.#group("Unfinished takes", takes.length, takes.map(this.#removed, this)),
+      this.#group("History", changes.length, changes.map(this.#change, this)),
+      changes.length + takes.length > 0 &&
+        button("Erase the history and what was deleted", () => this.#purge(), "quiet"),
     ]);
   }
 
   /**
-   * @param {string} label
-   * @param {{examples: string[], odd?: string[], untrained?: string}} reply
+   * Undoes a change to the data folder, and trains.
+   * @param {number} change
    */
-  async #kept(label, { examples, odd = [], untrained }) {
+  undo(change) {
+    return this.#edit("undo", { change }, "Undone.");
+  }
+
+  /**
+   * @param {string} label
+   * @param {{examples: string[], change: number, odd?: string[], untrained?: string}} reply
+   */
+  async #kept(label, { examples, change, odd = [], untrained }) {
     for (const id of odd) this.#odd.add(id);
     if (odd.length) this.#open.add(label);
     await this.refresh();
@@ -95,10 +109,7 @@ export class Teach {
     const next = total < 2 ? "Show it once more." : "Try it now.";
     const unlike = odd.length ? ` ${odd.length} unlike the others: replay to check.` : "";
     const kept = `Kept ${counted(examples.length, "example")} of ${label}.${unlike}`;
-    const undo = async () => {
-      for (const example of examples.slice(1)) await this.live.command("delete", { example });
-      await this.#edit("delete", { example: examples[0] }, "Undone.");
-    };
+    const undo = () => this.undo(change);
     const text = label === IGNORE ? "Kept as motion to ignore." : `${kept} ${next}`;
     const failed = untrained && this.gestures.length;
     if (failed) say(`Kept, but not learnt: ${untrained}`, "bad", button("Undo", undo));
@@ -112,14 +123,38 @@ export class Teach {
    * @param {string} done
    */
   async #edit(command, fields, done) {
-    const { untrained, deleted } = await this.#choose(command, { ...fields, train: true }, true);
-    const undo = async () => {
-      for (const example of deleted.slice(1)) await this.live.command("restore", { example });
-      await this.#edit("restore", { example: deleted[0] }, "Restored.");
-    };
+    const { untrained, change } = await this.#choose(command, { ...fields, train: true }, true);
     const failed = untrained && this.gestures.length;
     const text = failed ? `${done} Not learnt: ${untrained}` : done;
-    say(text, failed ? "bad" : "good", deleted?.length > 0 && button("Undo", undo));
+    const undo = change && button(command === "undo" ? "Redo" : "Undo", () => this.undo(change));
+    say(text, failed ? "bad" : "good", undo);
+  }
+
+  /**
+   * Renames a gesture. If another has that name, the user is asked whether to merge them.
+   * @param {string} gesture
+   * @param {HTMLInputElement} input
+   */
+  async #rename(gesture, input) {
+    const label = input.value.trim().normalize();
+    const { gestures } = await this.live.command("gestures"); // another tab may have added one
+    const merges = gestures.some((/** @type {Gesture} */ other) => other.label === label);
+    const question = `There is a gesture called ${label} already. Merge ${gesture} into it?`;
+    if (label === gesture || (merges && !confirm(question))) {
+      input.value = gesture;
+      return;
+    }
+    this.#open.add(label);
+    const done = merges ? `Merged ${gesture} into ${label}.` : "Renamed.";
+    await this.#edit("rename", { example: gesture, label }, done);
+  }
+
+  async #purge() {
+    if (!confirm("Erase all deleted examples and unfinished takes? Nothing can then be undone.")) {
+      return;
+    }
+    await this.#choose("purge", {});
+    say("Erased.");
   }
 
   /**
@@ -173,10 +208,9 @@ export class Teach {
     const kinds = changing(h("select", {}, ...options), ({ value }) =>
       this.#choose("kind", { gesture, kind: value }, true),
     );
-    const name = changing(h("input", { value: label, maxLength: 200 }), ({ value }) => {
-      this.#open.add(value.trim());
-      return this.#edit("rename", { example: label, label: value.trim() }, "Renamed.");
-    });
+    const name = changing(h("input", { value: label, maxLength: 200 }), (input) =>
+      this.#rename(label, input),
+    );
     const more = () => {
       $("name", "input").value = label;
       $("teach-form", "form").requestSubmit();
@@ -215,15 +249,53 @@ export class Teach {
   }
 
   /**
-   * @param {string} title
+   * Rows for deleted examples. Those that left a gesture together can be restored together.
    * @param {Example[]} examples
-   * @param {(example: Example) => Node} row
    */
-  #group(title, examples, row) {
-    const summary = [h("span", {}, title), h("small", {}, String(examples.length))];
-    return (
-      examples.length > 0 && this.#folding(`\n${title}`, "group", summary, ...examples.map(row))
+  #deleted(examples) {
+    const batches = Map.groupBy(examples, (e) => JSON.stringify([e.change, e.labels]));
+    return [...batches.values()].flatMap((batch) => {
+      const [{ labels, change }] = batch;
+      const rows = batch.map(this.#removed, this);
+      if (batch.length < 2 || labels.length > 1) return rows;
+      const restore = () => this.#edit("restore", { example: labels[0], change }, "Restored.");
+      const title = h("strong", {}, `${spoken(labels[0])}, ${counted(batch.length, "example")}`);
+      const all = button("Restore all", restore, "tiny");
+      return [h("div", { className: "row example" }, h("span", {}, title), all), ...rows];
+    });
+  }
+
+  /** @param {Example} example */
+  #removed({ id, labels, seconds }) {
+    const play = button("▶", () => this.#replay(id), "tiny play");
+    play.ariaLabel = "Replay";
+    return h(
+      "div",
+      { className: "row example" },
+      play,
+      h("span", {}, `${labels.map(spoken).join(", ")}, ${seconds.toFixed(1)} s`),
+      button("Restore", () => this.#edit("restore", { example: id }, "Restored."), "tiny"),
     );
+  }
+
+  /** @param {Change} change */
+  #change({ change, when, summary, undone }) {
+    return h(
+      "div",
+      { className: "row example", title: new Date(1000 * when).toLocaleString() },
+      h("span", { title: summary }, `${change}. ${summary}`),
+      undone ? h("small", {}, "undone") : button("Undo", () => this.undo(change), "tiny"),
+    );
+  }
+
+  /**
+   * @param {string} title
+   * @param {number} count
+   * @param {Node[]} rows
+   */
+  #group(title, count, rows) {
+    const summary = [h("span", {}, title), h("small", {}, String(count))];
+    return count > 0 && this.#folding(`\n${title}`, "group", summary, ...rows);
   }
 
   /**

@@ -88,7 +88,17 @@ interface Example {
   id: string;
   labels: string[];
   seconds: number;
+  file?: string;
+  start?: number;
   reason?: string;
+  change?: number;
+}
+
+interface Change {
+  change: number;
+  when: number;
+  summary: string;
+  undone: boolean;
 }
 
 interface Invitation {

@@ -1,0 +1,114 @@
+"""Putting a labelled recording into a data folder, or saving the labels of one that is there."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from streamrec.errors import StreamrecError
+from streamrec.files import ReadOptions
+from streamrec.files.checks import clean_name
+from streamrec.files.folders import find_labels
+from streamrec.files.labelling import check_unchanged
+from streamrec.model.examples import ReadExample, Source, identity
+from streamrec.recording import Example, Recording, Span
+from streamrec.store.checking import another_device, check_learnable, check_same_device
+from streamrec.store.draft import Draft
+from streamrec.store.library import Library, Report, fitted
+from streamrec.store.reading import digest_of, given_options
+from streamrec.store.undoing import coincide
+
+
+def save_labels_within(
+    library: Library,
+    path: Path,
+    recording: Recording,
+    options: ReadOptions,
+    spans: Sequence[Span],
+    seen: Sequence[Span],
+) -> Report:
+    """Replace the labels of one of the folder's files, unless they are no longer those `seen`."""
+    path, spans = path.resolve(), _cleaned(library, spans)
+    file = path.relative_to(library.folder.root).as_posix()
+    is_new = find_labels(path) is None
+
+    def edit(draft: Draft) -> Report:
+        check_unchanged(path, recording, seen)
+        if is_new:
+            source = Source(digest_of(path), given_options(options))
+            draft.add_labels(file, ReadExample(str(path), recording, None, tuple(spans), source))
+            check_same_device(draft)
+            return _recorded(draft, file, spans)
+        return _recorded(draft, _set_spans(draft, file, spans), spans)
+
+    return library.change(edit, leave_out=path if is_new else None)
+
+
+def add_recording(
+    library: Library, name: str, recording: Recording, spans: Sequence[Span], seen: Collection[Span]
+) -> Report:
+    """Copy a recording into the folder, or add the spans to the copy that is there.
+
+    That copy keeps its other labels, but for those that the user has `seen` and so has dropped,
+    and those that a new span takes the place of.
+    """
+    spans = _cleaned(library, spans)
+
+    def edit(draft: Draft) -> Report:
+        try:
+            example = Example(name, fitted(draft, recording), spans=tuple(spans))
+        except StreamrecError as error:
+            raise another_device(error) from None
+        check_learnable(example)
+        for file, copy in draft.recordings.items():
+            if not copy.label and _is_same(copy, example):
+                others = [
+                    old
+                    for old in copy.spans
+                    if old not in seen and not any(coincide(old, new) for new in spans)
+                ]
+                return _recorded(draft, _set_spans(draft, file, [*spans, *others]), spans)
+        file = draft.add(example)
+        check_same_device(draft)
+        return _recorded(draft, file, spans)
+
+    return library.change(edit)
+
+
+def _set_spans(draft: Draft, file: str, spans: Sequence[Span]) -> str:
+    if file not in draft.recordings:
+        raise StreamrecError(f"{file} is no longer a recording of the data folder")
+    file = draft.adopt(file)
+    earlier = set(draft.recordings[file].spans)
+    for start, end, label in sorted(earlier - set(spans)):
+        draft.relabel_span(file, start, end, label, None)
+    for start, end, label in sorted(set(spans) - earlier):
+        draft.relabel_span(file, start, end, None, label)
+    return file
+
+
+def _recorded(draft: Draft, file: str, spans: Sequence[Span]) -> Report:
+    """Returns the `file`, the `change`, and the number of `others`: labels it had before."""
+    example = draft.recordings[file]
+    check_learnable(replace(example, name=file))
+    others = len(set(example.spans) - set(spans))
+    return {"file": file, "others": others, "change": draft.record(f"labelled {file}")}
+
+
+def _cleaned(library: Library, spans: Sequence[Span]) -> list[Span]:
+    named = {span._replace(label=clean_name(library.folder.root, span.label)) for span in spans}
+    if not all(span.label for span in named):
+        raise StreamrecError("a span has no label; name it or delete it")
+    return sorted(named)
+
+
+def _is_same(one: Example, other: Example) -> bool:
+    """Whether they are the same frames, perhaps with their parts named otherwise."""
+    first, second = one.recording, other.recording
+    return identity(one) == identity(other) or (
+        np.array_equal(first.t, second.t)
+        and np.array_equal(first.values, second.values, equal_nan=True)
+    )

@@ -18,8 +18,6 @@ from streamrec.settings import Settings
 
 WITHOUT = {
     "primitives": Recipe(symbol_weight=0),
-    "hmm-score": Recipe(cost_gain=0),  # the HMMs only propose
-    "verifier": Recipe(detector_gain=1e-6, winding_gain=0, discriminant_gain=0),  # HMMs alone
     "discriminants": Recipe(discriminant_gain=0),
     "window": Recipe(),  # every gesture is taken for a movement
 }

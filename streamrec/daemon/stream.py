@@ -355,7 +355,8 @@ class Stream:
         holding: dict[str, Event] = {}
         if model and new:
             self._roster.apply(new, model, self.name)
-            with suppress(StreamrecError):  # frames that the new model cannot use
+            # The new model may be unable to use these frames.
+            with suppress(StreamrecError), new.expecting(self.out.held):
                 holding = _prime(new, self._recent())
             if old:
                 new.resume(old)

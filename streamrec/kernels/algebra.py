@@ -1,16 +1,12 @@
 """Vectors of three, dense products and an exponential, in float32."""
 
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-from llvmlite.ir import FunctionType
-from numba import float32
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from streamrec.frames import Floats
-from streamrec.kernels.jit import finite
+from streamrec.kernels.jit import finite, larger
 
 f32 = np.float32
 Ints = NDArray[np.int64]
@@ -18,22 +14,6 @@ Three = tuple[Any, Any, Any]  # of either float type
 LANES = 64  # a loop over a multiple of this runs wholly in vector registers, even unrolled
 ZERO, HALF, ONE, TWO, TINY = f32(0), f32(0.5), f32(1), f32(2), f32(1e-12)
 NEVER = f32(1e9)  # the cost of what cannot happen
-
-
-@intrinsic
-def _maximum(_: Any, a: Any, b: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        kind = args[0].type
-        maxnum = builder.module.declare_intrinsic(
-            "llvm.maxnum", [kind], FunctionType(kind, [kind] * 2)
-        )
-        return builder.call(maxnum, args, fastmath=("fast",))
-
-    return float32(float32, float32), generate
-
-
-# LLVM's own maximum: a loop that keeps a running `max` is not vectorised, and one with this is.
-larger = cast(Callable[[f32, f32], f32], _maximum)
 
 
 @finite

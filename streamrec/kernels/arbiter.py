@@ -1,8 +1,8 @@
-"""Which verified stretches become events, and when.
+"""Which scored candidates become events, and when.
 
-Two stretches are rivals only if they share a part and overlap in time. The one with more evidence
+Two movements are rivals only if they share a part and overlap in time. The one with more evidence
 wins, where evidence is its log-odds plus `evidence_offset`, times the distance that its parts
-covered. So a long gesture beats its own beginning, and two arms beat one. A stretch waits only
+covered. So a long gesture beats its own beginning, and two arms beat one. A candidate waits only
 while a rival's path is alive that could still win, or while it may itself go on, as a wave does.
 Poses that share a part are held one at a time. Nothing is ever taken back.
 """
@@ -17,143 +17,148 @@ from streamrec.kernels.chains import AGE, Chains, Paths, forget, mean_cost
 from streamrec.kernels.jit import finite
 
 IDLE, WAITING, ANNOUNCED, HELD = range(4)
-BEGUN = 5  # states that a path must have passed to be a threat
+BEGUN = 5  # states that a path must have passed before anything waits for it
+LONGEST_WAIT_S = 4.0
 
 
-class Verdict(NamedTuple):
-    """A variant's state. Python reads it when the variant is in the list of decisions."""
+class Candidate(NamedTuple):
+    """A variant's best segment so far, and its state. Python turns it into an event."""
 
-    threshold: float  # in log-odds
+    threshold: float  # log-odds that it needs to be announced
+    floor: float  # log-odds that it needs to be logged
     state: int
     odds: float
+    decision: float  # the SVM's, for the latest window
     belief: float  # the label HMM's log-odds
     evidence: float
     cost: float
-    start: int
+    start: int  # ticks
     end: int
     start_t: np.float64
     end_t: np.float64
-    x: float  # these five are its `Measures`
+    x: float  # the tip's way from its start to its farthest point, in the row's units
     y: float
     z: float
-    way: float
-    chord: float
+    way: float  # the length of the tip's path
+    chord: float  # the furthest that a bone's unit direction got from its start
 
 
-VERDICT = record(Verdict)
+CANDIDATE = record(Candidate)
 
 
 @finite
-def _margin(a: Record, r: Record) -> int:
+def _margin(segment: Record, recipe: Record) -> int:
     """The ticks by which two gestures may overlap, as one runs into the next."""
-    return int(min(r.overlap_share * f32(a.end - a.start), r.overlap_s * r.rate))
+    return int(min(f32(segment.end - segment.start) / f32(3), recipe.onset_s * recipe.rate + 1))
 
 
 @finite
-def overlap(a: Record, b: Record, r: Record) -> bool:
+def overlap(a: Record, b: Record, recipe: Record) -> bool:
+    """Whether two candidates or proposals share more time than neighbours may."""
     shared = min(a.end, b.end) - max(a.start, b.start)
-    return bool(shared > min(_margin(a, r), _margin(b, r)))
+    return bool(shared > min(_margin(a, recipe), _margin(b, recipe)))
 
 
 @finite
-def is_busy(own: Record, proposal: Record, r: Record) -> bool:
-    """Whether a proposal must wait until its variant's verdict on an earlier stretch is told."""
-    return bool(own.state == ANNOUNCED or (own.state == WAITING and not overlap(own, proposal, r)))
+def is_busy(own: Record, proposal: Record, recipe: Record) -> bool:
+    """Whether a proposal must wait until its variant's earlier candidate has been dealt with."""
+    earlier = own.state == WAITING and not overlap(own, proposal, recipe)
+    return bool(own.state == ANNOUNCED or earlier)
 
 
 @finite
-def threatened(
-    c: Chains, s: Paths, variants: Table, index: int, own: Record, leeway: f32, tick: int, r: Record
+def _threatened(
+    hmms: Chains, paths: Paths, variants: Table, index: int, own: Record, tick: int, recipe: Record
 ) -> bool:
-    """Whether a rival's path costs at most `leeway` more, and may yet explain more."""
-    mine, latest = variants[index], own.end - _margin(own, r)
-    to_beat, most = (r.proposal_cost - own.cost) * mine.length, max(own.cost, r.alike_cost) + leeway
-    for number in range(len(c.chains)):
-        chain = c.chains[number]
-        rival, proposal = variants[chain.variant], s.proposals[chain.variant]
+    """Whether a rival is under way that fits nearly as well, and may yet explain more."""
+    mine, latest = variants[index], own.end - _margin(own, recipe)
+    to_beat = (recipe.poor_cost - own.cost) * mine.length * mine.breadth
+    most = max(own.cost, recipe.good_cost) + recipe.rival_cost
+    for number in range(len(hmms.chains)):
+        chain = hmms.chains[number]
+        rival, proposal = variants[chain.variant], paths.proposals[chain.variant]
         if rival.gesture == mine.gesture or not rival.parts & mine.parts:
             continue
-        if proposal.due and proposal.start < latest and proposal.cost < most + r.rival_cost:
+        if proposal.due and proposal.start < latest and proposal.cost < most + recipe.rival_cost:
             return True
-        enough = min(r.proposal_cost - to_beat / rival.length, most)
-        youngest = s.walkers[chain.track].tick - latest
+        enough = min(recipe.poor_cost - to_beat / (rival.length * rival.breadth), most)
+        youngest = paths.resamplers[chain.track].tick - latest
         for at in range(chain.first + min((chain.stop - chain.first) // 3, BEGUN), chain.exit):
-            if s.paths[AGE, at] > youngest and mean_cost(c, s, chain, at, tick, r) < enough:
+            began_within = paths.paths[AGE, at] > youngest
+            if began_within and mean_cost(hmms, paths, chain, at, tick, recipe) < enough:
                 return True
     return False
 
 
 @finite
-def _goes_on(c: Chains, s: Paths, index: int, own: Record, tick: int, r: Record) -> bool:
-    """Whether a path of the same variant, which began with this stretch, has further to go."""
-    for number in range(len(c.chains)):
-        chain = c.chains[number]
-        youngest = s.walkers[chain.track].tick - own.start - int(r.stall_s * r.rate)
+def _goes_on(
+    hmms: Chains, paths: Paths, index: int, own: Record, tick: int, recipe: Record
+) -> bool:
+    """Whether a path of the same variant, which began with this candidate, has further to go."""
+    onset, stall = int(recipe.onset_s * recipe.rate), int(recipe.stall_s * recipe.rate)
+    for number in range(len(hmms.chains)):
+        chain = hmms.chains[number]
+        youngest = paths.resamplers[chain.track].tick - own.start - stall
         for at in range(chain.first, chain.exit if chain.variant == index else 0):
-            cost = mean_cost(c, s, chain, at, tick - int(r.lead_s * r.rate), r)
-            if s.paths[AGE, at] > youngest and cost < own.cost + r.sequel_cost:
+            cost = mean_cost(hmms, paths, chain, at, tick - onset, recipe)
+            if paths.paths[AGE, at] > youngest and cost < own.cost + 2 * recipe.rival_cost:
                 return True
     return False
 
 
 @finite
 def arbitrate(
-    c: Chains,
-    s: Paths,
+    hmms: Chains,
+    paths: Paths,
     variants: Table,
-    verdicts: Table,
+    candidates: Table,
     tick: int,
     t: float,
     last: bool,
-    r: Record,
+    recipe: Record,
 ) -> int:
     """Mark what has won as ANNOUNCED, and return how many still wait. `last` ends the waiting."""
     waiting = 0
-    for index in range(len(verdicts)):
-        own, parts = verdicts[index], variants[index].parts
+    for index in range(len(candidates)):
+        own, parts = candidates[index], variants[index].parts
         if own.state != WAITING:
             continue
-        doubtful = variants[index].cyclic or own.odds < r.sure_odds
-        beaten = doubtful and not last and _goes_on(c, s, index, own, tick, r)
-        if beaten:
+        doubtful = variants[index].cyclic or own.odds < recipe.sure_odds
+        waits = doubtful and not last and _goes_on(hmms, paths, index, own, tick, recipe)
+        if waits:
             own.end, own.end_t = tick, t
-        for other in range(len(verdicts)):
-            rival = verdicts[other]
+        for other in range(len(candidates)):
+            rival = candidates[other]
             if rival.state == WAITING and variants[other].parts & parts:
-                beaten |= rival.evidence > own.evidence and overlap(own, rival, r)
-        patient = not last and tick - own.end < r.patience_s * r.rate
-        if beaten or (patient and threatened(c, s, variants, index, own, r.rival_cost, tick, r)):
+                waits |= rival.evidence > own.evidence and overlap(own, rival, recipe)
+        patient = not last and tick - own.end < LONGEST_WAIT_S * recipe.rate
+        if waits or (patient and _threatened(hmms, paths, variants, index, own, tick, recipe)):
             waiting += 1
             continue
         own.state = ANNOUNCED
-        for other in range(len(verdicts)):
-            rival = verdicts[other]
-            if rival.state == WAITING and variants[other].parts & parts and overlap(own, rival, r):
+        for other in range(len(candidates)):
+            rival, shares = candidates[other], variants[other].parts & parts
+            if rival.state == WAITING and shares and overlap(own, rival, recipe):
                 rival.state = IDLE
-        forget(c, s, parts, own.end - _margin(own, r))
+        forget(hmms, paths, parts, own.end - _margin(own, recipe))
     return waiting
 
 
 @finite
-def hold(variants: Table, verdicts: Table, index: int, r: Record) -> bool:
-    """Begin or end the holding of a variant as its belief says, and return whether it changed."""
-    own, mine = verdicts[index], variants[index]
-    if own.state == HELD:
-        own.state = HELD if own.belief > -r.release_odds else IDLE
-        return bool(own.state == IDLE)
-    if own.belief <= ZERO:
-        return False
-    for other in range(len(verdicts)):
-        rival, theirs = verdicts[other], variants[other]
-        if theirs.kind == mine.kind and theirs.parts & mine.parts and other != index:
-            covers = theirs.parts & mine.parts == mine.parts  # two arms beat one
-            within = theirs.parts & mine.parts == theirs.parts
-            ahead = rival.state == HELD or rival.belief > own.belief
-            if (
-                rival.belief > -r.release_odds
-                if covers and not within
-                else ahead and within == covers
-            ):
+def may_hold(variants: Table, candidates: Table, index: int) -> bool:
+    """Whether a pose or ongoing motion that the scorer has accepted has no better rival."""
+    own, mine = candidates[index], variants[index]
+    for other in range(len(candidates)):
+        rival, theirs = candidates[other], variants[other]
+        shared = theirs.parts & mine.parts
+        if other == index or theirs.kind != mine.kind or not shared:
+            continue
+        covers, within = shared == mine.parts, shared == theirs.parts
+        if covers and not within:  # two arms beat one
+            if rival.state == HELD or rival.decision > ZERO:
                 return False
-    own.state = HELD
+        elif covers == within:
+            ahead = rival.decision > own.decision and theirs.gesture != mine.gesture
+            if rival.state == HELD or ahead:
+                return False
     return True

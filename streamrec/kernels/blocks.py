@@ -2,36 +2,49 @@
 
 A call from Python costs time for each array that it passes. So a model is one block and a stream
 another, and compiled code takes views of them that last only as long as the call.
+
+What a block holds is declared once, as a named tuple of arrays or of more such tuples. Its
+annotations give each array's dtype and dimensions, and both `pack` and `unpacker` follow them.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast, get_type_hints
+from itertools import count
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
-from numba import carray, types
-from numba.extending import intrinsic, register_jitable
+from numba import carray
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from streamrec.frames import Floats
+from streamrec.kernels.jit import pointer
+
 Block = NDArray[np.int64]  # for each array its first byte, rows and columns; then the arrays
-Table = NDArray[Any]  # of records
+Table = NDArray[Any]  # of records. Declare it as Annotated[Table, ITS_DTYPE]
+Matrix = Annotated[Floats, np.float32, 2]  # any other array in a block has one dimension
 Record = Any
-Arrays = TypeVar("Arrays", bound=tuple[Any, ...])  # a named tuple of arrays, or of more such
+Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
 
 ALIGNMENT = 64  # bytes
 _FIELDS = {int: np.int64, float: np.float32, bool: np.bool_}
 
 
 def record(fields: type) -> np.dtype[Any]:
-    """The dtype whose fields are a named tuple's."""
+    """Return the dtype whose fields are those of a named tuple."""
     hints = get_type_hints(fields).items()
     return np.dtype([(name, _FIELDS.get(kind, kind)) for name, kind in hints])
 
 
 def pack(arrays: Arrays) -> tuple[Block, Arrays]:
-    """A block that holds a copy of the arrays, and views of them there."""
+    """Return a block that holds a copy of the arrays, and views of them there.
+
+    Raises TypeError if an array is not as declared, since compiled code would misread it.
+    """
     leaves, header = list(_leaves(arrays)), []
     end = 24 * len(leaves)
-    for leaf in leaves:
+    for leaf, (name, dtype, dimensions) in zip(leaves, declared(type(arrays)), strict=True):
+        if (leaf.dtype, leaf.ndim) != (dtype, dimensions):
+            raise TypeError(f"{name} must be {dtype} in {dimensions}D, not {leaf.dtype}")
         start = end + -end % ALIGNMENT
         header += [start, len(leaf), leaf.shape[-1]]
         end = start + leaf.nbytes
@@ -45,6 +58,7 @@ def pack(arrays: Arrays) -> tuple[Block, Arrays]:
 
 
 def copy(block: Block) -> Block:
+    """Return a copy of a block that is aligned as the original is."""
     memory = np.empty(len(block) + ALIGNMENT // 8, np.int64)
     copied = memory[-memory.ctypes.data % ALIGNMENT // 8 :][: len(block)]
     copied[:] = block
@@ -52,7 +66,7 @@ def copy(block: Block) -> Block:
 
 
 def views_of(block: Block, like: Arrays) -> Arrays:
-    """The arrays of a block that was packed from `like`, or of a copy of one."""
+    """Return the arrays of a block that was packed from `like`, or of a copy of one."""
     starts = iter(block[::3])
 
     def view(item: Any) -> Any:
@@ -63,30 +77,51 @@ def views_of(block: Block, like: Arrays) -> Arrays:
     return cast(Arrays, view(like))
 
 
+def unpacker(kind: type[Arrays]) -> Callable[[Block], Arrays]:
+    """Return a kernel that does for compiled code what `views_of` does for Python.
+
+    numba cannot loop over fields of different types, so the kernel is written out as one
+    expression, in the way that `dataclasses` writes an `__init__`.
+    """
+    names: dict[str, Any] = {"carray": carray, "pointer": pointer}
+    headers = count(0, 3)
+
+    def named(value: Any) -> str:
+        names[name := f"_{len(names)}"] = value
+        return name
+
+    def expression(hint: Any) -> str:
+        if hasattr(hint, "_fields"):
+            return f"{named(hint)}({', '.join(map(expression, _hints(hint).values()))})"
+        at, (dtype, dimensions) = next(headers), _array_type(hint)
+        shape = "".join(f"block[{at + 1 + axis}], " for axis in range(dimensions))
+        return f"carray(pointer(block.ctypes.data + block[{at}]), ({shape}), {named(dtype)})"
+
+    unpack = eval(f"lambda block: {expression(kind)}", names)
+    return cast(Callable[[Block], Arrays], register_jitable(unpack))
+
+
+def declared(kind: Any, prefix: str = "") -> Iterator[tuple[str, np.dtype[Any], int]]:
+    """Yield the dotted name, dtype and dimensions of each array of a named tuple, in order."""
+    for name, hint in _hints(kind).items():
+        if hasattr(hint, "_fields"):
+            yield from declared(hint, f"{prefix}{name}.")
+        else:
+            yield prefix + name, *_array_type(hint)
+
+
+def _hints(kind: Any) -> dict[str, Any]:
+    return get_type_hints(kind, include_extras=True)
+
+
+def _array_type(hint: Any) -> tuple[np.dtype[Any], int]:
+    arguments = get_args(hint)
+    if get_origin(hint) is Annotated:
+        return np.dtype(arguments[1]), arguments[2] if len(arguments) > 2 else 1
+    (element,) = get_args(arguments[-1]) or arguments[-1:]  # numpy has spelt NDArray in two ways
+    return np.dtype(element), 1
+
+
 def _leaves(arrays: Any) -> Iterator[NDArray[Any]]:
     for item in arrays:
         yield from _leaves(item) if isinstance(item, tuple) else [item]
-
-
-@intrinsic
-def _as_pointer(_: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.inttoptr(args[0], context.get_value_type(types.voidptr))
-
-    return types.voidptr(address), generate
-
-
-_pointer = cast(Callable[[int], Any], _as_pointer)
-
-
-@register_jitable
-def vector(block: Block, index: int, dtype: Any) -> Any:
-    """The block's array number `index`, which has one dimension."""
-    return carray(_pointer(block.ctypes.data + block[3 * index]), block[3 * index + 1], dtype)
-
-
-@register_jitable
-def matrix(block: Block, index: int) -> Any:
-    """The same for two dimensions of float32."""
-    shape = block[3 * index + 1], block[3 * index + 2]
-    return carray(_pointer(block.ctypes.data + block[3 * index]), shape, np.float32)

@@ -12,15 +12,16 @@ point, and then stays, moves on or skips a state (Viterbi). A stretch is propose
 of a path near the chain's end has not fallen for `settle_s`.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from streamrec.frames import Floats
-from streamrec.kernels.algebra import NEVER, ONE, ZERO, Ints, accumulate, f32, larger, sized, three
-from streamrec.kernels.blocks import Record, Table, record
-from streamrec.kernels.jit import Entry, finite, scalar
+from streamrec.kernels.algebra import NEVER, ONE, ZERO, Ints, accumulate, f32, sized, three
+from streamrec.kernels.blocks import Matrix, Record, Table, record
+from streamrec.kernels.jit import Entry, finite, larger, scalar
 from streamrec.kernels.primitives import symbol_of
+from streamrec.kernels.tables import COLUMN
 
 
 class Track(NamedTuple):
@@ -56,8 +57,8 @@ class Jump(NamedTuple):
     factor: float  # keeps the path's mean cost
 
 
-class Walker(NamedTuple):
-    """A track's state."""
+class ResamplerState(NamedTuple):
+    """Where a track has got to in taking a point at every step."""
 
     tick: int  # of its last point
     points: int  # none while it has no place
@@ -73,7 +74,7 @@ class Proposal(NamedTuple):
 
 
 TRACK, CHAIN, JUMP = record(Track), record(Chain), record(Jump)
-WALKER, PROPOSAL = record(Walker), record(Proposal)
+RESAMPLER, PROPOSAL = record(ResamplerState), record(Proposal)
 # Rows of `states`: a state's weight, the weights up to it, the cost of entering there, the ticks
 # that a path may stall there, its greatest age, and the weight of the state before. The two states
 # before each chain allow no stall, so no path leads through them.
@@ -84,21 +85,21 @@ MOST_STEPS = 12  # in a tick; a longer leap is no motion
 
 
 class Chains(NamedTuple):
-    tracks: Table
-    chains: Table
-    jumps: Table
-    columns: Table
-    emissions: Floats  # (observation, states)
-    symbols: Floats  # (symbols, states), with all that is constant in a state's cost
-    states: Floats
-    work: Floats  # (4, states or observation)
+    tracks: Annotated[Table, TRACK]
+    chains: Annotated[Table, CHAIN]
+    jumps: Annotated[Table, JUMP]
+    columns: Annotated[Table, COLUMN]
+    emissions: Matrix  # (observation, states)
+    symbols: Matrix  # (symbols, states), with all that is constant in a state's cost
+    states: Matrix
+    work: Matrix  # (4, states or observation)
 
 
 class Paths(NamedTuple):
-    walkers: Table
+    resamplers: Annotated[Table, RESAMPLER]  # one for each track
     points: Floats
-    paths: Floats
-    proposals: Table  # one for each variant
+    paths: Matrix
+    proposals: Annotated[Table, PROPOSAL]  # one for each variant
 
 
 def observed(columns: int) -> int:
@@ -107,7 +108,7 @@ def observed(columns: int) -> int:
 
 def new_paths(c: Chains, variants: int) -> Paths:
     return Paths(
-        np.zeros(len(c.tracks), WALKER),
+        np.zeros(len(c.tracks), RESAMPLER),
         np.zeros(4 * len(c.columns), f32),
         np.full((2, c.states.shape[1]), NEVER),
         np.zeros(variants, PROPOSAL),
@@ -177,7 +178,7 @@ def viterbi(c: Chains, paths: Floats, track: Record, elapsed: f32, r: Record) ->
     or it would not be vectorised.
     """
     first, count, work, states = np.uint32(track.first_state), track.states, c.work, c.states
-    warp, most, lead = r.warp_cost, r.most_cost, min(elapsed, r.lead_s * r.rate)
+    warp, most, lead = r.warp_cost, r.most_cost, min(elapsed, r.onset_s * r.rate)
     for i in range(count):
         work[0, i] = -larger(-work[0, i], -most)
     for i in range(count):
@@ -216,11 +217,11 @@ def _propose(c: Chains, s: Paths, track: Record, tick: int, r: Record) -> None:
         proposal.now = NEVER if proposal.now < 0 else proposal.now
         least, best = NEVER * NEVER, 0
         for at in range(chain.exit, chain.stop):
-            total = s.paths[COST, at] - r.omission_cost * c.states[SO_FAR, at]
+            total = s.paths[COST, at] - r.poor_cost * c.states[SO_FAR, at]
             least, best = (total, at) if total < least else (least, best)
-        cost = least / whole + r.omission_cost
+        cost = least / whole + r.poor_cost
         proposal.now = min(proposal.now, cost)
-        if cost < (proposal.cost if proposal.due else min(proposal.last, r.proposal_cost)):
+        if cost < (proposal.cost if proposal.due else min(proposal.last, r.poor_cost)):
             proposal.cost, proposal.end = cost, tick
             proposal.start = tick - int(s.paths[AGE, best]) - chain.lead
             proposal.due = tick + chain.tail + int(r.settle_s * r.rate)
@@ -232,7 +233,7 @@ def forget(c: Chains, s: Paths, parts: int, before: int) -> None:
     for index in range(len(c.tracks)):
         track = c.tracks[index]
         if track.parts & parts:
-            oldest = f32(s.walkers[index].tick - before)
+            oldest = f32(s.resamplers[index].tick - before)
             for at in range(track.first_state, track.first_state + track.states):
                 if s.paths[AGE, at] > oldest:
                     s.paths[COST, at] = NEVER
@@ -245,22 +246,24 @@ def forget(c: Chains, s: Paths, parts: int, before: int) -> None:
 def follow(c: Chains, s: Paths, row: Floats, lost: int, tick: int, r: Record) -> None:
     """Take a row. A track with a lost part begins afresh when it returns."""
     for index in range(len(c.tracks)):
-        track, walker = c.tracks[index], s.walkers[index]
+        track, resampler = c.tracks[index], s.resamplers[index]
         if track.parts & lost:
-            walker.points = 0
+            resampler.points = 0
             continue
         points = s.points[track.points :]
-        if walker.points == 0:
+        if resampler.points == 0:
             place(track, c.columns, points, row)
-            walker.points, walker.tick = 1, tick - int(NEVER)  # every path has stalled
-        while has_left(track, c.columns, points, row):
+            resampler.points, resampler.tick = 1, tick - int(NEVER)  # every path has stalled
+        for _ in range(MOST_STEPS):
+            if not has_left(track, c.columns, points, row):
+                break
             x, costs = c.work[3][: (PLACES + 2 * track.columns + 3) // 4 * 4], c.work[0]
             symbol = observe(track, c.columns, points, row, int(r.beta), x)
             for i in range(track.states):
                 costs[i] = c.symbols[symbol, np.uint32(track.first_state) + i]
             accumulate(c.emissions, track.first_state, x, costs[: track.states])
-            viterbi(c, s.paths, track, f32(tick - walker.tick), r)
-            walker.tick = tick
+            viterbi(c, s.paths, track, f32(tick - resampler.tick), r)
+            resampler.tick = tick
             _propose(c, s, track, tick, r)
 
 
@@ -268,7 +271,7 @@ def follow(c: Chains, s: Paths, row: Floats, lost: int, tick: int, r: Record) ->
 def mean_cost(c: Chains, s: Paths, chain: Record, at: int, tick: int, r: Record) -> f32:
     """Of the path in a state so far, unless it has slowed down far more than its examples did."""
     usual = c.states[PATIENCE, at] - r.stall_s * r.rate
-    stalled = tick - s.walkers[chain.track].tick > usual
+    stalled = tick - s.resamplers[chain.track].tick > usual
     return NEVER if stalled else f32(s.paths[COST, at] / c.states[SO_FAR, at])
 
 
@@ -277,12 +280,14 @@ def trace(tracks: Table, columns: Table, rows: Floats, beta: int) -> Floats:
     """A row for each point of the first track: its observation, its symbol and its tick."""
     track, count = tracks[0], 0
     width = (PLACES + 2 * track.columns + 3) // 4 * 4
-    found = np.empty(((MOST_STEPS + 1) * len(rows), width + 2), np.float32)
+    found = np.empty((MOST_STEPS * len(rows), width + 2), np.float32)
     points = np.empty(4 * track.columns, np.float32)
     for tick in range(len(rows)):
         if tick == 0:
             place(track, columns, points, rows[0])
-        while has_left(track, columns, points, rows[tick]):
+        for _ in range(MOST_STEPS):
+            if not has_left(track, columns, points, rows[tick]):
+                break
             x = found[count]
             x[width] = observe(track, columns, points, rows[tick], beta, x[:width])
             x[width + 1] = tick

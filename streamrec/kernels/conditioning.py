@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from streamrec.frames import Floats, Times
 from streamrec.kernels import faults
+from streamrec.kernels.blocks import Matrix
 from streamrec.kernels.jit import Entry, kernel
 
 f32 = np.float32
@@ -28,7 +29,7 @@ Four = tuple[f32, f32, f32, f32]  # a part's value, padded with zeros
 
 class Conditioner(NamedTuple):
     sources: NDArray[np.int32]  # (parts,) where each part starts in a source's frame
-    parts: Floats  # (parts and then monitors, COLUMNS)
+    parts: Matrix  # (parts and then monitors, COLUMNS)
     scalars: Times  # (SCALARS,)
 
 

@@ -2,6 +2,9 @@
 
 numba's cache misses an edit to a callee in another file, so the folder is named by a hash of all
 the kernels' sources.
+
+Whatever depends on numba's lower levels belongs in this file: the two intrinsics, and the one
+undocumented option, `_nrt=False`. pyproject.toml caps numba at the newest release that was tested.
 """
 
 import atexit
@@ -18,7 +21,9 @@ from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+import numpy as np
+from llvmlite.ir import FunctionType
+from numba.extending import intrinsic, register_jitable
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -50,6 +55,31 @@ def scalar(function: Function) -> Function:
     """A `kernel` whose sums stay in order. Vectorised, a short one that gathers would be slower."""
     compiled = register_jitable(_nrt=False, error_model="numpy", fastmath=_FLAGS - {"reassoc"})
     return cast(Function, compiled(function))
+
+
+@intrinsic
+def _maximum(_: Any, a: Any, b: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        kind = args[0].type
+        maxnum = builder.module.declare_intrinsic(
+            "llvm.maxnum", [kind], FunctionType(kind, [kind] * 2)
+        )
+        return builder.call(maxnum, args, fastmath=("fast",))
+
+    return numba.float32(numba.float32, numba.float32), generate
+
+
+@intrinsic
+def _as_pointer(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], context.get_value_type(numba.types.voidptr))
+
+    return numba.types.voidptr(address), generate
+
+
+# LLVM's own maximum: a loop that keeps a running `max` is not vectorised, and one with this is.
+larger = cast(Callable[[np.float32, np.float32], np.float32], _maximum)
+pointer = cast(Callable[[int], Any], _as_pointer)  # from an address, for `numba.carray`
 
 
 @contextmanager
@@ -84,8 +114,7 @@ class Entry(Generic[Arguments, Result]):
             result = dispatcher(*args, **kwargs)
         except Exception as error:
             if not dispatcher.signatures:  # what was kept is unreadable, in any of many ways
-                for path in self._kept():
-                    path.unlink(missing_ok=True)
+                shutil.rmtree(self._own_folder(), ignore_errors=True)
                 dispatcher = self._dispatcher()
             elif isinstance(error, OSError):  # compiled, but not kept
                 _warn(error)
@@ -95,14 +124,14 @@ class Entry(Generic[Arguments, Result]):
         self.call = dispatcher
         return result
 
-    def _kept(self) -> list[Path]:
-        module = self._function.__module__.rpartition(".")[2]
-        return list(_folder().glob(f"*/{module}.{self._function.__name__}-*"))
+    def _own_folder(self) -> Path:
+        """Each entry has a folder to itself, so that the names of numba's files do not matter."""
+        return _folder() / self._function.__name__
 
     def _dispatcher(self) -> Any:
-        if not self._kept():
+        if not any(self._own_folder().glob("*/*")):
             _log.info("compiling the kernels, which is needed once: %s", self._function.__name__)
-        usual, _config.CACHE_DIR = _config.CACHE_DIR, str(_folder())
+        usual, _config.CACHE_DIR = _config.CACHE_DIR, str(self._own_folder())
         try:
             return numba.njit(cache=True, error_model="numpy", fastmath=_FLAGS)(self._function)
         finally:

@@ -1,254 +1,309 @@
-"""One frame's way through the stages: condition, describe, propose, verify, watch, arbitrate.
+"""One frame's way through the stages: condition, describe, propose, score and arbitrate.
 
-Live streams and whole recordings go through the one entry, `run`. Training calls the same stages.
+Live streams, whole recordings and clips all go through the one entry, `run`. Training calls the
+same stages one at a time.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from numba import carray
 from numpy.typing import NDArray
 
 from streamrec.frames import Floats, Times
-from streamrec.kernels import arbiter
+from streamrec.kernels import arbiter, engagement
 from streamrec.kernels.algebra import HALF, NEVER, ONE, ZERO, f32
-from streamrec.kernels.arbiter import ANNOUNCED, HELD, IDLE, VERDICT, WAITING
-from streamrec.kernels.blocks import Block, Record, Table, matrix, record, vector
-from streamrec.kernels.chains import (  # fmt: skip
-    CHAIN,
-    JUMP,
-    PROPOSAL,
-    SO_FAR,
-    TRACK,
-    WALKER,
-    Chains,
-    Paths,
-    follow,
-    mean_cost,
-)
+from streamrec.kernels.arbiter import ANNOUNCED, CANDIDATE, HELD, IDLE, WAITING
+from streamrec.kernels.blocks import Block, Matrix, Record, Table, record, unpacker
+from streamrec.kernels.chains import SO_FAR, Chains, Paths, follow, mean_cost
 from streamrec.kernels.conditioning import RESTARTED, Conditioner, accept, emit, lost
-from streamrec.kernels.jit import Entry, finite, kernel
-from streamrec.kernels.posture import AGE, RIG, SLOT, TERM, UNSEEN, Posture, describe
+from streamrec.kernels.engagement import ENGAGEMENT
+from streamrec.kernels.features import Features
+from streamrec.kernels.jit import Entry, finite, kernel, pointer
+from streamrec.kernels.measures import measure
+from streamrec.kernels.posture import AGE, UNSEEN, Posture, describe
 from streamrec.kernels.recipe import RECIPE
-from streamrec.kernels.segment import FILTER, VIEW, Segmenter
-from streamrec.kernels.tables import COLUMN, ONGOING, VARIANT
-from streamrec.kernels.verifier import measure, verify
-from streamrec.kernels.window import WINDOW, Windows, decide, filter_label
+from streamrec.kernels.scorer import Scorer, score
+from streamrec.kernels.tables import MOVEMENT, POSE, VARIANT
+from streamrec.kernels.verifier import Verifier, verify
+from streamrec.kernels.window import Windows, decide, filter_label
 
 LOOK, FLUSH = 1, 2  # requests: fill `activity`; decide what waits, since no frame will follow
-DECIDED, BROKEN = 1, 2  # outcomes: a verdict has changed; the stream began afresh
+# Outcomes: a candidate's state has changed; the stream began afresh; the log needs emptying.
+DECIDED, BROKEN, LOGGED = 1, 2, 4
+FEATURE_COUNT = len(Features._fields)
+SLIGHT = f32(0.005)  # engagement that is not worth asking the scorer again for
+BEGUN = f32(0.2)  # the progress from which a gesture counts as under way
 
 
-class Clock(NamedTuple):
+class Counters(NamedTuple):
     tick: int  # the newest, counted from one; it is in row tick % len(rows)
-    first: int  # of this unbroken run, or zero if there is none
-    lost: int  # the parts that are
-    waiting: int  # verdicts
+    first: int  # the first tick of this unbroken run, or zero if there is none
+    lost_parts: int  # bit mask
+    waiting: int  # candidates
     frames: int  # that the last call took
+    logged: int  # rows of the log in use
 
 
-CLOCK = record(Clock)
+class Scored(NamedTuple):
+    """A row of the log: a candidate whose odds reached its floor, whether or not it then won."""
+
+    variant: int
+    start_t: np.float64
+    end_t: np.float64
+    t: np.float64  # when it was scored
+    odds: float
+
+
+COUNTERS, SCORED = record(Counters), record(Scored)
 
 
 class Parameters(NamedTuple):
-    recipe: Table
-    variants: Table
-    detectors: Floats  # (variants, features and an offset)
+    """What training finds."""
+
+    recipe: Annotated[Table, RECIPE]
+    variants: Annotated[Table, VARIANT]
     posture: Posture
     chains: Chains
-    segmenter: Segmenter
     windows: Windows
+    verifier: Verifier
+
+
+class Shared(NamedTuple):
+    """What all the streams of a model read. They take turns with its work space."""
+
+    parameters: Parameters
+    scorer: Scorer
 
 
 class State(NamedTuple):
-    clock: Table
-    verdicts: Table
-    rows: Floats  # a ring
-    times: Times
+    """One stream's memory."""
+
+    counters: Annotated[Table, COUNTERS]
+    candidates: Annotated[Table, CANDIDATE]  # one for each variant
+    engagement: Annotated[Table, ENGAGEMENT]
+    rows: Matrix  # a ring
+    times: Times  # of those rows
     values: Floats  # the newest tick
     valid: NDArray[np.uint8]
-    memory: Floats  # the posture's
-    activity: Floats  # (gestures + 1, 2): progress and fit, then the likeliest gesture
+    posture: Matrix
+    activity: Matrix  # (gestures + 1, 2): progress and fit, then the likeliest gesture
+    log: Annotated[Table, SCORED]
+    log_features: Matrix  # of each row of the log, or no rows if they are not wanted
     conditioner: Conditioner
     paths: Paths
 
 
-@finite
-def _consider(
-    v: Record,
-    proposal: Record,
-    verified: tuple[f32, f32],
-    own: Record,
-    rows: Floats,
-    times: Times,
-    first: int,
-    r: Record,
-) -> None:
-    """Make a proposal its variant's verdict, if it has passed and is the best of that stretch."""
-    odds, length = verified
-    evidence = (odds + r.evidence_offset) * length
-    if odds > own.threshold and (own.state == IDLE or evidence > own.evidence):
-        own.state, own.odds, own.evidence, own.cost = WAITING, odds, evidence, proposal.cost
-        own.start, own.end = proposal.start, proposal.end
-        onset = max(own.start - int(r.onset_s * r.rate + HALF), first)
-        own.start_t, own.end_t = times[onset % len(times)], times[own.end % len(times)]
-        measure(v, rows, own.start, own.end, own)
+_shared_in, _state_in = unpacker(Shared), unpacker(State)
 
 
 @finite
-def _watch(
-    w: Windows,
-    variants: Table,
-    verdicts: Table,
-    rows: Floats,
-    times: Times,
-    clock: Record,
-    r: Record,
-) -> int:
-    """Look at each window, if it is time to."""
-    hop, outcome = max(1, int(r.hop_s * r.rate + HALF)), 0
-    if (clock.tick - clock.first) % hop:
+def _watch(windows: Windows, variants: Table, state: State, recipe: Record) -> int:
+    """Look at each window if it is time to: propose it, or release what it no longer shows."""
+    counters, times, outcome = state.counters[0], state.times, 0
+    tick, hop = counters.tick, max(1, int(recipe.settle_s * recipe.rate))
+    if (tick - counters.first) % hop:
         return outcome
-    for index in range(len(w.windows)):
-        window = w.windows[index]
-        v, own, margin = variants[window.variant], verdicts[window.variant], -NEVER
-        if clock.tick - clock.first >= window.ticks and not v.needs & clock.lost:
-            motion = r.held_motion if own.state == HELD and v.kind != ONGOING else ONE
-            own.odds = r.margin_gain * decide(w, window, rows, clock.tick, motion)
-            margin = (own.odds - own.threshold) / r.margin_gain
-        gain = r.label_gain * f32(hop) / r.rate / f32(3 if v.kind == ONGOING else 1)
-        own.belief = filter_label(own.belief, max(gain * margin, f32(-20)), r.switch)
-        own.end_t = times[clock.tick % len(times)]
-        if margin < 0 and own.state == IDLE:
-            middle = min(clock.tick + hop - window.ticks // 2, clock.tick)  # of the next window
-            own.start_t = times[max(middle, clock.first) % len(times)]
-        if (margin > 0 or own.state == HELD) and arbiter.hold(
-            variants, verdicts, window.variant, r
-        ):
-            outcome = DECIDED
+    for index in range(len(windows.windows)):
+        window = windows.windows[index]
+        variant, own = variants[window.variant], state.candidates[window.variant]
+        own.decision, evidence = -ONE, -recipe.label_gain
+        if tick - counters.first >= window.ticks and not variant.needs & counters.lost_parts:
+            sways = own.state == HELD and variant.kind == POSE  # once held, only its mean counts
+            own.decision = decide(windows, window, state.rows, tick, ZERO if sways else ONE)
+            # Half of the SVM's margin is given away, since the scorer has the last word.
+            evidence = recipe.label_gain * (own.decision + HALF) * f32(hop) / f32(window.ticks)
+        own.belief = filter_label(own.belief, evidence, recipe.switch)
+        own.end_t, proposal = times[tick % len(times)], state.paths.proposals[window.variant]
+        if own.state == HELD:
+            if own.belief < 0:
+                own.state, outcome = IDLE, DECIDED
+        elif evidence < 0 and own.belief < 0:
+            own.start = min(tick + hop - window.ticks // 2, tick)  # the next window's middle
+            own.start_t = times[max(own.start, counters.first) % len(times)]
+        elif evidence > 0 and own.belief > 0 and tick - proposal.end >= 2 * hop:
+            proposal.start, proposal.due = tick - int(variant.seconds * recipe.rate), tick
+            proposal.cost = HALF * (ONE - own.decision)
     return outcome
 
 
 @finite
-def _look(
-    c: Chains, s: Paths, variants: Table, verdicts: Table, tick: int, activity: Floats, r: Record
+def _log(
+    state: State, index: int, start_t: float, end_t: float, odds: f32, features: Floats
 ) -> None:
-    """The likeliest gesture is the one whose path has gained most, or else one that is held."""
-    leader, most = -1, ZERO
+    counters = state.counters[0]
+    if odds > state.candidates[index].floor and counters.logged < len(state.log):
+        row = state.log[counters.logged]
+        row.variant, row.start_t, row.end_t, row.odds = index, start_t, end_t, odds
+        row.t = state.times[counters.tick % len(state.times)]
+        for k in range(len(features) if len(state.log_features) else 0):
+            state.log_features[counters.logged, k] = features[k]
+        counters.logged += 1
+
+
+@finite
+def _odds(
+    scorer: Scorer,
+    named: Record,
+    features: Floats,
+    stream: Record,
+    proposal: Record,
+    recipe: Record,
+) -> f32:
+    """A proposal's log-odds at the stream's engagement. `features` is `named`, as numbers."""
+    level = engagement.level_at(stream, proposal.start, recipe)
+    named.engaged = ZERO
+    idle = score(scorer, features)
+    if named.kind == MOVEMENT or idle > 0:  # a doubtful hold would otherwise vouch for itself
+        engagement.remember(stream, idle, proposal.end)
+    if level < SLIGHT:
+        return idle
+    named.engaged = ONE
+    return engagement.mixed(idle, score(scorer, features), level)
+
+
+@finite
+def _judge(shared: Shared, numbers: Floats, state: State, index: int, recipe: Record) -> int:
+    """Score a variant's proposal, and keep it if it passes and is the best so far."""
+    variants, verifier = shared.parameters.variants, shared.parameters.verifier
+    counters, rows, times = state.counters[0], state.rows, state.times
+    variant, own, proposal = variants[index], state.candidates[index], state.paths.proposals[index]
+    first = max(counters.first, counters.tick + 1 - len(rows))
+    proposal.end = max(min(proposal.due, counters.tick), first)
+    proposal.start = min(max(proposal.start, first), proposal.end)
+    if arbiter.is_busy(own, proposal, recipe):
+        return 0
+    proposal.due, held = 0, variant.kind != MOVEMENT
+    named, features = verifier.features[index], numbers[index]
+    named.held_s = f32(held * (proposal.end - own.start)) / recipe.rate
+    length = verify(verifier, variants, state.paths.proposals, index, rows, first, recipe)
+    odds = _odds(shared.scorer, named, features, state.engagement[0], proposal, recipe)
+    onset = max(proposal.start - int(recipe.onset_s * recipe.rate + HALF), first)
+    start_t = own.start_t if held else times[onset % len(times)]
+    end_t = times[proposal.end % len(times)]
+    _log(state, index, start_t, end_t, odds, features)
+    if odds <= own.threshold:
+        return 0
+    if held:
+        if not arbiter.may_hold(variants, state.candidates, index):
+            return 0
+        own.state, own.odds = HELD, odds
+        return DECIDED
+    evidence = (odds + recipe.evidence_offset) * length
+    if own.state == IDLE or evidence > own.evidence:
+        own.state, own.odds, own.evidence, own.cost = WAITING, odds, evidence, proposal.cost
+        own.start, own.end, own.start_t, own.end_t = proposal.start, proposal.end, start_t, end_t
+        measure(variant, rows, own.start, own.end, own)
+        counters.waiting += 1
+    return 0
+
+
+@finite
+def _is_any_due(proposals: Table, tick: int) -> bool:
+    """Most ticks have nothing to decide, and this is cheaper than passing a whole model to ask."""
+    due = False
+    for index in range(len(proposals)):
+        due |= 0 < proposals[index].due <= tick
+    return due
+
+
+@finite
+def _decide(shared: Shared, numbers: Floats, state: State, last: bool, recipe: Record) -> int:
+    """Score the proposals that are due, and arbitrate. With `last`, nothing is waited for."""
+    counters, candidates, outcome = state.counters[0], state.candidates, 0
+    for index in range(len(candidates)):
+        due = state.paths.proposals[index].due
+        if due and (last or due <= counters.tick):
+            outcome |= _judge(shared, numbers, state, index, recipe)
+    if counters.waiting:
+        p, now = shared.parameters, state.times[counters.tick % len(state.times)]
+        counters.waiting = arbiter.arbitrate(
+            p.chains, state.paths, p.variants, candidates, counters.tick, now, last, recipe
+        )
+        for index in range(len(candidates)):
+            outcome |= DECIDED if candidates[index].state == ANNOUNCED else 0
+    return outcome | (LOGGED if counters.logged + len(candidates) > len(state.log) else 0)
+
+
+@finite
+def _look(hmms: Chains, variants: Table, state: State, recipe: Record) -> None:
+    """Fill `activity`. The likeliest gesture is the one whose path has gained most, or is held."""
+    activity, tick, leader, most = state.activity, state.counters[0].tick, -1, ZERO
     for gesture in range(len(activity)):
         activity[gesture, 0] = activity[gesture, 1] = ZERO
-    for index in range(len(verdicts)):
-        if verdicts[index].state == HELD:
+    for index in range(len(variants)):
+        if state.candidates[index].state == HELD:
             leader = variants[index].gesture
             activity[leader, 0] = ONE
-            activity[leader, 1] = ONE / (ONE + np.exp(-verdicts[index].odds))
-    for index in range(len(c.chains)):
-        chain = c.chains[index]
-        v, whole = variants[chain.variant], c.states[SO_FAR, chain.stop - 1]
+            activity[leader, 1] = ONE / (ONE + np.exp(-state.candidates[index].odds))
+    for index in range(len(hmms.chains)):
+        chain = hmms.chains[index]
+        gesture, whole = variants[chain.variant].gesture, hmms.states[SO_FAR, chain.stop - 1]
         for at in range(chain.first, chain.stop):
-            fit = ONE - mean_cost(c, s, chain, at, tick, r) / r.proposal_cost
-            progress = c.states[SO_FAR, at] / whole
-            if progress * fit > activity[v.gesture, 0] * activity[v.gesture, 1]:
-                activity[v.gesture, 0], activity[v.gesture, 1] = progress, fit
-            if progress > f32(0.2) and progress * (fit - HALF) > most:
-                leader, most = v.gesture, progress * (fit - HALF)
+            fit = ONE - mean_cost(hmms, state.paths, chain, at, tick, recipe) / recipe.poor_cost
+            progress = hmms.states[SO_FAR, at] / whole
+            if progress * fit > activity[gesture, 0] * activity[gesture, 1]:
+                activity[gesture, 0], activity[gesture, 1] = progress, fit
+            if progress > BEGUN and progress * (fit - HALF) > most:
+                leader, most = gesture, progress * (fit - HALF)
     activity[len(activity) - 1, 0] = leader
 
 
 @kernel
-def _break_off(clock: Record, verdicts: Table, paths: Paths, memory: Floats) -> None:
+def _break_off(state: State) -> None:
     """Forget all that is under way."""
-    clock.first = clock.waiting = 0
-    for index in range(len(verdicts)):
-        own = verdicts[index]
+    counters, paths = state.counters[0], state.paths
+    counters.first = counters.waiting = 0
+    state.engagement[0].level = state.engagement[0].pending = ZERO
+    for index in range(len(state.candidates)):
+        own = state.candidates[index]
         own.state, own.belief = ANNOUNCED if own.state == ANNOUNCED else IDLE, -NEVER
-        paths.proposals[index].due = 0
-    for index in range(len(paths.walkers)):
-        paths.walkers[index].points = 0
-        paths.walkers[index].tick = -int(NEVER)
-    for index in range(len(memory)):
-        memory[index, AGE] = UNSEEN
+        paths.proposals[index].due = paths.proposals[index].end = 0
+    for index in range(len(paths.resamplers)):
+        paths.resamplers[index].points = 0
+        paths.resamplers[index].tick = -int(NEVER)
+    for index in range(len(state.posture)):
+        state.posture[index, AGE] = UNSEEN
 
 
 @Entry
-def run(m: Block, s: Block, t: Times, frames: Floats, until: float, requests: int) -> int:
-    """Take frames until one has an outcome, or is as late as `until`. Returns the outcome.
+def run(model: Block, stream: Block, t: Times, frames: Floats, until: float, requests: int) -> int:
+    """Take frames until one has an outcome, or is as late as `until`, and return the outcome.
 
-    `m` is packed from `Parameters`, and `s` from a `State`.
+    `model` is packed from a `Shared`, and `stream` from a `State`.
     """
-    r, variants, detectors = vector(m, 0, RECIPE)[0], vector(m, 1, VARIANT), matrix(m, 2)
-    posture = Posture(vector(m, 3, RIG), vector(m, 4, TERM), vector(m, 5, SLOT))
-    links = vector(m, 6, TRACK), vector(m, 7, CHAIN), vector(m, 8, JUMP), vector(m, 9, COLUMN)
-    chains = Chains(*links, matrix(m, 10), matrix(m, 11), matrix(m, 12), matrix(m, 13))
-    tables = vector(m, 14, VIEW), vector(m, 15, COLUMN), vector(m, 16, FILTER)
-    work = matrix(m, 19), vector(m, 20, f32), vector(m, 21, f32)
-    segmenter = Segmenter(*tables, matrix(m, 17), matrix(m, 18), *work)
-    windows = Windows(
-        vector(m, 22, WINDOW),
-        vector(m, 23, COLUMN),
-        vector(m, 24, f32),
-        matrix(m, 25),
-        matrix(m, 26),
-        matrix(m, 27),
+    shared, state = _shared_in(model), _state_in(stream)
+    p, conditioner, counters = shared.parameters, state.conditioner, state.counters[0]
+    recipe, outcome = p.recipe[0], 0
+    numbers = carray(
+        pointer(p.verifier.features.ctypes.data), (len(p.variants), FEATURE_COUNT), f32
     )
-    clock, verdicts = vector(s, 0, CLOCK)[0], vector(s, 1, VERDICT)
-    rows, times = matrix(s, 2), vector(s, 3, np.float64)
-    values, valid, memory = vector(s, 4, f32), vector(s, 5, np.uint8), matrix(s, 6)
-    c = Conditioner(vector(s, 8, np.int32), matrix(s, 9), vector(s, 10, np.float64))
-    paths = Paths(vector(s, 11, WALKER), vector(s, 12, f32), matrix(s, 13), vector(s, 14, PROPOSAL))
-
-    outcome, last = 0, requests & FLUSH != 0
-    clock.frames = 0
-    while not outcome and (last or clock.frames < len(t)):
-        ticks = 1
-        if not last:
-            ticks = accept(c, t[clock.frames], frames[clock.frames])
-            if clock.first and (c.scalars[RESTARTED] or lost(c, t[clock.frames])):
-                _break_off(clock, verdicts, paths, memory)
-                outcome = BROKEN
-            clock.frames += 1
+    counters.frames = 0
+    for frame in range(len(t)):
+        ticks = accept(conditioner, t[frame], frames[frame])
+        counters.frames += 1
+        if counters.first and (conditioner.scalars[RESTARTED] or lost(conditioner, t[frame])):
+            _break_off(state)
+            outcome = BROKEN
         for _ in range(ticks):
-            if not last:
-                clock.tick += 1
-                clock.first, at = clock.first or clock.tick, clock.tick % len(rows)
-                times[at] = emit(c, values, valid)
-                clock.lost = describe(posture, memory, values, valid, rows[at])
-                follow(chains, paths, rows[at], clock.lost, clock.tick, r)
-                outcome |= _watch(windows, variants, verdicts, rows, times, clock, r)
-            for index in range(len(variants)):
-                proposal, own = paths.proposals[index], verdicts[index]
-                if proposal.due and (last or proposal.due <= clock.tick):
-                    proposal.end = min(proposal.due, clock.tick)
-                    first, v = max(clock.first, clock.tick + 1 - len(rows)), variants[index]
-                    if proposal.cost > r.likely_cost and arbiter.threatened(
-                        chains, paths, variants, index, proposal, -r.hopeless_cost, clock.tick, r
-                    ):
-                        proposal.due = 0
-                        continue
-                    proposal.start = max(proposal.start, first)
-                    if arbiter.is_busy(own, proposal, r):
-                        continue
-                    proposal.due = 0
-                    verified = verify(segmenter, detectors[index], v, rows, first, proposal, r)
-                    _consider(v, proposal, verified, own, rows, times, first, r)
-                    clock.waiting |= own.state == WAITING
-            if clock.waiting:
-                clock.waiting = arbiter.arbitrate(
-                    chains,
-                    paths,
-                    variants,
-                    verdicts,
-                    clock.tick,
-                    times[clock.tick % len(times)],
-                    last,
-                    r,
-                )
-                for index in range(len(variants)):
-                    outcome |= verdicts[index].state == ANNOUNCED and not last
-        if last and not clock.waiting:
-            _break_off(clock, verdicts, paths, memory)
-            return DECIDED
-        if not last and t[clock.frames - 1] >= until:
+            counters.tick += 1
+            counters.first, at = counters.first or counters.tick, counters.tick % len(state.rows)
+            state.times[at], row = emit(conditioner, state.values, state.valid), state.rows[at]
+            counters.lost_parts = describe(p.posture, state.posture, state.values, state.valid, row)
+            follow(p.chains, state.paths, row, counters.lost_parts, counters.tick, recipe)
+            if len(p.windows.windows):
+                outcome |= _watch(p.windows, p.variants, state, recipe)
+            if counters.waiting or _is_any_due(state.paths.proposals, counters.tick):
+                outcome |= _decide(shared, numbers, state, False, recipe)
+        if outcome or t[frame] >= until:
             break
+    if requests & FLUSH:
+        for _ in range(len(p.variants)):  # each round settles at least one candidate
+            _decide(shared, numbers, state, True, recipe)
+            if not counters.waiting:
+                break
+        _break_off(state)
+        return DECIDED
     if requests & LOOK:
-        _look(chains, paths, variants, verdicts, clock.tick, matrix(s, 7), r)
+        _look(p.chains, p.variants, state, recipe)
     return outcome

@@ -2,10 +2,11 @@
 
 A row is made of vectors of three. Each is a sum of terms, scaled to a length if it is a direction,
 and seen from a frame: the world, the heading, or a palm. So a body's size and place are gone.
-A vector whose terms are untracked stands still. The row is late by the vectors' smoothing.
+A vector whose terms are untracked stands still, so a row is always finite.
+The row is late by the vectors' smoothing.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +27,8 @@ from streamrec.kernels.algebra import (  # fmt: skip
     sized,
     three,
 )
-from streamrec.kernels.blocks import Record, Table, record
-from streamrec.kernels.jit import Entry, finite
+from streamrec.kernels.blocks import Matrix, Record, Table, record
+from streamrec.kernels.jit import Entry, finite, kernel
 
 POINT, AXIS, CHANNEL, TURN = range(4)
 WORLD, HEADING = -2, -1  # any other frame is the first of the two slots that span it
@@ -75,15 +76,16 @@ RAW, TARGET, SMOOTH, AGE, COLUMNS = 0, 3, 6, 9, 10  # three vectors, and ticks s
 ANGLE = TARGET  # the heading's, summed over all its turns
 UNSEEN = f32(1e6)
 KNEE = f32(0.01)  # the squared length below which nothing is compressed
+FARTHEST = f32(1e5)  # units. Beyond it float32 cannot tell a step, so a vector counts as untracked
 
 
 class Posture(NamedTuple):
-    rig: Table
-    terms: Table
-    slots: Table
+    rig: Annotated[Table, RIG]
+    terms: Annotated[Table, TERM]
+    slots: Annotated[Table, SLOT]
 
 
-def new_memory(p: Posture) -> Floats:
+def new_memory(p: Posture) -> Matrix:
     memory = np.zeros((len(p.slots) + 1, COLUMNS), f32)
     memory[:, AGE] = UNSEEN
     return memory
@@ -92,6 +94,12 @@ def new_memory(p: Posture) -> Floats:
 @finite
 def _put(own: Floats, at: int, v: Three) -> None:
     own[at], own[at + 1], own[at + 2] = v
+
+
+@kernel
+def _in_range(v: Three) -> bool:
+    """Whether a vector is near enough to compute with. One with a NaN is not."""
+    return bool(inner(v, v) < FARTHEST * FARTHEST)
 
 
 @finite
@@ -112,7 +120,7 @@ def _turn(rig: Record, heading: Floats, left: Three, both: f32) -> None:
     heading[AGE] = ZERO
 
 
-@finite
+@kernel
 def describe(
     p: Posture, memory: Floats, values: Floats, valid: NDArray[np.uint8], row: Floats
 ) -> int:
@@ -137,6 +145,7 @@ def describe(
                 v = plus(v, w, values[at] if term.kind == CHANNEL else heading[ANGLE])
             tracked &= term.kind == TURN or valid[term.part] != 0
         first = slot.stop
+        tracked &= _in_range(v)
         if slot.frame == HEADING:
             tracked &= heading[AGE] == 0
         elif slot.frame >= 0:
@@ -160,7 +169,9 @@ def describe(
                     turned = cross(before, v)[2] / (v[0] * v[0] + v[1] * v[1] + TINY)
                     lesser = turned if abs(turned) < abs(both) else both
                     both = turned if index == 0 else lesser if turned * both > 0 else ZERO
-            v = plus(v, before, -ONE) if slot.travels else v
+            if slot.travels:
+                v = plus(v, before, -ONE)
+                v = v if inner(v, v) < ONE else (ZERO, ZERO, ZERO)  # nobody goes a metre in a tick
             if slot.frame == HEADING:
                 x, y = heading[RAW], heading[RAW + 1]
                 v = v[0] * y - v[1] * x, v[0] * x + v[1] * y, v[2]

@@ -72,7 +72,7 @@ def symbol_of(older: Three, last: Three, newest: Three, beta: int) -> int:
     if cosine > LINE_COSINE or cosine < CUSP_COSINE:
         return LINE if cosine > 0 else BOUNDARY
     label = _curve(inner(cross(older, last), newest), PLANE_VOLUME)
-    return ARC + (label - ARC) * beta + min(int(beta * math.sqrt(2 - 2 * cosine)), beta - 1)
+    return ARC + (label - ARC) * beta + max(0, min(int(beta * math.sqrt(2 - 2 * cosine)), beta - 1))
 
 
 @kernel

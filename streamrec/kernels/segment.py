@@ -1,4 +1,4 @@
-"""A stretch of rows as a feature vector of fixed length, for the verifier.
+"""A stretch of rows as a feature vector of fixed length, for the detectors.
 
 The stretch is resampled to STEPS steps, evenly in a blend of arc length and time. Sparse random
 filters then run along it, as in ROCKET, and are pooled into early, middle and late. They see
@@ -7,7 +7,7 @@ posture as it is, shape at unit size, and direction of motion. The features are
     pooled responses | peak responses | course | context | measures
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -22,12 +22,12 @@ from streamrec.kernels.algebra import (  # fmt: skip
     axes,
     f32,
     inner,
-    larger,
     plus,
     three,
 )
-from streamrec.kernels.blocks import Record, Table, record
-from streamrec.kernels.jit import Entry, finite, scalar
+from streamrec.kernels.blocks import Matrix, Record, Table, record
+from streamrec.kernels.jit import Entry, finite, larger, scalar
+from streamrec.kernels.tables import COLUMN
 
 STEPS, REACH, TAPS, POOLS, LEGS = 32, 3, 8, 3, 8
 ROW = STEPS + 2 * REACH
@@ -35,6 +35,7 @@ BEFORE = 3  # the context is how the parts moved before, over times that double
 POINTS = STEPS + 1 + BEFORE
 MEASURES = BEFORE + 3
 MOST_PACES = 64
+TREMOR = f32(0.05)  # of a view's scale: motion this small is not blown up to unit size
 
 
 class View(NamedTuple):
@@ -44,7 +45,7 @@ class View(NamedTuple):
     columns: int
     filters: int
     scale: float  # the spread of its examples' postures
-    template: int = -1  # its first row of `templates`, if the view is to be ignored
+    frame: int = -1  # its first row of `frames`, if the view is to be ignored
 
 
 VIEW = record(View)
@@ -60,12 +61,12 @@ FILTER = np.dtype(
 
 
 class Segmenter(NamedTuple):
-    views: Table
-    columns: Table
-    filters: Table
-    pools: Floats  # (POOLS, STEPS)
-    templates: Floats  # (points times vectors, 2): the weights of two sums that span a frame
-    points: Floats  # work space: (POINTS + 1, columns), of which the last row is their mean
+    views: Annotated[Table, VIEW]
+    columns: Annotated[Table, COLUMN]
+    filters: Annotated[Table, FILTER]
+    pools: Matrix  # (POOLS, STEPS)
+    frames: Matrix  # (points times vectors, 2): the weights of two sums that span a frame
+    points: Matrix  # work space: (POINTS + 1, columns), of which the last row is their mean
     signals: Floats  # work space: posture, shape and velocity, a column at a time
     features: Floats  # work space
 
@@ -86,7 +87,8 @@ def sample(columns: Table, ring: Floats, tick: f32, base: int, out: Floats) -> N
 
 
 @scalar
-def _apart(points: Floats, a: int, b: int, columns: int) -> f32:
+def apart(points: Floats, a: int, b: int, columns: int) -> f32:
+    """The distance between rows `a` and `b` of `points`."""
     square = TINY
     for k in range(columns):
         square += (points[a, k] - points[b, k]) * (points[a, k] - points[b, k])
@@ -103,17 +105,19 @@ def resample(
     ticks = f32(end - start) / f32(paces)
     for pace in range(paces + 1):
         sample(columns, ring, min(f32(pace) * ticks, f32(end - start)), start, points[pace % 2])
-        way[pace] = way[pace - 1] + _apart(points, 0, 1, n) if pace else ZERO
-    by_arc, by_time = r.arc_share / way[paces], (ONE - r.arc_share) / f32(paces)
+        way[pace] = way[pace - 1] + apart(points, 0, 1, n) if pace else ZERO
+    by_arc, by_time = HALF / way[paces], HALF / f32(paces)
     for pace in range(paces + 1):
         way[pace] = by_arc * way[pace] + by_time * f32(pace)
     pace = 0
     for point in range(POINTS):
         tick, base, goal = ZERO, start, f32(point) / f32(STEPS)
         if point > STEPS:
-            base = max(start - int(r.context_s * r.rate) // 2 ** (POINTS - 1 - point), first)
+            base = max(start - int(r.onset_s * r.rate * 2 ** (point - STEPS - 1)), first)
         else:
-            while pace < paces - 1 and way[pace + 1] < goal:
+            for _ in range(pace, paces - 1):
+                if way[pace + 1] >= goal:
+                    break
                 pace += 1
             share = (goal - way[pace]) / (way[pace + 1] - way[pace])
             tick = min((f32(pace) + share) * ticks, f32(end - start))
@@ -135,8 +139,8 @@ def _centre(g: Segmenter, view: Record) -> None:
 
 @finite
 def _align(g: Segmenter, view: Record) -> None:
-    """Turn and scale the points onto the view's template."""
-    first, second, square, at = (ZERO, ZERO, ZERO), (ZERO, ZERO, ZERO), f32(1e-6), view.template
+    """Turn and scale the points onto the frame that the view's examples span."""
+    first, second, square, at = (ZERO, ZERO, ZERO), (ZERO, ZERO, ZERO), f32(1e-6), view.frame
     for turning in range(2):
         a, b, c = axes(first, second, view.scale * np.sqrt(f32(STEPS + 1) / square))
         for point in range(POINTS + 1 if turning else STEPS + 1):
@@ -148,9 +152,17 @@ def _align(g: Segmenter, view: Record) -> None:
                     g.points[point, k], g.points[point, k + 1] = inner(v, a), inner(v, b)
                     g.points[point, k + 2] = inner(v, c)
                 else:
-                    first = plus(first, v, g.templates[at, 0])
-                    second = plus(second, v, g.templates[at, 1])
+                    first = plus(first, v, g.frames[at, 0])
+                    second = plus(second, v, g.frames[at, 1])
                     square, at = square + inner(v, v), at + 1
+
+
+@finite
+def normalise(g: Segmenter, view: Record) -> None:
+    """Centre `g.points`, and turn and scale them if the view is to be ignored."""
+    _centre(g, view)
+    if view.frame >= 0:
+        _align(g, view)
 
 
 @scalar
@@ -159,12 +171,12 @@ def _signals(g: Segmenter, view: Record) -> tuple[f32, f32]:
     points, n, strides = g.points, view.columns, g.features
     size, length, energy = ZERO, ZERO, ZERO
     for step in range(STEPS):
-        strides[step] = stride = _apart(points, step, step + 1, n)
-        away = _apart(points, step, POINTS, n)
+        strides[step] = stride = apart(points, step, step + 1, n)
+        away = apart(points, step, POINTS, n)
         size, length = size + away * away, length + stride
         energy += stride * np.sqrt(stride)
     size, root = np.sqrt(size / f32(STEPS)), np.sqrt(f32(n))
-    tremor = f32(0.05) * view.scale  # is not blown up to unit size
+    tremor = TREMOR * view.scale
     unit_posture, unit_shape = root / view.scale, root / (size + tremor)
     unit_velocity = root * length / (length + tremor) / np.sqrt(energy / f32(STEPS))
     for at in range(ROW):
@@ -205,9 +217,7 @@ def _filter(filters: Table, pools: Floats, signals: Floats, columns: int, out: F
 @scalar
 def featurise(g: Segmenter, view: Record, seconds: f32) -> tuple[int, f32, f32]:
     """Fill `g.features` from `g.points`. Returns their number, and the size and length."""
-    _centre(g, view)
-    if view.template >= 0:
-        _align(g, view)
+    normalise(g, view)
     size, length = _signals(g, view)
     n, out, at = view.columns, g.features, (POOLS + 1) * view.filters
     _filter(g.filters[: view.filters], g.pools, g.signals, n, out)
@@ -220,14 +230,22 @@ def featurise(g: Segmenter, view: Record, seconds: f32) -> tuple[int, f32, f32]:
     at, later, slow = at + LEGS * n, 0, f32(0.25) * view.scale
     for before in range(BEFORE):
         point = STEPS + 1 + before
-        distance = _apart(g.points, point, later, n)
+        distance = apart(g.points, point, later, n)
         for k in range(n):
             out[at + before * n + k] = (g.points[later, k] - g.points[point, k]) / (distance + slow)
         out[at + BEFORE * n + before], later = np.log(ONE + distance / slow), point
     at += BEFORE * n + BEFORE
-    out[at], out[at + 1] = np.log(seconds), np.log(size + f32(0.05) * view.scale)
+    out[at], out[at + 1] = np.log(seconds), np.log(size + TREMOR * view.scale)
     out[at + 2] = np.log(ONE + length / (seconds * slow))
     return at + 3, size, length
+
+
+@finite
+def load(g: Segmenter, points: Floats) -> None:
+    """Copy a resampled segment into `g.points`."""
+    for point in range(POINTS):
+        for k in range(points.shape[1]):
+            g.points[point, k] = points[point, k]
 
 
 @Entry
@@ -246,9 +264,7 @@ def resample_all(
 def featurise_all(g: Segmenter, view: int, points: Floats, seconds: Floats, out: Floats) -> None:
     """Fill (segments, features + 2). The last two are the size and the length."""
     for n in range(len(points)):
-        for point in range(POINTS):
-            for k in range(points.shape[2]):
-                g.points[point, k] = points[n, point, k]
+        load(g, points[n])
         count, out[n, -2], out[n, -1] = featurise(g, g.views[view], seconds[n])
         for k in range(count):
             out[n, k] = g.features[k]

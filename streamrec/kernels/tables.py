@@ -8,9 +8,9 @@ MOVEMENT, POSE, ONGOING = range(3)
 
 
 class Column(NamedTuple):
-    """A stage looks at a row through a run of these."""
+    """One number of a row, as a stage sees it. Each stage has its own list of these."""
 
-    source: int  # in the row
+    source: int  # its index in the row
     centre: float
     placed: float  # one, or zero along a path, where only changes count
     turns: bool  # it belongs to a vector in space
@@ -21,16 +21,14 @@ class Variant(NamedTuple):
 
     gesture: int
     kind: int
-    parts: int  # a bit for each; variants that share one are rivals
-    needs: int = 0  # those that must be tracked
+    parts: int  # bit mask; variants that share a part are rivals
+    needs: int = 0  # bit mask of the parts that must be tracked
     cyclic: bool = False  # it repeats itself, as a wave does
-    seen: int = 0  # the verifier's view of it
-    seconds: float = 0.0  # these two are those of a usual example
-    size: float = 0.0
-    size_spread: float = 0.0  # these two are deviations of logarithms, among its examples
-    pace_spread: float = 0.0
-    length: float = 0.0  # of a usual example, summed over its parts
-    breadth: float = 0.0  # that length, over the length of the path that they make together
+    view_index: int = 0  # of the columns that the verifier sees
+    seconds: float = 0.0  # of a usual example, or of the segment that is scored if it is held
+    size: float = 0.0  # a usual example's root mean square distance from its centre
+    length: float = 0.0  # of a usual example's path
+    breadth: float = 0.0  # the lengths of its parts' own paths together, over that length
     tip: int = -1  # the column of the point that events describe
     bone: int = -1  # the column of the direction that is nearer the trunk, if there is one
     chained: bool = False  # the tip is that direction plus another

@@ -6,18 +6,20 @@ of what is left, the size e of all the rest, and the speed u, the SVM's input is
 
     m | s v | e | u
 
-A singular vector's sign is arbitrary, so it is turned towards the variant's usual one.
+A singular vector's sign is arbitrary, so it is turned towards the variant's usual one. The HMM
+says when a window is worth proposing to the scorer, and when what is held has ended.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from streamrec.frames import Floats
-from streamrec.kernels.algebra import ONE, TINY, ZERO, Ints, accumulate, decay, dot, f32, larger
-from streamrec.kernels.blocks import Record, Table, record
-from streamrec.kernels.jit import Entry, finite, scalar
+from streamrec.kernels.algebra import ONE, TINY, ZERO, Ints, accumulate, decay, dot, f32
+from streamrec.kernels.blocks import Matrix, Record, Table, record
+from streamrec.kernels.jit import Entry, finite, larger, scalar
 from streamrec.kernels.segment import sample
+from streamrec.kernels.tables import COLUMN
 
 SAMPLES, ITERATIONS = 16, 2
 
@@ -40,12 +42,12 @@ NORM, DUAL = range(2)  # rows of `duals`
 
 
 class Windows(NamedTuple):
-    windows: Table
-    columns: Table
+    windows: Annotated[Table, WINDOW]
+    columns: Annotated[Table, COLUMN]
     usual: Floats  # for each column, the usual singular vector
-    support: Floats  # (inputs, vectors), times minus two
-    duals: Floats  # (2, vectors)
-    work: Floats  # (SAMPLES + 3, inputs or vectors)
+    support: Matrix  # (inputs, vectors), times minus two
+    duals: Matrix  # (2, vectors)
+    work: Matrix  # (SAMPLES + 3, inputs or vectors)
 
 
 def inputs_of(columns: int) -> int:

@@ -77,6 +77,10 @@ class Composer:
         self._sentence_lattice.add(motion, Status.RESERVED)
         return events + self._settle(event.t, event.t)
 
+    def uses(self, label: str) -> bool:
+        """Whether a gesture is part of a pattern, or is a word."""
+        return exact(label) in self._in_patterns or exact(label) in self._motion_words
+
     def candidate(self, event: Event, threshold: float = 0.5) -> list[Event]:
         """Take an L1 event that was not announced, because its confidence was below `threshold`.
 

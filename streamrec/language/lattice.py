@@ -30,6 +30,7 @@ CONTEXT_ODDS = 1.25  # the log-odds that a fully sure motion adds to each candid
 ACCIDENT = 0.5
 LEAD_ODDS = 1.0  # the log-odds by which a path must beat one that spells something else
 SAME_STRETCH = 2 / 3  # Two motions that share more of the shorter one are readings of one stretch.
+NEIGHBOURS = 1 / 3  # A candidate may share at most this with the motion before or after it.
 MAX_CANDIDATES = 2  # in one path
 MAX_SURE, MAX_DOUBTFUL, MAX_PATHS = 32, 48, 64  # These bound the memory and the time of a search.
 
@@ -262,18 +263,18 @@ def _competes(other: Path[State], path: Path[State]) -> bool:
 def _can_follow(earlier: Node, later: Node) -> bool:
     """A candidate that overlaps its neighbour is only another reading of the same stretch."""
     doubtful = earlier.doubtful or later.doubtful
-    return not (doubtful and _overlap(earlier.motion.part, later.motion.part))
+    return not (doubtful and _overlap(earlier.motion.part, later.motion.part, NEIGHBOURS))
 
 
 def _are_rivals(one: Motion, other: Motion) -> bool:
     return _overlap(one.part, other.part) and not one.is_beside(other.body)
 
 
-def _overlap(one: Part, other: Part) -> bool:
+def _overlap(one: Part, other: Part, share: float = SAME_STRETCH) -> bool:
     if one.end <= other.start or other.end <= one.start:
         return False
     shared = min(one.end, other.end) - max(one.start, other.start)
-    return shared > SAME_STRETCH * min(one.end - one.start, other.end - other.start)
+    return shared > share * min(one.end - one.start, other.end - other.start)
 
 
 def _logit(probability: float) -> float:

@@ -1,26 +1,31 @@
 """Why a stretch of a recording was, or was not, announced."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 
-from streamrec.body.mirror import can_mirror, mirrored
+from streamrec.body.mirror import mirrored, symmetry_of
 from streamrec.calibration import Calibration
 from streamrec.conditioning import condition, settled
 from streamrec.errors import StreamrecError
 from streamrec.events import Event
-from streamrec.kernels.blocks import Record, Table
 from streamrec.kernels.tables import MOVEMENT
-from streamrec.recognition.clips import Clip, fits_of, verified
-from streamrec.recognition.spotter import Spotter
+from streamrec.recognition.candidates import Candidates, candidates_in, joined
+from streamrec.recognition.clips import Clip, as_whole
+from streamrec.recognition.spotter import Spotter, confidence_of
 from streamrec.recognition.stages import proposals_in, rows_of
 from streamrec.recognition.trained import Trained
 from streamrec.recording import Recording
 
-BEFORE_S, AFTER_S = 2.0, 1.5  # that are run with the stretch
+BEFORE_S, AFTER_S = 2.0, 1.5  # around the stretch, that are looked at with it
+# What is worth telling the user. None of these decides whether a gesture is announced.
 BEGUN = 0.3  # of a chain: the least that counts as a gesture that was cut short
+HIDDEN = 0.2  # of the stretch, for which a part must be lost
+UNLIKELY = -3.0  # log-odds below which nothing was near
+OTHER_SIZE, OTHER_DURATION = 1.4, 1.7  # ratios to the examples', or their inverses
 
 
 class Explanation(msgspec.Struct, frozen=True):
@@ -43,126 +48,134 @@ class Explanation(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Inquiry:
+class Explainer:
+    """Explains stretches by the same candidates and odds that a live stream has."""
+
     model: Trained
     spotter: Spotter
     run: Callable[[Recording], list[Event]]  # gives the L1 events that the spotter would
     calibration: Calibration | None
 
     def explain(self, whole: Recording, start: float, end: float, label: str | None) -> Explanation:
+        """Say what became of the time from `start` to `end`: as `label`, or the nearest gesture."""
         model, near = self.model, whole.between(start - BEFORE_S, end + AFTER_S)
         if label is not None and label not in model.labels:
             raise StreamrecError(f"no gesture is called {label!r}: {', '.join(model.labels)}")
-        ticks = condition(near, model.layout, model.rate, np.inf, self.calibration)
+        ticks = condition(near, model.layout, model.rate, np.inf, self.calibration, model.profile)
         first, last = np.searchsorted(ticks.t, start), np.searchsorted(ticks.t, end, "right") - 1
         if last <= first:
             return Explanation(label, 0.0, False, "untracked", "nothing was tracked", start, end)
         clip = Clip(ticks, *rows_of(model.parameters.posture, ticks))
-        events = self._within(near, start, end)
+        # Earlier gestures make a stream more eager, so it is run from well before.
+        stream = whole.between(start - 5 * model.recipe.engaged_s, end + AFTER_S)
+        events = self._within(stream, start, end)
         told = [event for event in events if label in (None, event.label)]
         surest = max(told, key=lambda event: event.confidence, default=None)
-        fits = self._fits(clip, int(first), int(last), surest.label if surest else label)
-        fit = fits[fits["odds"].argmax()]
+        wanted = surest.label if surest else label
+        live = candidates_in(model, stream, self.calibration)
+        middles = (live.scored["start_t"] + live.scored["end_t"]) / 2
+        live = self._of(live.select((start <= middles) & (middles <= end)), wanted)
+        found = joined(live, self._of(as_whole(model, clip, int(first), int(last)), wanted))
+        best = int(found.scored["odds"].argmax())
         if surest:
-            found = self._about(clip, fit, "announced", "it was announced")
             own = {"confidence": surest.confidence, "start": surest.start, "end": surest.end}
-            return msgspec.structs.replace(found, announced=True, **own)
-        if fit["odds"] > self.spotter.threshold(self._label(fit)):
-            return self._about(clip, fit, *self._outdone(fit, events))
-        return self._differed(clip, fits, int(first), int(last), label)
+            about = self._about(found, best, "announced", "it was announced")
+            return msgspec.structs.replace(about, announced=True, **own)
+        if found.scored["odds"][best] > self.spotter.threshold(self._labels(found)[best]):
+            return self._about(found, best, *self._outdone(found, best, events))
+        return self._differed(clip, found, slice(first, last + 1), label)
 
     def _within(self, recording: Recording, start: float, end: float) -> list[Event]:
         return [e for e in self.run(recording) if start <= (e.start + e.end) / 2 <= end]
 
-    def _label(self, fit: Record) -> str:
-        return self.model.labels[self.model.parameters.variants["gesture"][fit["variant"]]]
+    def _labels(self, found: Candidates) -> list[str]:
+        gestures = self.model.parameters.variants["gesture"][found.scored["variant"]]
+        return [self.model.labels[gesture] for gesture in gestures]
 
-    def _fits(self, clip: Clip, first: int, last: int, label: str | None) -> Table:
-        """The stretch as a whole, and all that the HMMs propose within it."""
-        p = self.model.parameters
-        proposed = proposals_in(p.chains, len(p.variants), p.recipe, clip.rows, clip.lost)
-        proposed = proposed[abs(proposed["start"] + proposed["end"] - first - last) <= last - first]
-        whole = fits_of(self.model, clip, first, last)
-        fits = np.concatenate([whole, verified(self.model, clip.rows, proposed)])
-        return fits[[label in (None, self._label(fit)) for fit in fits]]
+    def _of(self, found: Candidates, label: str | None) -> Candidates:
+        return found.select(np.array([label in (None, own) for own in self._labels(found)], bool))
 
-    def _outdone(self, fit: Record, events: list[Event]) -> tuple[str, str]:
-        """It was good enough."""
-        if not self.spotter.is_active(self._label(fit)):
+    def _outdone(self, found: Candidates, best: int, events: list[Event]) -> tuple[str, str]:
+        """The reason and text for a candidate that was good enough."""
+        if not self.spotter.is_active(self._labels(found)[best]):
             return "off", "it is switched off"
         if events:
             return "rival", f"it lost to {events[0].label!r}, which fitted better or was longer"
-        if self.model.parameters.variants["kind"][fit["variant"]] != MOVEMENT:
+        if found.features["kind"][best] != MOVEMENT:
             return "brief", "it was not kept up for long enough"
         return "unclear", "it fits as a whole, but ran into other motion or paused for too long"
 
     def _differed(
-        self, clip: Clip, fits: Table, first: int, last: int, label: str | None
+        self, clip: Clip, found: Candidates, during: slice, label: str | None
     ) -> Explanation:
-        model, r, during = self.model, self.model.recipe, slice(first, last + 1)
-        fit, variants = fits[fits["odds"].argmax()], model.parameters.variants
-        hidden = (variants["needs"][fits["variant"], None] & clip.lost[during] != 0).mean(axis=1)
-        if hidden.max() > 0.2 and (label or fit["odds"] < -r.evidence_offset / 2):
-            fit, layout = fits[hidden.argmax()], model.layout
+        """What was wrong with a stretch that no candidate was good enough for."""
+        model, variants = self.model, found.scored["variant"]
+        best, (start, end) = int(found.scored["odds"].argmax()), clip.ticks.t[during][[0, -1]]
+        needs = model.parameters.variants["needs"][variants, None]
+        hidden = (needs & clip.lost[during] != 0).mean(axis=1)
+        if hidden.max() > HIDDEN and (label or found.scored["odds"][best] < UNLIKELY):
+            best, layout = int(hidden.argmax()), model.layout
             names = layout.joints + layout.sensors + layout.channel_names
-            shares = clip.ticks.valid[during].mean(axis=0)
-            lost = [
-                names[part] for part in model.tellings[fit["variant"]].needs if shares[part] < 0.8
-            ]
-            return self._about(
-                clip, fit, "untracked", f"untracked: {', '.join(lost) or 'the trunk'}"
+            shares, parts = (
+                clip.ticks.valid[during].mean(axis=0),
+                model.variant_infos[variants[best]],
             )
-        if can_mirror(model.layout) and not self.calibration:
-            t, values = clip.ticks.t, settled(clip.ticks, model.layout).values
-            image = Recording(t, mirrored(model.layout, values), model.layout)
-            for event in self._within(image, t[first], t[last]):
-                for own in fits[[self._label(each) == event.label for each in fits]][:1]:
-                    return self._about(clip, own, "other_side", "it was made with the other side")
-        if np.linalg.norm(np.ptp(clip.rows[during], axis=0)) < r.still and not model.held:
-            start, end = clip.ticks.t[[first, last]].tolist()
-            return Explanation(label, 0.0, False, "still", "nothing moved", start, end)
-        if (begun := self._begun(clip, fits, during)) is not None:
-            return self._about(clip, begun, "cut_short", "it began well, but was cut short")
-        for ratio, leeway, reasons, noun in (
-            (fit["size"], r.size_leeway, ("small", "large"), "size"),
-            (fit["duration"], r.pace_leeway, ("fast", "slow"), "duration"),
+            lost = ", ".join(names[part] for part in parts.needs if shares[part] < 1 - HIDDEN)
+            return self._about(found, best, "untracked", f"untracked: {lost or 'the trunk'}")
+        for event in self._mirrored_events(clip, start, end):
+            if event.label in (labels := self._labels(found)):
+                text = "it was made with the other side"
+                return self._about(found, labels.index(event.label), "other_side", text)
+        if (
+            np.linalg.norm(np.ptp(clip.rows[during], axis=0)) < model.recipe.still
+            and not model.held
         ):
-            if abs(np.log(ratio)) > leeway:
+            return Explanation(
+                label, 0.0, False, "still", "nothing moved", float(start), float(end)
+            )
+        if (begun := self._begun(clip, found, during)) is not None:
+            return self._about(found, begun, "cut_short", "it began well, but was cut short")
+        moves = found.features["kind"][best] == MOVEMENT
+        for noun, limit, reasons in (
+            ("size", OTHER_SIZE, ("small", "large")),
+            ("duration", OTHER_DURATION, ("fast", "slow")),
+        ):
+            ratio = np.exp(found.features[noun][best])
+            if moves and not 1 / limit < ratio < limit:
                 how = reasons[int(ratio > 1)]
                 text = f"it was too {how}: {ratio:.0%} of its examples' {noun}"
-                return self._about(clip, fit, f"too_{how}", text)
-        what = "path" if variants["kind"][fit["variant"]] == MOVEMENT else "posture"
-        parts = " and ".join(model.tellings[fit["variant"]].parts).replace("_", " ")
-        return self._about(clip, fit, "shape", f"the {what} of the {parts} differed")
+                return self._about(found, best, f"too_{how}", text)
+        what = "path" if moves else "posture"
+        named = " and ".join(model.variant_infos[variants[best]].parts).replace("_", " ")
+        return self._about(found, best, "shape", f"the {what} of the {named} differed")
 
-    def _begun(self, clip: Clip, fits: Table, during: slice) -> Record | None:
-        """A variant whose beginning fits the stretch well, and far better than all of it does."""
-        p, r = self.model.parameters, self.model.recipe
-        chains, recipe = p.chains.chains.copy(), p.recipe.copy()
+    def _mirrored_events(self, clip: Clip, start: float, end: float) -> list[Event]:
+        """The events of the clip's mirror image, or none if it cannot be mirrored."""
+        layout = self.model.layout
+        if not self.calibration:
+            with suppress(StreamrecError):
+                values = settled(clip.ticks, layout).values
+                image = mirrored(layout, values, symmetry_of(layout, [values]))
+                return self._within(Recording(clip.ticks.t, image, layout), start, end)
+        return []
+
+    def _begun(self, clip: Clip, found: Candidates, during: slice) -> int | None:
+        """A candidate whose beginning fits the stretch well, and far better than all of it does."""
+        parameters, recipe = self.model.parameters, self.model.recipe
+        chains, lenient = parameters.chains.chains.copy(), parameters.recipe.copy()
         chains["exit"] = chains["first"] + BEGUN * (chains["stop"] - chains["first"])
-        recipe["omission_cost"] = r.usual_cost
-        early = p.chains._replace(chains=chains)
-        begun = proposals_in(early, len(p.variants), recipe, clip.rows[during], clip.lost[during])
+        lenient["poor_cost"] = recipe.good_cost + recipe.rival_cost  # of each state left out
+        early, count = parameters.chains._replace(chains=chains), len(parameters.variants)
+        begun = proposals_in(early, count, lenient, clip.rows[during], clip.lost[during])
         for variant, _, _, cost in np.sort(begun, order="cost").tolist():
-            own = fits[fits["variant"] == variant]
-            if len(own) and cost < r.usual_cost and own["cost"].min() > cost + r.rival_cost:
-                return own[0]
+            own = np.flatnonzero(found.scored["variant"] == variant)
+            if len(own) and found.features["cost"][own].min() > cost + recipe.rival_cost:
+                return int(own[0])
         return None
 
-    def _about(self, clip: Clip, fit: Record, reason: str, text: str) -> Explanation:
-        telling, confidence = (
-            self.model.tellings[fit["variant"]],
-            1 / (1 + np.exp(min(-fit["odds"], 50))),
-        )
-        start, end = clip.ticks.t[[fit["start"], fit["end"]]].tolist()
+    def _about(self, found: Candidates, index: int, reason: str, text: str) -> Explanation:
+        variant, start, end, _, odds = found.scored[index].tolist()
+        info, label = self.model.variant_infos[variant], self._labels(found)[index]
         return Explanation(
-            self._label(fit),
-            float(confidence),
-            False,
-            reason,
-            text,
-            start,
-            end,
-            telling.parts,
-            *telling.sample,
+            label, confidence_of(odds), False, reason, text, start, end, info.parts, *info.sample
         )

@@ -1,6 +1,7 @@
 """Frames in, events out at all three levels, for one performer. No I/O, and no clock."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from math import inf
 from typing import Any
 
@@ -14,18 +15,19 @@ from streamrec.errors import StreamrecError
 from streamrec.events import Announcement, Event, Release
 from streamrec.frames import Floats, Layout, Times
 from streamrec.kernels import pipeline
-from streamrec.kernels.pipeline import BROKEN, DECIDED, FLUSH, LOOK
+from streamrec.kernels.pipeline import BROKEN, DECIDED, FLUSH, LOGGED, LOOK
 from streamrec.language.composer import Composer
 from streamrec.recognition import clips
 from streamrec.recognition.diagnosis import faults_of
-from streamrec.recognition.explanation import Explanation, Inquiry
+from streamrec.recognition.explanation import Explainer, Explanation
 from streamrec.recognition.shapes import ShapeFinder
 from streamrec.recognition.spotter import Spotter
 from streamrec.recognition.trained import Trained
 from streamrec.recording import Recording
 
 _run = pipeline.run
-STROKE_ODDS = 3.5  # in favour of a gesture, where the performer has said that there is one
+DOUBT_S = 0.25  # for which a doubtful candidate is kept back, as it may be a sure one's beginning
+STROKE_ODDS = 2.5  # log-odds for a gesture, where the performer has said that there is one
 
 
 class Recognizer:
@@ -45,6 +47,8 @@ class Recognizer:
         ongoing = [label for label, kind in model.kinds.items() if kind == "ongoing"]
         self._composer = Composer(model.vocabulary, stream, durations, ongoing)
         self._composes = bool(model.vocabulary.patterns or model.vocabulary.words)
+        self._spotter.log_doubtful([label for label in model.labels if self._composer.uses(label)])
+        self._doubts: list[tuple[Event, float]] = []  # each with the confidence that it needed
         self._shape_finder: ShapeFinder | None = None
         self._calibration, self._t = calibration, -inf
         self._layout: Layout | None = None
@@ -110,7 +114,7 @@ class Recognizer:
         while index < len(t):
             until = -inf if self.shapes else self.deadline
             outcome = _run.call(self._parameters, self._block, t[index:], values[index:], until, 0)
-            index += int(self._spotter.state.clock["frames"][0])
+            index += int(self._spotter.state.counters["frames"][0])
             self._t, newest = float(t[index - 1]), slice(index - 1, index)
             found += self._announce(outcome) + self._shapes(outcome, t[newest], values[newest])
         return found + self.flush()
@@ -118,7 +122,8 @@ class Recognizer:
     def flush(self) -> list[Announcement]:
         """The stream has ended: announce what waits, release what is held, and start afresh."""
         self._request(FLUSH)
-        return [*self._announce(DECIDED), *self._composer.flush(self._t), *self.abandon()]
+        found = [*self._announce(DECIDED | LOGGED), *self._pass_on_doubts(self._t, inf)]
+        return [*found, *self._composer.flush(self._t), *self.abandon()]
 
     def abandon(self) -> list[Announcement]:
         """The stream has died: release what is held, drop what was waiting, and start afresh."""
@@ -134,13 +139,20 @@ class Recognizer:
         self._composer.resume(old._composer)
         self.deadline = self._composer.deadline
 
+    def expecting(self, held: Collection[str]) -> AbstractContextManager[None]:
+        """Return a context in which these poses need only their posture, as they are held already.
+
+        It is for showing a stream's recent frames to the recogniser that takes it over.
+        """
+        return self._spotter.expecting(held)
+
     def word(self, text: str, t: float) -> list[Announcement]:
         """Take a word that was spoken at `t`, in the stream's clock."""
         return self._composed(self._composer.word(text, t, self._t if self._t > -inf else t))
 
     def advance(self, t: float) -> list[Announcement]:
         """Let time pass without frames."""
-        return self._composed(self._composer.advance(t))
+        return self._composed(self._pass_on_doubts(t, t - DOUBT_S) + self._composer.advance(t))
 
     def state(self) -> tuple[str | None, float, float]:
         """The likeliest gesture under way, its progress, and how well it fits so far."""
@@ -186,7 +198,9 @@ class Recognizer:
 
     def stroke(self, recording: Recording) -> Event | None:
         """The best gesture for a stroke whose start and end were marked, if any fits."""
-        events = self._twin(STROKE_ODDS)._motions(recording)
+        twin = self._twin(STROKE_ODDS)
+        twin._spotter.assume_engaged()
+        events = twin._motions(recording)
         if not events:
             return None
         best = max(events, key=lambda event: (event.end - event.start) * event.confidence)
@@ -198,8 +212,8 @@ class Recognizer:
     ) -> Explanation:
         """Why a stretch of a recording was not announced: as `label`, or as the nearest gesture."""
         twin = self._twin(0.0)
-        inquiry = Inquiry(self.model, twin._spotter, twin._motions, self._calibration)
-        return inquiry.explain(recording, start, end, label)
+        explainer = Explainer(self.model, twin._spotter, twin._motions, self._calibration)
+        return explainer.explain(recording, start, end, label)
 
     def calibrate(self, calibration: Calibration | None) -> None:
         self._calibration, self._layout = calibration, None
@@ -207,7 +221,7 @@ class Recognizer:
     def untracked(self) -> list[str]:
         """The model's parts that the newest frames lack. `unseen` names the faulty ones."""
         state, layout = self._spotter.state, self.model.layout
-        live, valid = state.clock["first"][0], state.valid.tobytes()
+        live, valid = state.counters["first"][0], state.valid.tobytes()
         if live and 0 not in valid:
             return []
         names = layout.joints + layout.sensors + layout.channel_names
@@ -222,6 +236,7 @@ class Recognizer:
         twin = Recognizer(self.model, self.stream, self._calibration)
         twin._spotter.choose_like(self._spotter, prior)
         twin._composes = False
+        twin._spotter.log_doubtful([])
         return twin
 
     def _motions(self, recording: Recording) -> list[Event]:
@@ -244,11 +259,13 @@ class Recognizer:
         if outcome & BROKEN:
             self._composer.reset()
             self._spotter.forget()
+            self._doubts.clear()
+        self._doubts += self._spotter.doubtful(t) if outcome & LOGGED else []
         switched, self._switched = self._switched, False
         for item in self._spotter.take(t) if outcome or switched else ():
             found.append(item)
             if self._composes and isinstance(item, Event):
-                found += self._composer.motion(item)
+                found += self._composer.motion(item) + self._pass_on_doubts(t, inf)
         return found + self.advance(t) if self._composes else found
 
     def _shapes(self, outcome: int, t: Times, frames: Floats) -> list[Announcement]:
@@ -261,8 +278,17 @@ class Recognizer:
             self._shape_finder = ShapeFinder(self.model, self.stream, conditioner)
         return []
 
+    def _pass_on_doubts(self, t: float, before: float) -> list[Event]:
+        """Give the composer the doubtful candidates that were scored before some time."""
+        events = []
+        while self._doubts and self._doubts[0][0].t <= before:
+            candidate, needed = self._doubts.pop(0)
+            events += self._composer.candidate(replace(candidate, t=t), needed)
+        return events
+
     def _composed(self, events: list[Event]) -> list[Announcement]:
-        self.deadline = self._composer.deadline
+        due = self._doubts[0][0].t + DOUBT_S if self._doubts else inf
+        self.deadline = min(self._composer.deadline, due)
         return list(events)
 
 

@@ -1,7 +1,8 @@
-"""L1 for one stream: the compiled pipeline's memory, and its verdicts as events."""
+"""L1 for one stream: the compiled pipeline's memory, and its decisions as events."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -9,46 +10,40 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from streamrec.conditioning import make_conditioner
 from streamrec.errors import StreamrecError
 from streamrec.events import Event, Release
 from streamrec.frames import Floats
-from streamrec.kernels import blocks, chains, posture
-from streamrec.kernels.algebra import NEVER, f32
-from streamrec.kernels.arbiter import ANNOUNCED, HELD, IDLE, VERDICT, Verdict
+from streamrec.kernels import blocks
+from streamrec.kernels.algebra import NEVER
+from streamrec.kernels.arbiter import ANNOUNCED, HELD, IDLE, Candidate
 from streamrec.kernels.blocks import Block, Table
 from streamrec.kernels.conditioning import Conditioner
-from streamrec.kernels.pipeline import CLOCK, State
+from streamrec.kernels.pipeline import State
+from streamrec.kernels.tables import MOVEMENT
 from streamrec.recognition.diagnosis import faults_of
-from streamrec.recognition.trained import Telling, Trained
+from streamrec.recognition.memory import model_block, new_state
+from streamrec.recognition.trained import Trained, VariantInfo
 from streamrec.settings import check_sensitivity
 
 SET_S = 5.0  # the longest rest between repetitions that are counted as one set
-KEPT = 0.75  # of the greatest age of a path, in the ring of rows
+DOUBTFUL = 0.02  # the least confidence of a candidate that may yet complete a pattern
 CYCLE_S = 0.3  # a wave that goes on within this is the same wave
-
-
-class _Shared(NamedTuple):
-    """What a model's streams all use."""
-
-    block: Block
-    fresh: Block  # a stream that has seen nothing
-    like: State
-    gestures: list[int]  # of each variant
 
 
 class Seen(NamedTuple):
     """The arrays of a stream's `State` that Python looks at. Each view takes memory."""
 
-    clock: Table
-    verdicts: Table
+    counters: Table
+    candidates: Table
+    engagement: Table
+    log: Table
     values: Floats
     valid: NDArray[np.uint8]
     activity: Floats
     conditioner: Conditioner
 
 
-_shared: WeakKeyDictionary[Trained, _Shared] = WeakKeyDictionary()
+_fresh: WeakKeyDictionary[Trained, tuple[Block, State]] = WeakKeyDictionary()
 
 
 def threshold_of(sensitivity: float) -> float:
@@ -57,27 +52,9 @@ def threshold_of(sensitivity: float) -> float:
     return math.log((1 - eager) / eager)
 
 
-def _share(model: Trained) -> _Shared:
-    p, layout = model.parameters, model.layout
-    r, variants = model.recipe, len(p.variants)
-    # The slowest performances of the longest gesture are verified without their very beginning.
-    oldest = KEPT * p.chains.states[chains.OLDEST].max(initial=0) + r.settle_s * r.rate
-    ticks = int(max(oldest, p.windows.windows["ticks"].max(initial=0) + r.rate)) + 2
-    verdicts = np.zeros(variants, VERDICT)
-    verdicts["belief"] = -NEVER
-    state = State(
-        np.zeros(1, CLOCK),
-        verdicts,
-        np.zeros((ticks, p.posture.slots["column"].max() + 3), f32),
-        np.zeros(ticks),
-        np.zeros(layout.width, f32),
-        np.zeros(layout.parts, np.uint8),
-        posture.new_memory(p.posture),
-        np.zeros((len(model.labels) + 1, 2), f32),
-        make_conditioner(layout, model.rate, profile=model.profile),
-        chains.new_paths(p.chains, variants),
-    )
-    return _Shared(blocks.pack(p)[0], *blocks.pack(state), p.variants["gesture"].tolist())
+def confidence_of(odds: float) -> float:
+    """Return the probability that some log-odds stand for."""
+    return (1 + math.tanh(odds / 2)) / 2
 
 
 class Spotter:
@@ -85,15 +62,12 @@ class Spotter:
 
     def __init__(self, model: Trained, stream: str) -> None:
         self._model, self._stream = model, stream
-        shared = _shared.get(model) or _shared.setdefault(model, _share(model))
-        self.parameters, self.block, self._gestures = (
-            shared.block,
-            blocks.copy(shared.fresh),
-            shared.gestures,
-        )
-        state = blocks.views_of(self.block, shared.like)
+        fresh, like = _fresh.get(model) or _fresh.setdefault(model, new_state(model))
+        self.parameters, self.block = model_block(model), blocks.copy(fresh)
+        self._gestures = model.parameters.variants["gesture"].tolist()
+        state = blocks.views_of(self.block, like)
         self.state = Seen._make(getattr(state, name) for name in Seen._fields)
-        self._states = self.state.verdicts["state"]
+        self._states = self.state.candidates["state"]
         self._sensitivity = model.settings.sensitivity
         self._own_sensitivity = dict(model.settings.gesture_sensitivity)
         self._off: Collection[str] = ()
@@ -121,6 +95,44 @@ class Spotter:
         self._off, self._prior = other._off, prior
         self._set_thresholds()
 
+    @contextmanager
+    def expecting(self, labels: Collection[str]) -> Iterator[None]:
+        """Meanwhile, accept these held gestures whenever they are proposed, whatever their odds."""
+        expected = [self._model.labels[gesture] in labels for gesture in self._gestures]
+        held = self._model.parameters.variants["kind"] != MOVEMENT
+        self.state.candidates["threshold"][held & expected] = -NEVER
+        try:
+            yield
+        finally:
+            self._set_thresholds()
+
+    def assume_engaged(self) -> None:
+        """Score everything as the gesture of somebody who is known to be gesturing."""
+        self.state.engagement["least"] = 1
+
+    def log_doubtful(self, labels: Collection[str]) -> None:
+        """From now on, keep the doubtful candidates of just these movements for `doubtful`."""
+        model = self._model
+        movements = {label for label in labels if model.kinds.get(label) == "movement"}
+        wanted = [model.labels[gesture] in movements for gesture in self._gestures]
+        self.state.candidates["floor"] = np.where(wanted, threshold_of(1 - DOUBTFUL), NEVER)
+
+    def doubtful(self, t: float) -> list[tuple[Event, float]]:
+        """Return the candidates that fell short since the last call, each with what it needed."""
+        counters, found = self.state.counters, list[tuple[Event, float]]()
+        for variant, start, end, _, odds in self.state.log[: counters["logged"][0]].tolist():
+            label, parts = (
+                self._model.labels[self._gestures[variant]],
+                self._model.variant_infos[variant].parts,
+            )
+            if self.is_active(label) and odds <= (needed := self.threshold(label)):
+                event = Event(
+                    1, self._stream, label, start, end, t, confidence_of(odds), body_parts=parts
+                )
+                found.append((event, confidence_of(needed)))
+        counters["logged"] = 0
+        return found
+
     def is_active(self, label: str) -> bool:
         return label not in self._off
 
@@ -132,7 +144,7 @@ class Spotter:
 
     def drop(self) -> None:
         """Whatever has won is not told after all."""
-        self._states[:] = IDLE
+        self._states[:], self.state.counters["logged"] = IDLE, 0
 
     def take(self, t: float, holds: bool = True) -> list[Event | Release]:
         """What has been decided since the last call. `t` is the newest frame's time."""
@@ -157,36 +169,43 @@ class Spotter:
 
     def unseen(self) -> dict[str, str]:
         """The active gestures of which no variant has all its parts, and what each lacks."""
-        (_, first, lost, *_), model = self.state.clock[0].tolist(), self._model
+        (_, first, lost, *_), model = self.state.counters[0].tolist(), self._model
         if first and not lost:
             return {}
         faults = faults_of(self.state.conditioner, model.layout)
         names = model.layout.joints + model.layout.sensors + model.layout.channel_names
         valid, causes, seen = self.state.valid.tolist(), {}, set(self._off)
-        for (gesture, parts), telling in zip(
-            model.parameters.variants[["gesture", "needs"]].tolist(), model.tellings, strict=True
+        for (gesture, parts), info in zip(
+            model.parameters.variants[["gesture", "needs"]].tolist(),
+            model.variant_infos,
+            strict=True,
         ):
             if first and not parts & lost:
                 seen.add(model.labels[gesture])
-            lacking = [names[part] or str(part + 1) for part in telling.needs if not valid[part]]
-            cause = f"untracked: {', '.join(lacking or telling.parts)}"
-            known = dict.fromkeys(faults[part] for part in telling.needs if part in faults)
+            lacking = [names[part] or str(part + 1) for part in info.needs if not valid[part]]
+            cause = f"untracked: {', '.join(lacking or info.parts)}"
+            known = dict.fromkeys(faults[part] for part in info.needs if part in faults)
             causes[model.labels[gesture]] = "; ".join(known) or (
                 cause if first else "nothing is tracked"
             )
         return {label: cause for label, cause in causes.items() if label not in seen}
 
     def _event(self, variant: int, label: str, held: bool, t: float) -> Event | None:
-        v, telling = Verdict(*self.state.verdicts[variant].item()), self._model.tellings[variant]
+        v, info = (
+            Candidate(*self.state.candidates[variant].item()),
+            self._model.variant_infos[variant],
+        )
         start, end = float(v.start_t), float(v.end_t)
-        before = self._last.get(telling.parts)
+        if held:  # it was first proposed while its parts were still arriving
+            start = min(start + self._model.recipe.settle_s, end)
+        before = self._last.get(info.parts)
         pause = start - before.end if before and before.label == label else math.inf
-        if before and telling.cyclic and pause < CYCLE_S:
-            self._last[telling.parts] = replace(before, end=end)
+        if before and info.cyclic and pause < CYCLE_S:
+            self._last[info.parts] = replace(before, end=end)
             return None
         start = max(start, min(before.end, end)) if before and before.label == label else start
         repetition = (before.repetition or 0) + 1 if before and pause < SET_S else 1
-        confidence = 1 / (1 + math.exp(-v.odds - self._prior))
+        confidence = confidence_of(v.odds + self._prior)
         event = Event(
             1,
             self._stream,
@@ -197,11 +216,11 @@ class Spotter:
             confidence,
             held,
             repetition,
-            body_parts=telling.parts,
-            side=telling.side,
+            body_parts=info.parts,
+            side=info.side,
         )
-        self._last[telling.parts] = event = (
-            event if held else described(event, v, telling, self.state.values)
+        self._last[info.parts] = event = (
+            event if held else described(event, v, info, self.state.values)
         )
         return event
 
@@ -212,18 +231,18 @@ class Spotter:
 
     def _set_thresholds(self) -> None:
         each = [self.threshold(label) for label in self._model.labels]
-        self.state.verdicts["threshold"] = [each[gesture] for gesture in self._gestures]
+        self.state.candidates["threshold"] = [each[gesture] for gesture in self._gestures]
 
 
-def described(event: Event, measures: Verdict, telling: Telling, values: Floats) -> Event:
+def described(event: Event, measures: Candidate, info: VariantInfo, values: Floats) -> Event:
     """With how the movement was made. `values` is a tick, which shows how long the bones are."""
-    size, metres = math.hypot(measures.x, measures.y, measures.z), telling.metres
+    size, metres = math.hypot(measures.x, measures.y, measures.z), info.metres
     if not size:
         return event
-    if telling.bones:
+    if info.bones:
         flat = values.tolist()
         lengths = [
-            math.dist(flat[3 * a : 3 * a + 3], flat[3 * b : 3 * b + 3]) for a, b in telling.bones
+            math.dist(flat[3 * a : 3 * a + 3], flat[3 * b : 3 * b + 3]) for a, b in info.bones
         ]
         metres *= sum(lengths) / len(lengths)
     return replace(

@@ -36,6 +36,7 @@ class Discriminants(NamedTuple):
     weights: Floats  # (gestures - 1, features)
     offsets: NDArray[np.float64]
     directions: NDArray[np.float64]  # (gestures, gestures - 1): of each one's mean from the centre
+    scorer_weight: NDArray[np.float64]  # (1,): of the scorer beside them; less with many examples
 
 
 class Sample(NamedTuple):
@@ -44,7 +45,7 @@ class Sample(NamedTuple):
     end: float
 
 
-class Telling(NamedTuple):
+class VariantInfo(NamedTuple):
     """What events and explanations say of a variant."""
 
     parts: tuple[str, ...]
@@ -65,7 +66,7 @@ class Trained:
     settings: Settings
     vocabulary: Vocabulary
     advice: tuple[str, ...]  # gestures that are easily confused, and examples that look wrong
-    tellings: tuple[Telling, ...]
+    variant_infos: tuple[VariantInfo, ...]
     tracks: Tracks
     profile: Profile
     discriminants: Discriminants
@@ -89,10 +90,10 @@ class Trained:
     def body_parts(self) -> dict[str, tuple[str, ...]]:
         """The parts that make each gesture, in any of its variants."""
         parts: dict[str, dict[str, None]] = {label: {} for label in self.labels}
-        for gesture, telling in zip(
-            self.parameters.variants["gesture"], self.tellings, strict=True
+        for gesture, info in zip(
+            self.parameters.variants["gesture"], self.variant_infos, strict=True
         ):
-            parts[self.labels[gesture]] |= dict.fromkeys(telling.parts)
+            parts[self.labels[gesture]] |= dict.fromkeys(info.parts)
         return {label: tuple(own) for label, own in parts.items()}
 
 
@@ -101,7 +102,7 @@ class Names(msgspec.Struct):
     rate: float
     labels: tuple[str, ...]
     durations: tuple[float, ...]
-    tellings: tuple[Telling, ...]
+    variant_infos: tuple[VariantInfo, ...]
     tracks: tuple[str, ...]
 
 
@@ -110,13 +111,14 @@ class Learnt(msgspec.Struct):
     checksum: int  # of the names and arrays: kernels check no bounds, so no edit may reach them
 
 
-_WORK = (".work", ".points", ".signals", ".features")  # what is in these means nothing
+# What is in these arrays means nothing.
+_WORK = (".work", ".points", ".signals", "segmenter.features", ".outline", ".distances")
 _CHECKED = ("names", "parameters.", "discriminants.", "tracks", "tuning.", "profile.")
 
 
 def arrays_of(model: Trained) -> dict[str, np.ndarray]:
     """All but the settings and the vocabulary."""
-    names = model.layout, model.rate, model.labels, model.durations, model.tellings
+    names = model.layout, model.rate, model.labels, model.durations, model.variant_infos
     arrays = {
         "names": encoded(Names(*names, model.tracks.names)),
         "tracks": model.tracks.weights,
@@ -145,7 +147,7 @@ def trained_from(
         settings=settings,
         vocabulary=vocabulary,
         advice=learnt.advice,
-        tellings=names.tellings,
+        variant_infos=names.variant_infos,
         tracks=Tracks(own["tracks"], _rebuild("tuning", Tuning, own), names.tracks),
         profile=_rebuild("profile", Profile, own),
         discriminants=_rebuild("discriminants", Discriminants, own),

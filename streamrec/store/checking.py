@@ -38,7 +38,7 @@ def check_same_device(draft: Draft) -> None:
     layouts = {recording.layout for recording in recordings}
     if len(layouts) < 2 or layouts <= draft.layouts_before:
         return
-    from streamrec.training.material import common_layout  # slow to import
+    from streamrec.training.dataset import common_layout  # slow to import
 
     try:
         needed = common_layout(recordings)
@@ -58,7 +58,7 @@ def _reading_order(name: str) -> tuple[int, list[tuple[bool, str]]]:
 
 def check_learnable(example: Example) -> None:
     """Raise if training would refuse this recording, as when hardly any of it is tracked."""
-    from streamrec.training.material import gather  # slow to import
+    from streamrec.training.dataset import gather  # slow to import
 
     for usable in for_training([example]):
         gather([usable if usable.spans else replace(usable, label="any")])

@@ -13,8 +13,8 @@ from streamrec.recognition.trained import Trained
 from streamrec.recording import Example
 from streamrec.settings import Settings
 from streamrec.training.advice import MOST
+from streamrec.training.dataset import gather
 from streamrec.training.fit import fit
-from streamrec.training.material import gather
 from streamrec.training.mirror import with_mirrored
 from streamrec.training.profile import profile_of
 from streamrec.training.selection import Selection
@@ -28,34 +28,34 @@ def learn(
     progress: Callable[[str], None] = lambda _: None,
     recipe: Recipe | None = None,
 ) -> Trained:
-    """The same examples and settings give the same model."""
+    """Train on the examples, and tell `progress` each step. The same input gives the same model.
+
+    Raises StreamrecError, with the cause, if the examples or settings cannot be used.
+    """
     settings.check()
     default_tuning(settings.beta)  # refuses a wrong one
     progress("conditioning the examples")
-    material = gather(_of_level_one(examples, vocabulary))
-    vocabulary.check(material.labels)
-    mirror = material.labels if "all" in settings.mirror else settings.mirror
+    dataset = gather(_of_level_one(examples, vocabulary))
+    vocabulary.check(dataset.labels)
+    mirror = dataset.labels if "all" in settings.mirror else settings.mirror
     for label in (*mirror, *settings.gesture_sensitivity, *settings.kinds):
-        if label not in material.labels:
-            raise StreamrecError(f"no gesture is called {label!r}: {', '.join(material.labels)}")
-    weight = min(1.0, 2 * len(material.labels) / len(material.performances))
-    recipe = (recipe or Recipe())._replace(
-        rate=material.rate, beta=settings.beta, clip_weight=weight
-    )
-    both_sides = with_mirrored(material, mirror)
-    selection = Selection.in_material(both_sides)
+        if label not in dataset.labels:
+            raise StreamrecError(f"no gesture is called {label!r}: {', '.join(dataset.labels)}")
+    recipe = (recipe or Recipe())._replace(rate=dataset.rate, beta=settings.beta)
+    both_sides = with_mirrored(dataset, mirror)
+    selection = Selection.in_dataset(both_sides)
     with threadpool_limits(1):  # the matrices are small, and a daemon needs the other core
-        fitted = selection.restored(fit(selection.material(both_sides), settings, recipe, progress))
+        fitted = selection.restored(fit(selection.dataset(both_sides), settings, recipe, progress))
     return Trained(
-        layout=material.layout,
-        rate=material.rate,
-        labels=material.labels,
+        layout=dataset.layout,
+        rate=dataset.rate,
+        labels=dataset.labels,
         durations=fitted.durations,
         settings=settings,
         vocabulary=vocabulary,
-        advice=(*selection.advice(), *material.advice[:MOST], *fitted.advice),
-        tellings=fitted.tellings,
-        tracks=tracks_of(material),
+        advice=(*selection.advice(), *dataset.advice[:MOST], *fitted.advice),
+        variant_infos=fitted.variant_infos,
+        tracks=tracks_of(dataset),
         profile=profile_of(both_sides, selection.parts),
         discriminants=fitted.discriminants,
         parameters=fitted.parameters,

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamrec.training.bounds import Cut, Tape
-from streamrec.training.material import Material, Performance
+from streamrec.training.dataset import Dataset, Performance
 from streamrec.training.parts import Anatomy, bits
+from streamrec.training.sequence import FeatureSequence, Segment
 
 CLOSE = 0.25  # difference in cosine within which two gestures could be taken for each other
 CONFUSED = 0.2  # the share of two gestures' examples that must be that close
@@ -18,7 +18,10 @@ MOST = 5  # lines of each kind
 def advise(
     labels: Sequence[str], judged: Sequence[Performance], cosines: np.ndarray
 ) -> tuple[str, ...]:
-    """`cosines` are the discriminants', for each performance and gesture."""
+    """Return lines on examples that look mislabelled, and on gestures that are easily confused.
+
+    `cosines` are the discriminants', for each held-out performance and each gesture.
+    """
     if len(labels) < 2 or not judged:
         return ()
     truth, each = np.array([p.gesture for p in judged]), np.arange(len(judged))
@@ -46,30 +49,35 @@ def advise(
 
 
 def untracked(
-    material: Material, anatomy: Anatomy, tape: Tape, cuts: Sequence[Cut]
+    dataset: Dataset, anatomy: Anatomy, sequence: FeatureSequence, segments: Sequence[Segment]
 ) -> dict[int, str]:
-    """The examples that lack the part which moves most in their gesture's others, by index."""
-    ranges = np.zeros((len(material.labels), len(anatomy.parts)))
-    np.maximum.at(ranges, [cut.given.gesture for cut in cuts], [cut.ranges for cut in cuts])
-    return {
-        index: f"{cut.given.name}: {anatomy.parts[part].name} is not tracked, so it was not used."
-        for index, cut in enumerate(cuts)
-        if ranges[cut.given.gesture, part := int(ranges[cut.given.gesture].argmax())]
-        > 2 * cut.ranges.max()
-        and (tape.lost[cut.given.start : cut.given.end + 1] & bits([part])).all()
-    }
+    """Return, by index, a line for each example that lacks its gesture's main part."""
+    ranges = np.zeros((len(dataset.labels), len(anatomy.parts)))
+    np.maximum.at(
+        ranges, [segment.gesture for segment in segments], [segment.ranges for segment in segments]
+    )
+    lacking = {}
+    for index, segment in enumerate(segments):
+        performance, part = segment.performance, int(ranges[segment.gesture].argmax())
+        lost = sequence.lost[performance.start : performance.end + 1] & bits([part])
+        if lost.all() and ranges[segment.gesture, part] > 2 * segment.ranges.max():
+            name = anatomy.parts[part].name
+            lacking[index] = f"{performance.name}: {name} is not tracked, so it was not used."
+    return lacking
 
 
-def unmarked(material: Material, tape: Tape, found: Sequence[tuple[int, int]]) -> list[str]:
-    """Repetitions that seem to have no label, given as a gesture and a tick of the tape."""
+def unmarked(
+    dataset: Dataset, sequence: FeatureSequence, found: Sequence[tuple[int, int]]
+) -> list[str]:
+    """Return lines on repetitions without a label, each given as a gesture and a tick."""
     times: dict[tuple[str, int], list[str]] = {}
     for gesture, tick in sorted(found):
-        index = int(tape.run_of(np.array([tick]))[0])
-        run = material.runs[index]
-        when = f"{run.ticks.t[tick - tape.firsts[index]]:.1f}"
+        index = int(sequence.run_of(np.array([tick]))[0])
+        run = dataset.runs[index]
+        when = f"{run.ticks.t[tick - sequence.firsts[index]]:.1f}"
         times.setdefault((run.name, gesture), []).append(when)
     return [
-        f"{name}: {material.labels[gesture]!r} seems to be made {len(own)} more times, without a "
+        f"{name}: {dataset.labels[gesture]!r} seems to be made {len(own)} more times, without a "
         f"label, at {', '.join(own[: 2 * MOST])}{' ...' * (len(own) > 2 * MOST)} s. "
         "These were not taken for motion to ignore."
         for (name, gesture), own in times.items()

@@ -19,6 +19,7 @@ from streamrec.training.terms import Sources
 LIMBS = {"arm": ("upper_arm", "forearm", "hand"), "leg": ("thigh", "shin", "foot")}
 FINGERS = ("thumb", "index", "middle", "ring", "little")
 BONE_M = {"arm": 0.275, "leg": 0.42, "trunk": 0.47}  # for a suit, which cannot tell
+REACH_M, HAND_M = 0.3, 0.09  # the unit of a point with no bones, a forearm; and of a bare hand
 TRUNK_WEIGHT = 3.0  # it is longer than a limb's bones, and leans little
 FINGER_WEIGHT = 0.5  # five fingers that close count as much as an arm that rises
 UP, DOWN = (0.0, 0.0, 1.0), (0.0, 0.0, -1.0)
@@ -141,7 +142,7 @@ class _Finder:
                 turned = tuple(Vector(terms, weight, self._frame) for terms in (along, across))
                 yield Part(palm, turned, 0, 1 / weight, (bone,), (fingers, *path))
                 if not self._body:
-                    yield self._path(f"{side}hand", root, recipe.hand_m, (fingers, palm))
+                    yield self._path(f"{side}hand", root, HAND_M, (fingers, palm))
                 s.used |= {at for name, at in s.joints.items() if name.startswith(side)}
             elif worn and f"{side}hand" in s.sensors:
                 a, b = (Vector(s.axis(f"{side}hand", axis)) for axis in np.eye(3)[:2])
@@ -156,7 +157,7 @@ class _Finder:
 
     def points(self) -> Iterator[Part]:
         """Controllers, markers and props. Those that cling to a part already found add nothing."""
-        s, reach = self._s, self._recipe.reach_m
+        s, reach = self._s, REACH_M
         found = [n for n, at in s.joints.items() if self._body and (at in s.used or canonical(n))]
         left = [
             name
@@ -169,14 +170,14 @@ class _Finder:
         if len(left) > 4 and not self._origin:  # a body or a hand with unknown names
             self._origin = steady(s)
             self._body = height_of(s) > BODY_HEIGHT
-            reach = reach if self._body else self._recipe.hand_m / 2
+            reach = reach if self._body else HAND_M / 2
             left = [name for name in left if name not in self._origin]
             positions = s.layout.split(self._values)[0]
             origin = positions[:, [s.joints[name] for name in self._origin]].mean(axis=1)
             moves = [positions[:, s.joints[name]] - origin for name in left]
             groups = [[left[i] for i in group] for group in moving_together(moves, self._recipe)]
             if not self._body:
-                yield self._path("hand", self._origin, self._recipe.hand_m)
+                yield self._path("hand", self._origin, HAND_M)
         for group in groups:
             name = "+".join(group)
             if self._origin:

@@ -1,11 +1,10 @@
-"""What two examples cannot show: how people vary a gesture, and how they move when they make none.
+"""Varied copies of examples, which show how people vary a gesture; and corrupted ones.
 
-Variation is bounded below by what joints do, and never taken from how two takes differ. Segments
-are (n, POINTS, columns), as `kernels.segment` resamples them.
+Variation is what joints allow, and is never taken from how two takes happen to differ. Segments are
+(n, POINTS, columns), as `kernels.segment` resamples them.
 """
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from streamrec.frames import Floats
@@ -17,19 +16,21 @@ from streamrec.training.parts import Space
 Random = np.random.Generator
 BODY = slice(0, STEPS + 1)
 _SHARES = np.linspace(0, 1, STEPS + 1)
-_WAVES = np.cos(np.pi * np.outer([*_SHARES, *[0] * (POINTS - STEPS - 1)], [1, 2, 3])) * [
-    1,
-    0.8,
-    0.5,
-]
+# Three slow waves along a segment, each weaker than the last, which bend it and change its pace.
+_WAVES = np.cos(np.pi * np.outer(np.pad(_SHARES, (0, POINTS - STEPS - 1)), [1, 2, 3]))
+_WAVES *= [1, 0.8, 0.5]
+APPROACHES = -0.3, 0.6  # the range of made-up motion before a segment, in sizes; below zero is rest
+FRAGMENTS = 0.25, 0.65  # the range of a fragment's share. A shrunken copy has half of such a size
+WRONG_TURNS = 1.3, 3.0  # the range of a wrong direction, in radians
 
 
 def normal(random: Random, deviation: float, *shape: int) -> Floats:
+    """Return normal noise as float32."""
     return f32(deviation) * random.standard_normal(shape, f32)
 
 
 def possible(values: Floats, space: Space) -> Floats:
-    """With every bone at its own length."""
+    """Return the rows with every bone put back to its own length."""
     vectors = values.reshape(*values.shape[:-1], -1, 3).copy()
     for index in np.flatnonzero(space.length):
         base = vectors[..., index - 1, :] if space.chained[index] else 0
@@ -40,53 +41,53 @@ def possible(values: Floats, space: Space) -> Floats:
 
 
 def turned(points: Floats, space: Space, turns: np.ndarray) -> Floats:
-    """Each of (n, points, columns) turned by its rotation vector."""
+    """Return each of (n, points, columns), turned by its own rotation vector."""
     matrices = Rotation.from_rotvec(turns).as_matrix().astype(f32)
     vectors = (points.reshape(len(points), -1, 3) @ matrices).reshape(points.shape)
     return np.where(space.turns.repeat(3), vectors, points)
 
 
-def moved(postures: Floats, space: Space, random: Random, r: Recipe) -> Floats:
-    """(n, 1, columns), as somebody else would hold them."""
+def moved(postures: Floats, space: Space, random: Random, recipe: Recipe) -> Floats:
+    """Return postures (n, 1, columns) as somebody else would hold them."""
     count, _, columns = postures.shape
-    shifts = normal(random, r.shift_variation * (6 / max(columns, 6)) ** 0.5, count, 1, columns)
-    return turned(postures, space, normal(random, r.turn_variation / 2, count, 3)) + shifts
+    shifts = normal(random, recipe.variation * (6 / max(columns, 6)) ** 0.5, count, 1, columns)
+    return turned(postures, space, normal(random, recipe.variation / 2, count, 3)) + shifts
 
 
-def varied(segments: Floats, space: Space, random: Random, r: Recipe) -> Floats:
-    """Each made at another pace and size, turned, bent, held elsewhere, and cut less well."""
+def varied(segments: Floats, space: Space, random: Random, recipe: Recipe) -> Floats:
+    """Return each segment at another pace and size, turned, bent, moved, and cut less well."""
     count, _, columns = segments.shape
-    paces = np.exp(normal(random, r.pace_variation, count, 3) @ _WAVES[BODY].T)
+    paces = np.exp(normal(random, recipe.pace_variation, count, 3) @ _WAVES[BODY].T)
     clock = np.cumsum(paces, axis=1) - paces[:, :1]
-    first, last = np.abs(normal(random, r.cut_variation, 2, count, 1))
+    first, last = np.abs(normal(random, recipe.variation / 3, 2, count, 1))
     points = _at(segments, first + (1 - first - last) * clock / clock[:, -1:])
     mean = points[:, BODY].mean(axis=1, keepdims=True)
     motion = points - mean
     sizes = np.sqrt(np.square(motion[:, BODY]).reshape(count, STEPS + 1, -1, 3).mean(axis=(1, 3)))
-    bends = normal(random, r.bend_variation, count, 3, columns) * sizes.repeat(3, axis=1)[:, None]
-    scales = normal(random, r.size_variation, count, 1, 1 + columns)
+    bends = normal(random, recipe.variation, count, 3, columns) * sizes.repeat(3, axis=1)[:, None]
+    scales = normal(random, recipe.variation, count, 1, 1 + columns)
     motion = (motion + _WAVES.astype(f32) @ bends) * np.exp(scales[..., :1] + scales[..., 1:] / 2)
-    motion = turned(motion, space, normal(random, r.turn_variation, count, 3))
-    return possible(motion + moved(mean * space.placed, space, random, r), space)
+    motion = turned(motion, space, normal(random, recipe.variation, count, 3))
+    return possible(motion + moved(mean * space.placed, space, random, recipe), space)
 
 
 def recontextualised(segments: Floats, chosen: np.ndarray, random: Random) -> Floats:
-    """The chosen ones come straight out of other motion, or out of rest."""
+    """Make the chosen segments come straight out of other motion, or out of rest, in place."""
     count, _, columns = segments.shape
     sizes = np.sqrt(segments[:, BODY].var(axis=1).mean(axis=1))[:, None, None]
     steps = normal(random, 1, count, POINTS - STEPS - 1, columns).cumsum(axis=1).cumsum(axis=1)
-    before = segments[:, :1] + steps * sizes * random.uniform(-0.3, 0.6, (count, 1, 1)).clip(0)
+    before = segments[:, :1] + steps * sizes * random.uniform(*APPROACHES, (count, 1, 1)).clip(0)
     segments[chosen, STEPS + 1 :] = before[chosen]
     return segments
 
 
-def spoilt(segments: Floats, space: Space, random: Random) -> tuple[Floats, Floats]:
-    """Each made wrongly: a fragment, backwards, far too small, or in another direction.
+def corrupted(segments: Floats, space: Space, random: Random) -> tuple[Floats, Floats]:
+    """Return each segment made wrongly: in part, backwards, far too small, or another way round.
 
-    Also returns what each lasts, against its original.
+    Also returns each one's duration, as a share of its original's.
     """
     count = len(segments)
-    fault, share = random.integers(5, size=(count, 1)), random.uniform(0.25, 0.65, (count, 1))
+    fault, share = random.integers(5, size=(count, 1)), random.uniform(*FRAGMENTS, (count, 1))
     shares = np.select(
         [fault == 0, fault == 1, fault == 2],
         [share * _SHARES, 1 - share + share * _SHARES, 1 - _SHARES],
@@ -96,35 +97,10 @@ def spoilt(segments: Floats, space: Space, random: Random) -> tuple[Floats, Floa
     points[:, STEPS + 1 :] += points[:, :1] - segments[:, :1]
     start = points[:, :1]
     axes = normal(random, 1, count, 3)
-    angles = random.uniform(1.3, 3, (count, 1)) * (fault == 3)
+    angles = random.uniform(*WRONG_TURNS, (count, 1)) * (fault == 3)
     motion = turned(points - start, space, angles * axes / np.linalg.norm(axes, axis=1)[:, None])
     motion *= np.where(fault == 4, share / 2, 1).astype(f32)[..., None]
     return possible(start + motion, space), np.where(fault < 2, share, 1)[:, 0].astype(f32)
-
-
-def background(seen: Floats, space: Space, random: Random, r: Recipe) -> Floats:
-    """Rows of reaching, swinging and fidgeting, between postures near those `seen`."""
-    count, columns = int(r.background_s / 0.3), seen.shape[1]
-    usual = seen[random.integers(len(seen), size=count)] * space.placed
-    reach = random.choice([0.05, 0.25, 0.5, 0.8], (count, 1)).astype(f32)
-    goals = (
-        usual
-        + reach * normal(random, 1, count, columns)
-        + normal(random, 0.7, count, columns) * (1 - space.placed)
-    )
-    habit = random.random(count)
-    for index in range(2, count):
-        if habit[index] < 0.3:  # back to where it came from
-            goals[index] = goals[index - 2]
-        elif habit[index] < 0.45:  # a small adjustment
-            goals[index] = goals[index - 1] + 0.15 * (goals[index] - goals[index - 1])
-    ends = np.cumsum(r.rate * 0.55 * np.exp(normal(random, 0.45, count)))
-    at = np.interp(np.arange(int(r.background_s * r.rate)), ends, np.arange(count))
-    whole = np.minimum(at.astype(int), count - 2)
-    ease = np.sin(np.pi / 2 * (at - whole)).astype(f32)[:, None] ** 2
-    rows = goals[whole] + ease * (goals[whole + 1] - goals[whole])
-    rows += normal(random, 0.15, *rows.shape)
-    return possible(gaussian_filter1d(rows, 0.1 * r.rate, axis=0), space)
 
 
 def _at(segments: Floats, shares: np.ndarray) -> Floats:

@@ -60,6 +60,7 @@ def quantity_of(stem: str) -> int:
 def channel_parts(
     layout: Layout, values: Floats, recipe: Recipe, invariance: Invariance
 ) -> Iterator[Part]:
+    """Yield the parts that a layout's channels make, scaled by their ranges in `values`."""
     names, channels = layout.channel_names, layout.split(values)[2].astype(float)
     if not names:
         return
@@ -92,7 +93,7 @@ def channel_parts(
         name = device_of(stem)
         quick = vector(axes, units, len(axes) == 3)
         slow = vector(axes, [unit / 2 for unit in units], len(axes) == 3)  # smoothing shrinks it
-        worn[name].append(replace(quick, compressed=True, smoothing_s=recipe.inertial_s))
+        worn[name].append(replace(quick, compressed=True, smoothing_s=recipe.smoothing_s))
         worn[name].append(replace(slow, compressed=True, smoothing_s=recipe.velocity_s))
     for name, both in worn.items():
         yield Part(name, tuple(both[::2]), None, companions=(f"{name} (smoothed)",))

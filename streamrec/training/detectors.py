@@ -1,149 +1,220 @@
-"""Training the verifier: for each variant, a linear detector that tells it from all else.
+"""For each variant, a linear detector that tells it from all else. It is the scorer's main witness.
 
-Its examples are the performances and varied copies of them. Its counterexamples are what its HMM
-proposes wrongly, in the recordings and in invented motion, the other gestures, and spoilt copies.
+Its examples are the performances and varied copies of them. Its counterexamples are corrupted
+copies, the other gestures, and what is proposed wrongly in the recordings and in synthetic motion.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from streamrec.frames import Floats
-from streamrec.kernels.algebra import Ints, f32
+from streamrec.kernels.algebra import Ints
 from streamrec.kernels.blocks import Table
-from streamrec.kernels.recipe import Recipe
-from streamrec.kernels.segment import block_sizes
+from streamrec.kernels.segment import Segmenter, block_sizes
+from streamrec.kernels.tables import MOVEMENT
 from streamrec.recognition.stages import features_of, points_of
 from streamrec.training import augmentation
 from streamrec.training.augmentation import BODY
-from streamrec.training.bounds import Tape
-from streamrec.training.evidence import (
-    RIGHT,
-    UNSURE,
-    WRONG,
-    Evidence,
-    apart_from_labels,
-    distinct,
-    judged,
-    repeated,
-)
-from streamrec.training.parts import Space
-from streamrec.training.views import bounds_of, cut_bounds
+from streamrec.training.labels import RIGHT, UNSURE, WRONG, Lesson, distinct
+from streamrec.training.parts import Anatomy
+from streamrec.training.ridge import block_gains, fit_ridge
+from streamrec.training.sequence import FeatureSequence, bounds_of
 
 BLOCK_WEIGHTS = (1.0, 0.6, 0.5, 0.3, 0.25)  # as `block_sizes` lists them
-REFITS = 4
-MOST = 2500  # segments of one sort in a view
-SURE = 0.65  # a detector's output that few look-alikes reach
-UNLIKE = 0.6  # of a gesture's spread, by which a spoilt copy must differ from it
+MOST = 2500  # segments of one sort in a view, which bounds the time and memory
+BEST = 5  # look-alikes in synthetic motion, whose mean tells the scorer how common a gesture is
+LONGEST_S = 5.0  # of another gesture's example that serves as a counterexample
+UNLIKE = 0.6  # of a gesture's spread, by which a corrupted copy must differ from it
+LIKE, SURE = 0.45, 0.65  # a detector's outputs that few look-alikes reach, and hardly any
 
 
-class Segments(NamedTuple):
-    points: Floats
+class Samples(NamedTuple):
+    points: Floats  # (segments, POINTS, columns)
     seconds: np.ndarray
-    verdicts: np.ndarray  # (segments, variants)
+    labels: Ints  # (segments, variants)
+
+    def select(self, chosen: np.ndarray) -> "Samples":
+        """Return some of the samples, chosen by a mask or by indices."""
+        return Samples(self.points[chosen], self.seconds[chosen], self.labels[chosen])
 
 
-def fit_detectors(
-    e: Evidence, view: int, members: Sequence[int], space: Space
-) -> tuple[Floats, list[tuple[int, int]]]:
-    """Weights and an offset for each of the variants that share a view.
+class Detectors(NamedTuple):
+    """What is learnt about the variants that share a view."""
 
-    Also returns the gesture and first tick of each repetition that seems to lack a label.
-    """
-    r, random, count = e.r, np.random.default_rng(view), len(members)
-    ways = [e.ways[member] for member in members]
+    weights: Floats  # (variants, features and an offset)
+    synthetic_outputs: Floats  # for each variant, the mean of its BEST in synthetic motion
+    unlabelled: Samples  # what was proposed in motion that has no label
+    missing_labels: list[tuple[int, int]]  # the gesture and first tick of unlabelled repetitions
 
-    def cut_out(tape: Tape, bounds: Ints, verdicts: np.ndarray) -> Segments:
-        points = points_of(e.segmenter, view, e.recipe, tape.rows, bounds)
-        return Segments(points, (bounds[:, 2] - bounds[:, 1] + 1) / r.rate, verdicts)
 
-    def copies(s: Segments, chosen: Ints, anew: np.ndarray | float) -> Segments:
-        points, seconds, verdicts = s.points[chosen], s.seconds[chosen], s.verdicts[chosen]
-        points = augmentation.recontextualised(points, random.random(len(chosen)) < anew, random)
-        seconds = seconds * np.exp(random.normal(0, r.pace_variation, len(chosen)))
-        return Segments(augmentation.varied(points, space, random, r), seconds, verdicts)
+class DetectorTrainer:
+    """Gathers the samples of the variants that share a view, and fits their detectors together."""
 
-    def hardest(proposed: Table, each: int) -> Table:
-        own = [proposed[proposed["variant"] == member] for member in members]
-        each = min(each, MOST // count + 1)
+    def __init__(
+        self,
+        lesson: Lesson,
+        segmenter: Segmenter,
+        view: int,
+        members: Sequence[int],
+        anatomy: Anatomy,
+    ) -> None:
+        self._lesson, self._segmenter, self._view = lesson, segmenter, view
+        self._members, self._recipe = members, lesson.recipe
+        self._drafts = [lesson.drafts[member] for member in members]
+        self._space = anatomy.space.of(anatomy.columns(self._drafts[0].seen))
+        self._random = np.random.default_rng(view)
+        self._most_examples = max(len(draft.segments) for draft in self._drafts)
+        wanted = max(self._recipe.copies, 2 * self._most_examples)
+        self._copies_each = int(np.clip(MOST // len(members), self._recipe.copies // 4, wanted))
+
+    def fit(self) -> Detectors:
+        """Return the detectors, in the order of `members`."""
+        lesson = self._lesson
+        proposals = self._cheapest(
+            lesson.proposals, 8 * self._recipe.copies + 4 * self._most_examples
+        )
+        bounds = lesson.sequence.bounds(proposals["start"], proposals["end"])
+        labels = lesson.labels_of(self._members, bounds, proposals["variant"])
+        real, synthetic = self._cut(lesson.sequence, bounds, labels), self._synthetic()
+        sets = [*self._examples_and_copies(), self._other_gestures(), synthetic]
+        missing = self._set_aside_repetitions(sets, real, proposals, bounds)
+        weights = self._fitted([*sets, real, *self._copies_of_mistakes(real, bounds)])
+        some = synthetic.select(np.arange(0, len(synthetic.points), 1 + len(self._members) // 2))
+        highest = np.sort(self._outputs(weights, some), axis=0)[-BEST:].mean(axis=0)
+        return Detectors(weights, highest, real.select(lesson.unlabelled(bounds)), missing)
+
+    def _examples_and_copies(self) -> list[Samples]:
+        """The examples, as many varied copies for each variant, and half as many corrupted ones."""
+        lesson, each, count = self._lesson, self._copies_each, len(self._members)
+        own = [draft.example_bounds(lesson.sequence, self._recipe) for draft in self._drafts]
+        bounds, sizes = np.concatenate(own), np.array([*map(len, own)])
+        shown = self._cut(lesson.sequence, bounds, lesson.labels_of(self._members, bounds))
+        shown.labels[np.arange(len(bounds)), np.arange(count).repeat(sizes)] = RIGHT
+        chosen = (np.cumsum(sizes) - sizes)[:, None] + np.arange(each) * sizes[:, None] // each
+        # A clip does not show what comes before a gesture in use, so its copies vary that more.
+        clips = lesson.sequence.clips[lesson.sequence.run_of(bounds[chosen.ravel(), 1])]
+        varied = self._varied(shown.select(chosen.ravel()), np.where(clips, 2, 1))
+
+        moves = np.array([draft.kind == MOVEMENT for draft in self._drafts])
+        if not moves.any():
+            return [shown, varied]
+        spare = self._varied(shown.select(chosen[moves, ::2].ravel()))
+        points, shares = augmentation.corrupted(spare.points, self._space, self._random)
+        unlike = _unlike(points, shown.points[chosen[:, :: each // 3].ravel()], count) & moves
+        corrupted = Samples(points, spare.seconds * shares, np.where(unlike, WRONG, UNSURE))
+        return [shown, varied, corrupted]
+
+    def _other_gestures(self) -> Samples:
+        """Some examples of the gestures that this view is not for."""
+        lesson, gestures = self._lesson, {draft.gesture for draft in self._drafts}
+        others = [segment for segment in lesson.segments if segment.gesture not in gestures]
+        others = others[:: 1 + len(others) // (2 * self._recipe.copies)]
+        bounds = bounds_of(lesson.sequence, others) if others else np.zeros((0, 3), np.int64)
+        bounds[:, 2] = np.minimum(bounds[:, 2], bounds[:, 1] + LONGEST_S * self._recipe.rate)
+        return self._cut(lesson.sequence, bounds, lesson.labels_of(self._members, bounds))
+
+    def _synthetic(self) -> Samples:
+        """The best proposals in synthetic motion, and some segments of it at random."""
+        recipe, synthetic = self._recipe, self._lesson.synthetic
+        proposals = self._cheapest(self._lesson.synthetic_proposals, 6 * recipe.copies)
+        shortest, longest = (
+            int(recipe.pose_window_s * recipe.rate),
+            int(LONGEST_S / 2 * recipe.rate),
+        )
+        starts = self._random.integers(len(synthetic.rows) - longest - 1, size=recipe.copies)
+        ends = starts + self._random.integers(shortest, longest, recipe.copies)
+        bounds = synthetic.bounds(np.r_[proposals["start"], starts], np.r_[proposals["end"], ends])
+        labels = np.full((len(bounds), len(self._members)), WRONG)
+        # Synthetic motion that fits as well as a careful repetition may really be the gesture.
+        alike = proposals["cost"] < recipe.good_cost
+        labels[: len(proposals)][
+            (proposals["variant"][:, None] == self._members) & alike[:, None]
+        ] = UNSURE
+        return self._cut(synthetic, bounds, labels)
+
+    def _set_aside_repetitions(
+        self, sets: list[Samples], real: Samples, proposals: Table, bounds: Ints
+    ) -> list[tuple[int, int]]:
+        """Find repetitions that lack a label, mark them UNSURE in `real`, and return them."""
+        lesson, missing = self._lesson, list[tuple[int, int]]()
+        free = (
+            lesson.unlabelled(bounds)
+            & lesson.sequence.labelled[lesson.sequence.run_of(bounds[:, 1])]
+        )
+        cheap = free & (proposals["cost"] < 2 * self._recipe.good_cost)
+        variants = list(
+            zip(self._drafts, proposals["variant"] == np.c_[self._members], strict=True)
+        )
+        if not any(lesson.are_repetitions(draft, bounds[cheap & own]) for draft, own in variants):
+            return missing
+        outputs = self._outputs(self._fitted([*sets, real.select(~free)]), real)
+        for column, (draft, own) in enumerate(variants):
+            like, sure = free & (outputs[:, column] > LIKE), free & (outputs[:, column] > SURE)
+            if lesson.are_repetitions(draft, bounds[sure & own]):
+                found = bounds[like & own]
+                touches = (bounds[:, 1:2] < found[:, 2]) & (found[:, 1] < bounds[:, 2:])
+                real.labels[like | touches.any(axis=1), column] = UNSURE
+                missing += [(draft.gesture, start) for start in distinct(found)]
+        return missing
+
+    def _copies_of_mistakes(self, real: Samples, bounds: Ints) -> list[Samples]:
+        """Varied copies of wrong proposals, and more of those in what the user said to ignore.
+
+        As many as the examples have would drown a gesture in the copies of its near miss.
+        """
+        sequence, most = self._lesson.sequence, self._copies_each * len(self._members)
+        wrong = (real.labels != RIGHT).all(axis=1) & (real.labels == WRONG).any(axis=1)
+        runs = sequence.run_of(bounds[:, 1])
+        ignored = wrong & ~sequence.clips[runs] & ~sequence.labelled[runs]
+        counts = (ignored, most // 3), (wrong, min(3 * wrong.sum(), most))
+        return [
+            self._varied(real.select(np.resize(np.flatnonzero(chosen), count)))
+            for chosen, count in counts
+            if chosen.any()
+        ]
+
+    def _cheapest(self, proposals: Table, each: int) -> Table:
+        own = [proposals[proposals["variant"] == member] for member in self._members]
+        each = min(each, MOST // len(own) + 1)
         return np.concatenate([p[np.argsort(p["cost"], kind="stable")[:each]] for p in own])
 
-    bounds = cut_bounds(e.tape, [cut for way in ways for cut in way.cuts])
-    sizes = np.array([len(way.cuts) for way in ways])
-    shown = cut_out(e.tape, bounds, judged(e, members, bounds))
-    shown.verdicts[np.arange(len(bounds)), np.arange(count).repeat(sizes)] = RIGHT
-    each = int(np.clip(MOST // count, 12, max(r.copies, 2 * sizes.max())))
-    chosen = (np.cumsum(sizes) - sizes)[:, None] + np.arange(each) * sizes[:, None] // each
-    clips = np.array(e.tape.clips)[e.tape.run_of(bounds[chosen.ravel(), 1])]
-    sets = [shown, copies(shown, chosen.ravel(), np.where(clips, 0.6, 0.25))]
+    def _cut(self, sequence: FeatureSequence, bounds: Ints, labels: Ints) -> Samples:
+        points = points_of(self._segmenter, self._view, self._recipe, sequence.rows, bounds)
+        return Samples(points, (bounds[:, 2] - bounds[:, 1] + 1) / self._recipe.rate, labels)
 
-    wrong = copies(shown, chosen[:, ::2].ravel(), 0.3)
-    points, shares = augmentation.spoilt(wrong.points, space, random)
-    unlike = _unlike(points, shown.points[chosen[:, :: each // 3].ravel()], space, count)
-    sets.append(Segments(points, wrong.seconds * shares, np.where(unlike, WRONG, UNSURE)))
-
-    others = [cut for cut in e.cuts if all(cut.given.gesture != way.gesture for way in ways)]
-    if others := others[:: 1 + len(others) // (2 * r.copies)]:
-        bounds = cut_bounds(e.tape, others)
-        bounds[:, 2] = np.minimum(bounds[:, 2], bounds[:, 1] + 5 * r.rate)
-        sets.append(cut_out(e.tape, bounds, judged(e, members, bounds)))
-
-    invented = hardest(e.invented, 6 * r.copies)
-    starts = random.integers(len(e.background.rows) - int(3 * r.rate), size=r.copies)
-    ends = starts + random.integers(int(0.3 * r.rate), int(2.5 * r.rate), r.copies)
-    bounds = bounds_of(e.background, np.r_[invented["start"], starts], np.r_[invented["end"], ends])
-    verdicts = np.full((len(bounds), count), WRONG)
-    alike = (invented["variant"][:, None] == members) & (invented["cost"] < r.alike_cost)[:, None]
-    verdicts[: len(invented)][alike] = UNSURE
-    sets.append(cut_out(e.background, bounds, verdicts))
-
-    def fitted(some: Sequence[Segments]) -> Floats:
-        points, seconds, verdicts = (np.concatenate(arrays) for arrays in zip(*some, strict=True))
-        useful = (verdicts != UNSURE).any(axis=1)
-        features = features_of(e.segmenter, view, points[useful], seconds[useful])[0]
-        blocks = block_sizes(e.segmenter.views["filters"][view], points.shape[2])
-        return _ridge(features, verdicts[useful], blocks, r)
-
-    proposed = hardest(e.proposed, 8 * r.copies + 4 * sizes.max())
-    bounds = bounds_of(e.tape, proposed["start"], proposed["end"])
-    real, unlabelled = cut_out(e.tape, bounds, judged(e, members, bounds, proposed)), []
-    apart = apart_from_labels(e, bounds)
-    if any(
-        repeated(
-            e, way, bounds[apart & (proposed["variant"] == m) & (proposed["cost"] < r.likely_cost)]
+    def _varied(self, samples: Samples, thirds: np.ndarray | int = 1) -> Samples:
+        """Vary each sample. So many thirds of them are also given other motion to come out of."""
+        random, count = self._random, len(samples.points)
+        points = augmentation.recontextualised(
+            samples.points, 3 * random.random(count) < thirds, random
         )
-        for way, m in zip(ways, members, strict=True)
-    ):
-        trial = fitted([*sets, Segments(*(array[~apart] for array in real))])
-        detected = features_of(e.segmenter, view, *real[:2])[0] @ trial[:, :-1].T + trial[:, -1]
-        for column, (way, member) in enumerate(zip(ways, members, strict=True)):
-            like = apart & (detected[:, column] > r.detector_threshold)
-            mine = like & (proposed["variant"] == member)
-            if repeated(e, way, bounds[mine & (detected[:, column] > SURE)]):
-                found = bounds[mine]
-                touches = (bounds[:, 1:2] < found[:, 2]) & (found[:, 1] < bounds[:, 2:])
-                real.verdicts[like | touches.any(axis=1), column] = UNSURE
-                unlabelled += [(way.gesture, start) for start in distinct(found)]
-    mistakes = np.flatnonzero(
-        (real.verdicts != RIGHT).all(axis=1) & (real.verdicts == WRONG).any(axis=1)
-    )
-    sets.append(real)
-    runs = e.tape.run_of(bounds[mistakes, 1])
-    ignored = mistakes[~np.array(e.tape.clips)[runs] & ~np.array(e.tape.labelled)[runs]]
-    if len(ignored):  # what a user has said to ignore weighs as much as what they taught
-        sets.append(copies(real, np.resize(ignored, each * count), 0.3))
-    if len(mistakes):
-        sets.append(copies(real, np.resize(mistakes, min(3 * len(mistakes), each * count)), 0.3))
-    weights = fitted(sets)
-    weights[:, -1] -= r.caution * max(np.log(r.lesson_s * r.rate / len(e.tape.rows)), -0.5)
-    weights[:, -1] += r.trust * np.average(e.tape.labelled, weights=np.diff(e.tape.firsts))
-    return weights, unlabelled
+        points = augmentation.varied(points, self._space, random, self._recipe)
+        paces = np.exp(random.normal(0, self._recipe.pace_variation, count))
+        return Samples(points, samples.seconds * paces, samples.labels)
+
+    def _features(self, samples: Samples) -> Floats:
+        return features_of(self._segmenter, self._view, samples.points, samples.seconds)[0]
+
+    def _outputs(self, weights: Floats, samples: Samples) -> Floats:
+        return self._features(samples) @ weights[:, :-1].T + weights[:, -1]
+
+    def _fitted(self, sets: Sequence[Samples]) -> Floats:
+        samples = _joined(sets)
+        samples = samples.select((samples.labels != UNSURE).any(axis=1))
+        features = self._features(samples)
+        blocks = block_sizes(self._segmenter.views["filters"][self._view], samples.points.shape[2])
+        gains = block_gains(features, blocks, BLOCK_WEIGHTS)
+        return fit_ridge(features, samples.labels, gains, self._recipe.ridge)
 
 
-def _unlike(points: Floats, examples: Floats, space: Space, variants: int) -> np.ndarray:
-    """(segments, variants), given as many examples of each variant."""
+def _joined(sets: Sequence[Samples]) -> Samples:
+    return Samples(*(np.concatenate(arrays) for arrays in zip(*sets, strict=True)))
+
+
+def _unlike(points: Floats, examples: Floats, variants: int) -> np.ndarray:
+    """(segments, variants): whether each differs from every example, given as many of each."""
     a, b = (
         (p[:, BODY] - p[:, BODY].mean(axis=1, keepdims=True)).reshape(len(p), -1)
         for p in (points, examples)
@@ -151,36 +222,3 @@ def _unlike(points: Floats, examples: Floats, space: Space, variants: int) -> np
     spreads = np.square(b).sum(axis=1)
     squares = np.square(a).sum(axis=1)[:, None] - 2 * a @ b.T + spreads
     return (squares > UNLIKE**2 * spreads).reshape(len(a), variants, -1).all(axis=2)
-
-
-def gains_of(features: Floats, blocks: Sequence[int], weights: Sequence[float]) -> Floats:
-    """Each block gets its share of a total variance of one."""
-    parts = np.split(features[:: 1 + len(features) // 200], np.cumsum(blocks)[:-1], axis=1)
-    # A single gesture varies little, which is no reason to magnify its variations without end.
-    spreads = [p.var(axis=0).sum() + 0.05 * np.square(p).sum(axis=1).mean() + 1e-6 for p in parts]
-    gains = np.divide(weights, np.linalg.norm(weights)) / np.sqrt(spreads)
-    return np.repeat(gains, blocks).astype(f32)
-
-
-def _ridge(features: Floats, verdicts: np.ndarray, blocks: Sequence[int], r: Recipe) -> Floats:
-    """One for the variant, zero for all else and when in doubt.
-
-    This is least squares, refitted so that an output beyond its target is no error.
-    """
-    right, wrong = verdicts == RIGHT, verdicts == WRONG
-    nothing = ~right.any(axis=1)
-    gains, centre = gains_of(features, blocks, BLOCK_WEIGHTS), features[nothing].mean(axis=0)
-    x, targets = (features - centre) * gains, right.astype(f32)
-    dual = len(x) < x.shape[1]
-    square = x @ x.T if dual else x.T @ x
-    square[np.diag_indices_from(square)] += max(r.ridge, 1e-6 * np.trace(square))  # for float32
-    factor = cho_factor(square.T, overwrite_a=True, check_finite=False)
-    for _ in range(REFITS + 1):
-        solved = cho_solve(factor, targets if dual else x.T @ targets, check_finite=False)
-        solved = x.T @ solved if dual else solved
-        outputs = x @ solved
-        targets = np.where(
-            right, np.maximum(outputs, 1), np.where(wrong, np.minimum(outputs, 0), outputs)
-        )
-    weights = solved.T * gains
-    return np.column_stack([weights, -weights @ centre])

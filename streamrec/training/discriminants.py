@@ -8,15 +8,14 @@ from scipy.linalg import cho_factor, cho_solve
 
 from streamrec.frames import Floats
 from streamrec.kernels.algebra import Ints, f32
-from streamrec.kernels.blocks import Table
-from streamrec.kernels.recipe import Recipe
 from streamrec.kernels.segment import Segmenter, block_sizes
 from streamrec.recognition.clips import cosines, unsmoothed
 from streamrec.recognition.stages import features_of, points_of
 from streamrec.recognition.trained import Discriminants
 from streamrec.training.advice import advise
-from streamrec.training.bounds import Cut, Tape
-from streamrec.training.detectors import gains_of
+from streamrec.training.labels import Lesson
+from streamrec.training.ridge import block_gains
+from streamrec.training.sequence import Segment
 
 Doubles = NDArray[np.float64]
 BLOCK_WEIGHTS = (1.0, 0.6, 0.4, 0.0, 0.15)  # a clip has no context to go by
@@ -28,49 +27,58 @@ CUT_WEIGHTS = np.array([1.0, 0.3, 0.1])
 
 
 def fit_discriminants(
-    labels: Sequence[str], cuts: Sequence[Cut], tape: Tape, g: Segmenter, recipe: Table, r: Recipe
+    labels: Sequence[str], lesson: Lesson, segmenter: Segmenter
 ) -> tuple[Discriminants, tuple[str, ...]]:
-    """On the last view, which sees all parts. Also says which gestures are easily confused."""
-    count, view, ways = len(labels), len(g.views) - 1, len(CUT_WEIGHTS)
-    gestures = np.array([cut.given.gesture for cut in cuts])
+    """Return the discriminants, and advice on the gestures and examples that they confuse."""
+    gestures = np.array([segment.gesture for segment in lesson.segments])
     order = np.argsort(gestures, kind="stable")
-    ranks = np.empty(len(cuts), int)
-    ranks[order] = np.arange(len(cuts)) - np.searchsorted(gestures[order], gestures[order])
-    chosen = np.sort(np.argsort(ranks, kind="stable")[: max(MOST, count)])
-    cuts, gestures, folds = [cuts[i] for i in chosen], gestures[chosen], ranks[chosen] % FOLDS
-
-    ends = np.array([(c.given.start, c.given.end, c.start, c.end, c.start, c.end) for c in cuts])
-    slips = 0.08 * np.random.default_rng(0).normal(size=(len(cuts), 2))
-    careless = ends[:, 4:] + slips * np.diff(ends[:, 4:])
-    ends[:, 4:] = np.sort(np.clip(careless, ends[:, :1], ends[:, 1:2]))
-    bounds = np.column_stack([ends[:, 0].repeat(ways), ends.reshape(-1, 2)])
-    points = np.concatenate(
-        [
-            points_of(g, view, recipe, unsmoothed(tape.rows[first : end + 1], r), own - first)
-            for own, (first, end) in zip(np.split(bounds, len(cuts)), ends[:, :2], strict=True)
-        ]
-    )
-    features = features_of(g, view, points, (bounds[:, 2] - bounds[:, 1] + 1) / r.rate)[0]
-    gains = gains_of(
-        features, block_sizes(g.views["filters"][view], points.shape[2]), BLOCK_WEIGHTS
-    )
+    ranks = np.empty(len(gestures), int)  # of each example among its gesture's
+    ranks[order] = np.arange(len(gestures)) - np.searchsorted(gestures[order], gestures[order])
+    chosen = np.sort(np.argsort(ranks, kind="stable")[: max(MOST, len(labels))])
+    segments = [lesson.segments[index] for index in chosen]
+    features = _features(segments, lesson, segmenter)
+    view = segmenter.views[["filters", "columns"]][-1].tolist()
+    gains = block_gains(features, block_sizes(*view), BLOCK_WEIGHTS)
     features *= gains
     gram = features @ features.T
+    mixing, offsets, directions = _solve(gram, gestures[chosen], len(labels))
+    weights = mixing.T.astype(f32) @ features * gains
+    scorer_weight = np.array([min(1.0, 2 * len(labels) / len(gestures))])
+    tested, alike = _cross_validated(gram, gestures[chosen], ranks[chosen] % FOLDS, len(labels))
+    advice = advise(labels, [segments[index].performance for index in tested], alike)
+    return Discriminants(weights, offsets, directions, scorer_weight), advice
 
-    judged, held_out = [], [np.zeros((0, count))]
+
+def _features(segments: Sequence[Segment], lesson: Lesson, segmenter: Segmenter) -> Floats:
+    """The features of each example's three cuts, in the last view, which sees all parts in use."""
+    view, recipe, cuts = len(segmenter.views) - 1, lesson.recipe, len(CUT_WEIGHTS)
+    given = np.array([(s.performance.start, s.performance.end) for s in segments])
+    trimmed = np.array([(segment.start, segment.end) for segment in segments])
+    slips = np.random.default_rng(0).normal(0, recipe.variation / 2, trimmed.shape)
+    careless = np.sort(np.clip(trimmed + slips * np.diff(trimmed), given[:, :1], given[:, 1:]))
+    ends = np.stack([given, trimmed, careless.astype(int)], axis=1) - given[:, :1, None]
+    points = []
+    for (first, last), own in zip(given.tolist(), ends, strict=True):
+        rows = unsmoothed(lesson.sequence.rows[first : last + 1], recipe)
+        points.append(points_of(segmenter, view, recipe, rows, np.c_[np.zeros(cuts, int), own]))
+    seconds = (np.diff(ends).ravel() + 1) / recipe.rate
+    return features_of(segmenter, view, np.concatenate(points), seconds)[0]
+
+
+def _cross_validated(
+    gram: Floats, gestures: Ints, folds: Ints, count: int
+) -> tuple[list[int], Doubles]:
+    """The examples that can be held out, and each one's cosine with each gesture when it is."""
+    tested, alike, cuts = [], [np.zeros((0, count))], len(CUT_WEIGHTS)
     for fold in range(FOLDS):
         taught = np.flatnonzero(folds != fold)
         left = np.flatnonzero((folds == fold) & np.isin(gestures, gestures[taught]))
         if len(left):
-            own = (ways * taught[:, None] + np.arange(ways)).ravel()
+            own = (cuts * taught[:, None] + np.arange(cuts)).ravel()
             mixing, offsets, directions = _solve(gram[np.ix_(own, own)], gestures[taught], count)
-            held_out.append(cosines(gram[np.ix_(ways * left, own)] @ mixing + offsets, directions))
-            judged += [cuts[index].given for index in left]
-    mixing, offsets, directions = _solve(gram, gestures, count)
-    weights = mixing.T.astype(f32) @ features * gains
-    return Discriminants(weights, offsets, directions), advise(
-        labels, judged, np.concatenate(held_out)
-    )
+            alike.append(cosines(gram[np.ix_(cuts * left, own)] @ mixing + offsets, directions))
+            tested += left.tolist()
+    return tested, np.concatenate(alike)
 
 
 def _solve(gram: Floats, gestures: Ints, count: int) -> tuple[Doubles, Doubles, Doubles]:

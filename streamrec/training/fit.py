@@ -1,142 +1,151 @@
-"""The order of training: parts, bounds, variants, HMMs, verifier, windows, and naming clips."""
+"""The order of training: parts, segments, variants, HMMs, windows, verifier and discriminants."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from streamrec.kernels.algebra import f32
+from streamrec.kernels.blocks import Table
+from streamrec.kernels.chains import Chains
 from streamrec.kernels.pipeline import Parameters
 from streamrec.kernels.recipe import RECIPE, Recipe
-from streamrec.kernels.segment import block_sizes
-from streamrec.kernels.tables import MOVEMENT, VARIANT
+from streamrec.kernels.tables import MOVEMENT, ONGOING, POSE
 from streamrec.recognition.stages import proposals_in, rows_of
-from streamrec.recognition.trained import KINDS, Discriminants, Telling
+from streamrec.recognition.trained import KINDS, Discriminants, VariantInfo
 from streamrec.settings import Settings
-from streamrec.training import augmentation
+from streamrec.training import context
 from streamrec.training.advice import MOST, unmarked, untracked
 from streamrec.training.anatomy import anatomy_of
-from streamrec.training.bounds import Tape, cuts_of, tape_of
-from streamrec.training.detectors import fit_detectors
+from streamrec.training.dataset import Dataset
 from streamrec.training.discriminants import fit_discriminants
-from streamrec.training.evidence import Evidence
 from streamrec.training.hmms import fit_chains, fit_margins
-from streamrec.training.idle import told_apart, with_dragged, with_telling_parts
-from streamrec.training.material import Material
-from streamrec.training.packing import narrowed
+from streamrec.training.labels import Lesson
+from streamrec.training.narrowing import narrowed
 from streamrec.training.parts import Anatomy
-from streamrec.training.summaries import durations_of, measured, telling_of, variant_of
-from streamrec.training.variants import ways_of
-from streamrec.training.views import fit_views
-from streamrec.training.window import fit_windows
+from streamrec.training.segments import segments_of
+from streamrec.training.sequence import FeatureSequence, Segment
+from streamrec.training.summaries import durations_of, info_of
+from streamrec.training.synthetic import synthetic_rows
+from streamrec.training.variants import VariantDraft, draft_variants
+from streamrec.training.verifier import fit_verifier
+from streamrec.training.window import fit_windows, window_proposals
 
-ANATOMY_TICKS = 60_000
+ANATOMY_TICKS = 60_000  # enough to find the parts from
 
 
 class Fitted(NamedTuple):
     parameters: Parameters
-    tellings: tuple[Telling, ...]
+    variant_infos: tuple[VariantInfo, ...]
     discriminants: Discriminants
     durations: tuple[float, ...]
     advice: tuple[str, ...]
 
 
-def tape_for(material: Material, anatomy: Anatomy, recipe: Recipe) -> Tape:
-    posture = anatomy.posture(recipe)
-    runs = [rows_of(posture, run.ticks) for run in material.runs]
-    return tape_of(
-        runs,
-        [run.clip for run in material.runs],
-        [run.labelled and not run.clip for run in material.runs],
-    )
-
-
-def anatomy_for(material: Material, settings: Settings, recipe: Recipe) -> Anatomy:
-    step = 1 + sum(len(run.ticks.t) for run in material.runs) // ANATOMY_TICKS
-    values = np.concatenate([run.ticks.values[:ANATOMY_TICKS] for run in material.runs[::step]])
-    return anatomy_of(material.layout, values, settings.invariance, recipe)
-
-
 def fit(
-    material: Material, settings: Settings, r: Recipe, progress: Callable[[str], None]
+    dataset: Dataset, settings: Settings, recipe: Recipe, progress: Callable[[str], None]
 ) -> Fitted:
+    """Learn all that recognising needs from conditioned examples. `progress` is told each step."""
+    any_view = settings.invariance == "view"
     progress("finding the parts")
-    recipe, any_view = np.array([r], RECIPE), settings.invariance == "view"
-    anatomy = anatomy_for(material, settings, r)
-    tape = tape_for(material, anatomy, r)
-    performances = [
-        replace(p, start=p.start + int(tape.firsts[p.run]), end=p.end + int(tape.firsts[p.run]))
-        for p in material.performances
-    ]
-    stated = {material.labels.index(label): KINDS.index(k) for label, k in settings.kinds.items()}
-    cuts, kinds = cuts_of(anatomy, tape, performances, stated, r)
-    useless = untracked(material, anatomy, tape, cuts)
-    cuts = [cut for index, cut in enumerate(cuts) if index not in useless]
-    ways = told_apart(anatomy, tape, ways_of(anatomy, tape, cuts, kinds, any_view, r), r)
+    anatomy = _anatomy(dataset, settings, recipe)
+    sequence = _sequence(dataset, anatomy, recipe)
+    segments, kinds, advice = _segments(dataset, anatomy, sequence, settings, recipe)
+    drafts = draft_variants(anatomy, sequence, segments, kinds, any_view, recipe)
+    drafts = _with_scored_times(drafts, sequence, settings, recipe)
+    drafts = context.add_distinguishing_parts(anatomy, sequence, drafts, recipe)
 
     progress("training the HMMs")
-    chains, cycles = fit_chains(anatomy, tape, ways, any_view, r)
-    proposed = proposals_in(chains, len(ways), recipe, tape.rows, tape.lost)
-    fit_margins(chains.chains, proposed, tape, ways, r)
-    ways = with_telling_parts(anatomy, tape, ways, proposed, r)
-
-    # A live stream describes only the parts that some gesture needs.
-    used = sorted({part for way in ways for part in way.seen})
-    chains, anatomy = narrowed(chains, anatomy, used), anatomy.only(used)
-    tape, space = tape_for(material, anatomy, r), anatomy.space
-    ways = [
-        replace(way, own=tuple(map(used.index, way.own)), seen=tuple(map(used.index, way.seen)))
-        for way in ways
-    ]
-    ways = with_dragged(ways, proposed, r)
-    seen = tape.rows[:: 1 + len(tape.rows) // 5000]
-    rows = augmentation.background(seen, space, np.random.default_rng(0), r)
-    background = tape_of([(rows, np.zeros(len(rows), np.int64))], [False], [False])
-    invented = proposals_in(chains, len(ways), recipe, background.rows, background.lost)
-
-    progress("training the verifier")
-    sharing: dict[tuple[int, ...], list[int]] = {}
-    for index, way in enumerate(ways):
-        if way.kind == MOVEMENT:
-            sharing.setdefault((index,) if any_view else way.seen, []).append(index)
-    groups = list(sharing.values())
-    sources = [anatomy.columns(ways[members[0]].seen) for members in groups]
-    examples = [[cut for member in members for cut in ways[member].cuts] for members in groups]
-    every = np.arange(tape.rows.shape[1])
-    segmenter = fit_views([*sources, every], [*examples, cuts], space, tape, any_view, recipe, r)
-    evidence = Evidence(
-        ways, cuts, cycles, tape, proposed, background, invented, segmenter, recipe, r
-    )
-    width = (
-        max(
-            (sum(block_sizes(*v)) for v in segmenter.views[["filters", "columns"]][:-1].tolist()),
-            default=0,
-        )
-        + 1
-    )
-    detectors = np.zeros((len(ways), width), f32)
-    variants = [variant_of(anatomy, way, cyclic) for way, cyclic in zip(ways, cycles, strict=True)]
-    unlabelled: list[tuple[int, int]] = []
-    for view, members in enumerate(groups):
-        weights, found = fit_detectors(evidence, view, members, space.of(sources[view]))
-        unlabelled += found
-        detectors[members, : weights.shape[1]] = weights
-        for member in members:
-            v = variants[member] = measured(evidence, anatomy, variants[member], view, ways[member])
-            winding = np.log(v.length / (v.breadth * v.size + 1e-6) + 1) - r.winding
-            detectors[member, weights.shape[1] - 1] += r.winding_gain * winding / r.detector_gain
+    chains, drafts = fit_chains(anatomy, sequence, drafts, any_view, recipe)
+    proposals = _proposals(chains, sequence, drafts, recipe)
+    fit_margins(chains.chains, proposals, sequence, drafts, recipe)
+    drafts = context.add_telling_parts(anatomy, sequence, drafts, proposals, recipe)
+    anatomy, drafts, chains = narrowed(anatomy, drafts, chains)
+    sequence = _sequence(dataset, anatomy, recipe)
+    drafts = context.add_dragged_parts(drafts, proposals, recipe)
 
     progress("training the windows")
-    windows = fit_windows(anatomy, tape, background, ways, settings.window_s, r)
-    discriminants, advice = fit_discriminants(material.labels, cuts, tape, segmenter, recipe, r)
-    advice = (*list(useless.values())[:MOST], *unmarked(material, tape, unlabelled), *advice)
-    table = np.array(variants, VARIANT)
-    parameters = Parameters(
-        recipe, table, detectors, anatomy.posture(r), chains, segmenter, windows
+    synthetic = _synthetic(anatomy, sequence, recipe)
+    windows = fit_windows(anatomy, sequence, synthetic, drafts, settings.window_s, recipe)
+
+    progress("training the verifier")
+    real, made_up = (
+        np.concatenate([movements, window_proposals(windows, source, drafts, recipe)])
+        for movements, source in (
+            (proposals, sequence),
+            (_proposals(chains, synthetic, drafts, recipe), synthetic),
+        )
     )
-    tellings = tuple(
-        telling_of(material, anatomy, tape, way, cyclic, settings)
-        for way, cyclic in zip(ways, cycles, strict=True)
+    lesson = Lesson(drafts, segments, sequence, real, synthetic, made_up, recipe)
+    verifier, variants, missing_labels = fit_verifier(anatomy, lesson, any_view)
+    discriminants, confusions = fit_discriminants(dataset.labels, lesson, verifier.segmenter)
+    table, posture = np.array([recipe], RECIPE), anatomy.posture(recipe)
+    return Fitted(
+        parameters=Parameters(table, variants, posture, chains, windows, verifier),
+        variant_infos=tuple(info_of(dataset, anatomy, sequence, draft) for draft in drafts),
+        discriminants=discriminants,
+        durations=durations_of(drafts, recipe),
+        advice=(*advice[:MOST], *unmarked(dataset, sequence, missing_labels), *confusions),
     )
-    return Fitted(parameters, tellings, discriminants, durations_of(ways, r), advice)
+
+
+def _anatomy(dataset: Dataset, settings: Settings, recipe: Recipe) -> Anatomy:
+    step = 1 + sum(len(run.ticks.t) for run in dataset.runs) // ANATOMY_TICKS
+    values = np.concatenate([run.ticks.values[:ANATOMY_TICKS] for run in dataset.runs[::step]])
+    return anatomy_of(dataset.layout, values, settings.invariance, recipe)
+
+
+def _sequence(dataset: Dataset, anatomy: Anatomy, recipe: Recipe) -> FeatureSequence:
+    posture, runs = anatomy.posture(recipe), dataset.runs
+    return FeatureSequence.join(
+        [rows_of(posture, run.ticks) for run in runs],
+        clips=[run.clip for run in runs],
+        labelled=[run.labelled and not run.clip for run in runs],
+    )
+
+
+def _segments(
+    dataset: Dataset,
+    anatomy: Anatomy,
+    sequence: FeatureSequence,
+    settings: Settings,
+    recipe: Recipe,
+) -> tuple[list[Segment], list[int], list[str]]:
+    """The usable examples, each gesture's kind, and a line for each example that was left out."""
+    firsts = sequence.firsts.tolist()
+    performances = [
+        replace(p, start=p.start + firsts[p.run], end=p.end + firsts[p.run])
+        for p in dataset.performances
+    ]
+    stated = {dataset.labels.index(label): KINDS.index(k) for label, k in settings.kinds.items()}
+    segments, kinds = segments_of(anatomy, sequence, performances, stated, recipe)
+    useless = untracked(dataset, anatomy, sequence, segments)
+    usable = [segment for index, segment in enumerate(segments) if index not in useless]
+    return usable, kinds, list(useless.values())
+
+
+def _with_scored_times(
+    drafts: Sequence[VariantDraft], sequence: FeatureSequence, settings: Settings, recipe: Recipe
+) -> list[VariantDraft]:
+    """The scorer sees a window of what is held, and of a pose also the move into it, if shown."""
+    found = []
+    for draft in drafts:
+        before = [s.start - sequence.firsts[s.performance.run] for s in draft.segments]
+        entry_s = min(float(np.median(before)) / recipe.rate, recipe.hold_s)
+        seconds = {MOVEMENT: 0, POSE: entry_s + recipe.pose_window_s, ONGOING: settings.window_s}
+        found.append(replace(draft, scored_s=seconds[draft.kind]))
+    return found
+
+
+def _proposals(
+    chains: Chains, sequence: FeatureSequence, drafts: Sequence[VariantDraft], recipe: Recipe
+) -> Table:
+    table = np.array([recipe], RECIPE)
+    return proposals_in(chains, len(drafts), table, sequence.rows, sequence.lost)
+
+
+def _synthetic(anatomy: Anatomy, sequence: FeatureSequence, recipe: Recipe) -> FeatureSequence:
+    """Made-up motion between postures like those of the lesson."""
+    seen = sequence.rows[:: 1 + len(sequence.rows) // 5000]
+    rows = synthetic_rows(seen, anatomy.space, np.random.default_rng(0), recipe)
+    return FeatureSequence.join([(rows, np.zeros(len(rows), np.int64))], [False], [False])

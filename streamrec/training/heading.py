@@ -44,6 +44,7 @@ def cues_of(s: Sources) -> tuple[tuple[Vector, ...], bool]:
 
 
 def height_of(s: Sources) -> float:
+    """Return how far the highest joint usually is above the lowest, in metres."""
     return float(np.percentile(np.ptp(s.positions[..., 2], axis=1), 90))
 
 

@@ -1,165 +1,199 @@
-"""Each movement's chains: one for each example, or for each cluster of them if there are many."""
+"""Each movement's HMMs: a chain of states for each example, or for each cluster of many."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from streamrec.frames import Floats
-from streamrec.kernels import chains as k
+from streamrec.kernels import chains as kernel
 from streamrec.kernels.algebra import f32
 from streamrec.kernels.blocks import Table
+from streamrec.kernels.chains import Chains, Track
 from streamrec.kernels.recipe import RECIPE, Recipe
 from streamrec.kernels.tables import MOVEMENT
 from streamrec.primitives import symbol_count
 from streamrec.recognition.stages import proposals_in
-from streamrec.training.bounds import Cut, Tape
-from streamrec.training.packing import Learnt, Packer, States
+from streamrec.training.packing import Packer, States
 from streamrec.training.parts import Anatomy, bits, columns_of
-from streamrec.training.variants import MANY, Way, course_of
+from streamrec.training.sequence import FeatureSequence, Segment, course_of, path_length
+from streamrec.training.variants import MANY, VariantDraft
 
-MOST_MEMBERS = 8  # examples that train one chain
+OWN_CHAINS = 3  # examples of a variant that each get a chain. More are clustered
+FEWEST_POINTS = 4  # in a chain, since a primitive has four
 SCALES = (1.0, 0.6, 1.6)  # of the chains, where the view is ignored
 
 
 def fit_chains(
-    anatomy: Anatomy, tape: Tape, ways: Sequence[Way], any_view: bool, r: Recipe
-) -> Learnt:
-    """Variants with the same parts and a like size share a track."""
-    sharing: dict[tuple[tuple[int, ...], int], list[int]] = {}
-    for index, way in enumerate(ways):
-        if way.kind == MOVEMENT:
-            own = tuple(sorted(way.own))
-            rows = [tape.rows[cut.ticks, anatomy.columns(own)] for cut in way.cuts[:MOST_MEMBERS]]
-            sharing.setdefault((own, round(2 * np.log2(_step(rows, r)))), []).append(index)
-    firsts: dict[int, Sequence[Cut]] = {}  # the examples of each variant's first chain
-    packer = Packer(len(ways), any_view, r)
-    for (own, power), members in sharing.items():
-        sources = anatomy.columns(own)
-        lead = ways[members[0]].own[0]
-        tip = anatomy.firsts[lead] + 3 * (anatomy.parts[lead].tip or 0)
-        centre = tape.rows[ways[members[0]].cuts[0].ticks, sources].mean(axis=0)
+    anatomy: Anatomy,
+    sequence: FeatureSequence,
+    drafts: Sequence[VariantDraft],
+    any_view: bool,
+    recipe: Recipe,
+) -> tuple[Chains, list[VariantDraft]]:
+    """Return the chains of all the movements, and the drafts with `cyclic` filled in.
+
+    Variants with the same parts and a like size share a track, so that it is resampled only once.
+    """
+    sharing: dict[tuple[tuple[int, ...], float], list[int]] = {}
+    for index, draft in enumerate(drafts):
+        if draft.kind == MOVEMENT:
+            parts = tuple(sorted(draft.moving))
+            rows = [sequence.rows[s.ticks, anatomy.columns(parts)] for s in draft.segments[:MANY]]
+            step = 2 ** (round(2 * np.log2(_step(rows, recipe))) / 2)
+            sharing.setdefault((parts, step), []).append(index)
+    held_out: dict[int, Sequence[Segment]] = {}  # the examples of each variant's first chain
+    packer = Packer(any_view, recipe)
+    for (parts, step), members in sharing.items():
+        sources, first = anatomy.columns(parts), drafts[members[0]]
+        tip = anatomy.firsts[first.moving[0]] + 3 * (anatomy.parts[first.moving[0]].tip or 0)
+        centre = sequence.rows[first.segments[0].ticks, sources].mean(axis=0)
         columns = columns_of(sources, anatomy.space.of(sources), centre)
-        track = k.Track(0, len(sources), int(np.searchsorted(sources, tip)), 2 ** (power / 2), 0, 0)
+        track = Track(0, len(sources), int(np.searchsorted(sources, tip)), step, bits(parts), 0)
         learnt = [
             (index, states)
             for index in members
-            for states in _chains_of(track, columns, tape, ways[index], any_view, r)
+            for states in _chains_of(track, columns, sequence, drafts[index], any_view, recipe)
         ]
-        packer.add(track._replace(parts=bits(own)), columns, learnt)
-        firsts |= {
-            index: states.cuts for index, states in reversed(learnt) if len(ways[index].cuts) < MANY
-        }
-    finished = packer.finish()
-    _scale_costs(finished.chains, tape, firsts, len(ways), r)
-    return finished
+        packer.add(track, columns, learnt)
+        for index, states in reversed(learnt):
+            if len(drafts[index].segments) < MANY:
+                held_out[index] = states.segments
+    chains = packer.finish()
+    _scale_costs(chains, sequence, held_out, len(drafts), recipe)
+    return chains, [replace(d, cyclic=i in packer.cyclic) for i, d in enumerate(drafts)]
+
+
+def fit_margins(
+    chains: Table,
+    proposals: Table,
+    sequence: FeatureSequence,
+    drafts: Sequence[VariantDraft],
+    recipe: Recipe,
+) -> None:
+    """Labels take in a little stillness. Widen the chains' proposals as they do, in place."""
+    settle, most = recipe.settle_s * recipe.rate, recipe.pose_window_s * recipe.rate
+    for index, draft in enumerate(drafts):
+        own, gaps = np.flatnonzero(proposals["variant"] == index), []
+        start, end, cost = (proposals[field][own] for field in ("start", "end", "cost"))
+        for segment in (s for s in draft.segments if not sequence.clips[s.performance.run]):
+            shared = np.minimum(end, segment.end) - np.maximum(start, segment.start)
+            if len(near := np.flatnonzero(shared > (end - start) / 2)):
+                best = near[cost[near].argmin()]
+                gaps.append((start[best] - segment.start, segment.end - end[best] - settle))
+        if gaps:
+            lead, tail = np.clip(np.median(gaps, axis=0), 0, most).astype(int)
+            mine, bounds = chains["variant"] == index, sequence.bounds(start, end)
+            chains["lead"][mine], chains["tail"][mine] = lead, tail
+            widened = sequence.bounds(np.maximum(start - lead, bounds[:, 0]), end + tail)
+            _, proposals["start"][own], proposals["end"][own] = widened.T
 
 
 def _scale_costs(
-    c: k.Chains, tape: Tape, firsts: Mapping[int, Sequence[Cut]], variants: int, r: Recipe
+    hmms: Chains,
+    sequence: FeatureSequence,
+    held_out: Mapping[int, Sequence[Segment]],
+    variants: int,
+    recipe: Recipe,
 ) -> None:
-    """Noisy sensors and unlike people cost more. Held-out examples say how much."""
-    _, owners, counts = np.unique(c.chains["variant"], return_index=True, return_counts=True)
-    states = c.states.copy()  # in which no variant's first chain can be entered
-    for first, stop in c.chains[["first", "stop"]][owners].tolist():
-        states[k.ENTRY, first:stop] = k.NEVER
-    loose, costs = np.array([r._replace(proposal_cost=r.most_cost)], RECIPE), {}
-    for variant in firsts.keys() & c.chains["variant"][owners[counts > 1]].tolist():
-        track = c.chains["track"][c.chains["variant"] == variant][:1]
-        alone = c._replace(states=states, tracks=c.tracks[track])
-        found = [
-            proposals_in(alone, variants, loose, tape.rows[cut.ticks], tape.lost[cut.ticks])
-            for cut in firsts[variant][:4]
-        ]
-        costs[variant] = np.median(
-            [own["cost"][own["variant"] == variant].min(initial=r.proposal_cost) for own in found]
-        )
-    pooled = np.median([*costs.values()] or [0])
-    for variant, first, stop in c.chains[["variant", "first", "stop"]].tolist():
-        usual = max(
-            (costs.get(variant, pooled) + pooled) / 2 * (variant in firsts), r.held_out_cost
-        )
-        c.emissions[:, first:stop] *= (r.held_out_cost / usual) ** r.cost_power
-        c.symbols[:, first:stop] *= (r.held_out_cost / usual) ** r.cost_power
+    """Noisy sensors and unlike people cost more. Scale costs down, so that they are proposed too.
 
-
-def fit_margins(chains: Table, proposed: Table, tape: Tape, ways: Sequence[Way], r: Recipe) -> None:
-    """Labels take in a little stillness. Widen all proposals as they do."""
-    for index, way in enumerate(ways):
-        own, gaps = np.flatnonzero(proposed["variant"] == index), []
-        start, end, cost = (proposed[field][own] for field in ("start", "end", "cost"))
-        for cut in (cut for cut in way.cuts if not tape.clips[cut.given.run]):
-            shared = np.minimum(end, cut.end) - np.maximum(start, cut.start)
-            if len(near := np.flatnonzero(shared > (end - start) / 2)):
-                best = near[cost[near].argmin()]
-                gaps.append((start[best] - cut.start, cut.end - end[best] - r.settle_s * r.rate))
-        if gaps:
-            lead, tail = np.clip(np.median(gaps, axis=0), 0, r.margin_s * r.rate).astype(int)
-            mine = chains["variant"] == index
-            chains["lead"][mine], chains["tail"][mine] = lead, tail
-            firsts = tape.firsts[tape.run_of(start + 1)]
-            proposed["start"][own], proposed["end"][own] = (
-                np.maximum(start - lead, firsts),
-                end + tail,
+    How much more is measured by running each variant's other chains over its first chain's
+    examples. That estimate rests on few examples, so only its square root is applied.
+    """
+    _, firsts, counts = np.unique(hmms.chains["variant"], return_index=True, return_counts=True)
+    states = hmms.states.copy()  # in which no variant's first chain can be entered
+    for first, stop in hmms.chains[["first", "stop"]][firsts].tolist():
+        states[kernel.ENTRY, first:stop] = kernel.NEVER
+    table, costs = np.array([recipe], RECIPE), {}
+    for variant in held_out.keys() & hmms.chains["variant"][firsts[counts > 1]].tolist():
+        track = hmms.chains["track"][hmms.chains["variant"] == variant][:1]
+        others, least = hmms._replace(states=states, tracks=hmms.tracks[track]), []
+        for ticks in (segment.ticks for segment in held_out[variant]):
+            found = proposals_in(
+                others, variants, table, sequence.rows[ticks], sequence.lost[ticks]
             )
+            least.append(found["cost"][found["variant"] == variant].min(initial=recipe.poor_cost))
+        costs[variant] = np.median(least)
+    pooled = np.median([*costs.values()] or [0])
+    for variant, first, stop in hmms.chains[["variant", "first", "stop"]].tolist():
+        usual = (costs.get(variant, pooled) + pooled) / 2 * (variant in held_out)
+        factor = np.sqrt(recipe.good_cost / max(usual, recipe.good_cost))
+        hmms.emissions[:, first:stop] *= factor
+        hmms.symbols[:, first:stop] *= factor
 
 
-def _step(examples: Sequence[Floats], r: Recipe) -> float:
+def _step(examples: Sequence[Floats], recipe: Recipe) -> float:
+    """The distance between a track's points that gives these examples enough states."""
     courses = np.array([course_of(rows, rows) for rows in examples])
     size = np.median(np.sqrt(courses.var(axis=1).sum(axis=1)))
-    chords = np.median(np.linalg.norm(np.diff(courses, axis=1), axis=2).sum(axis=1))
-    length = np.median([np.linalg.norm(np.diff(rows, axis=0), axis=1).sum() for rows in examples])
-    step = min(r.step_share * size, chords / r.least_states)
-    return float(max(step, length / r.most_states, r.still / 10))
+    chords, length = (np.median([*map(path_length, paths)]) for paths in (courses, examples))
+    step = min(recipe.step_share * size, chords / recipe.least_states)
+    return float(max(step, length / recipe.most_states, recipe.still / recipe.least_states))
 
 
 def _chains_of(
-    track: k.Track, columns: Table, tape: Tape, way: Way, any_view: bool, r: Recipe
+    track: Track,
+    columns: Table,
+    sequence: FeatureSequence,
+    draft: VariantDraft,
+    any_view: bool,
+    recipe: Recipe,
 ) -> list[States]:
-    def traced(rows: Floats, scale: float = 1.0) -> Floats:
-        tracks = np.array([track._replace(step=track.step / scale)], k.TRACK)
-        points = k.trace(tracks, columns, rows, r.beta)
-        return points if len(points) > 3 or scale > 100 else traced(rows, 2 * scale)
+    def traced(rows: Floats, scale: float) -> Floats:
+        """An example that is too small for the track's step gets a finer one."""
+        for finer in 2.0 ** np.arange(8):
+            tracks = np.array([track._replace(step=track.step / scale / finer)], kernel.TRACK)
+            if len(points := kernel.trace(tracks, columns, rows, recipe.beta)) >= FEWEST_POINTS:
+                break
+        return points
 
-    examples, groups = [tape.rows[cut.ticks] for cut in way.cuts], np.arange(len(way.cuts))
-    if len(examples) > r.most_chains:
-        own = [rows[:, columns["source"]] for rows in examples]
-        courses = np.array([course_of(rows, rows) for rows in own])
-        courses -= courses.mean(axis=1, keepdims=True) * (1 - columns["placed"])
-        count = r.most_chains + int(np.log2(len(own) / r.most_chains) / 2)
-        groups = fcluster(linkage(courses.reshape(len(own), -1), "ward"), count, "maxclust")
-    found = []
+    examples = [sequence.rows[segment.ticks] for segment in draft.segments]
+    groups, found = _groups(examples, columns), []
     for number, group in enumerate(np.unique(groups)):
         members = np.flatnonzero(groups == group)
-        members = members[:: -(-len(members) // MOST_MEMBERS)]
+        members = members[:: -(-len(members) // MANY)]
         for scale in SCALES[: None if any_view and not number else 1]:
-            sequences = [traced(examples[member], scale) for member in members]
-            if sequences := [points for points in sequences if len(points) > 3]:
-                cuts = [way.cuts[member] for member in members]
-                found.append(_states(sequences, track.columns, r)._replace(cuts=cuts))
+            traces = [traced(examples[member], scale) for member in members]
+            if traces := [points for points in traces if len(points) >= FEWEST_POINTS]:
+                segments = [draft.segments[member] for member in members]
+                found.append(_states(traces, track.columns, recipe)._replace(segments=segments))
     return found
 
 
-def _states(sequences: list[Floats], columns: int, r: Recipe) -> States:
-    """An example's points are its states. Several are aligned by Baum-Welch."""
-    symbols = np.eye(symbol_count(r.beta), dtype=f32)
-    data = np.concatenate(sequences)
-    places, directions = (data[:, k.PLACES + i : k.PLACES + 2 * columns : 2] for i in (0, 1))
-    dwells = np.concatenate([np.diff(s[:, -1], append=s[-1, -1]) for s in sequences])
-    member = np.eye(len(data), dtype=f32) if len(sequences) == 1 else None
-    if member is None:
+def _groups(examples: Sequence[Floats], columns: Table) -> np.ndarray:
+    """For each example, the chain that it trains. Their number grows slowly with the examples'."""
+    if len(examples) <= OWN_CHAINS:
+        return np.arange(len(examples))
+    own = [rows[:, columns["source"]] for rows in examples]
+    courses = np.array([course_of(rows, rows) for rows in own])
+    courses -= courses.mean(axis=1, keepdims=True) * (1 - columns["placed"])
+    count = OWN_CHAINS + int(np.log2(len(own) / OWN_CHAINS) / 2)
+    return np.asarray(fcluster(linkage(courses.reshape(len(own), -1), "ward"), count, "maxclust"))
+
+
+def _states(traces: list[Floats], columns: int, recipe: Recipe) -> States:
+    """One example's points are its states. Several examples are aligned by Baum-Welch."""
+    symbols, points = np.eye(symbol_count(recipe.beta), dtype=f32), np.concatenate(traces)
+    stop = kernel.PLACES + 2 * columns
+    places, directions = (points[:, kernel.PLACES + i : stop : 2] for i in (0, 1))
+    dwells = np.concatenate([np.diff(trace[:, -1], append=trace[-1, -1]) for trace in traces])
+    if len(traces) == 1:
+        member = np.eye(len(points), dtype=f32)
+    else:
         from streamrec.training.baum_welch import posteriors  # hmmlearn is slow to import
 
-        spread = np.sqrt(places.var(axis=0).sum() + r.least_spread**2)
-        whitened = np.hstack([places / spread * 2, directions * 1.5])
-        member = posteriors(whitened, [len(s) for s in sequences]).astype(f32)
+        spread = np.sqrt(places.var(axis=0).sum() + recipe.least_spread**2)
+        whitened = 2 * np.hstack([places / spread, directions])
+        member = posteriors(whitened, [len(trace) for trace in traces]).astype(f32)
     share = member.T / member.sum(axis=0)[:, None]
     return States(
-        share @ places,
-        share @ directions,
-        share @ data[:, k.BENDS : k.BENDS + 3],
-        member.T @ symbols[data[:, -2].astype(int)],
-        share @ dwells,
-        max(float(s[-1, -1]) for s in sequences),
-        float(np.square(places - member @ share @ places).sum(axis=1).mean()),
+        places=share @ places,
+        directions=share @ directions,
+        bends=share @ points[:, kernel.BENDS : kernel.BENDS + 3],
+        symbols=member.T @ symbols[points[:, -2].astype(int)],
+        dwells=share @ dwells,
+        ticks=max(float(trace[-1, -1]) for trace in traces),
+        scatter=float(np.square(places - member @ share @ places).sum(axis=1).mean()),
     )

@@ -15,7 +15,7 @@ from streamrec.frames import Floats, Layout
 from streamrec.kernels.recipe import Recipe
 from streamrec.recognition.stages import rows_of
 from streamrec.training.anatomy import anatomy_of
-from streamrec.training.material import Material, Performance
+from streamrec.training.dataset import Dataset, Performance
 from streamrec.training.parts import Anatomy
 
 MARGIN_S = 0.5  # kept around a span
@@ -27,22 +27,22 @@ MOTION_DIFFERENCE, POSTURE_DIFFERENCE = 0.6, 0.7
 LEAST_MOTION = 0.1  # Less than this is the swaying of a held pose.
 
 
-def with_mirrored(material: Material, labels: Sequence[str]) -> Material:
+def with_mirrored(dataset: Dataset, labels: Sequence[str]) -> Dataset:
     """Add a mirror image of each performance of these gestures, under the same label.
 
     A symmetric gesture, such as a clap, gets none: its images would only compete with it.
     Raises StreamrecError if the examples are rotations whose symmetry cannot be told.
     """
     if not labels:
-        return material
-    layout, runs, performances = material.layout, list(material.runs), list(material.performances)
-    takes, recipe = list(_takes(material)), Recipe(rate=material.rate)
+        return dataset
+    layout, runs, performances = dataset.layout, list(dataset.runs), list(dataset.performances)
+    takes, recipe = list(_takes(dataset)), Recipe(rate=dataset.rate)
     symmetry, some = symmetry_of(layout, takes), takes[:: 1 + len(takes) // ANATOMY_TAKES]
     both_sides = np.concatenate([*some, *(mirrored(layout, take, symmetry) for take in some)])
     anatomy = anatomy_of(layout, both_sides, "heading", recipe)
-    for gesture in (index for index, label in enumerate(material.labels) if label in labels):
-        own = [p for p in material.performances if p.gesture == gesture]
-        originals, shifted = zip(*(_excerpt(material, p) for p in own), strict=True)
+    for gesture in (index for index, label in enumerate(dataset.labels) if label in labels):
+        own = [p for p in dataset.performances if p.gesture == gesture]
+        originals, shifted = zip(*(_excerpt(dataset, p) for p in own), strict=True)
         images = [_image(layout, ticks, symmetry) for ticks in originals]
         asymmetries = [
             _asymmetry(anatomy, recipe, ticks, image, slice(p.start, p.end + 1))
@@ -54,29 +54,27 @@ def with_mirrored(material: Material, labels: Sequence[str]) -> Material:
             performances.append(
                 replace(p, run=len(runs), name=f"{p.name}, mirrored", mirrored=True)
             )
-            runs.append(replace(material.runs[p.run], ticks=image))
-    return replace(material, runs=runs, performances=performances)
+            runs.append(replace(dataset.runs[p.run], ticks=image))
+    return replace(dataset, runs=runs, performances=performances)
 
 
-def side_of(
-    material: Material, examples: Sequence[Performance], parts: Sequence[str]
-) -> str | None:
+def side_of(dataset: Dataset, examples: Sequence[Performance], parts: Sequence[str]) -> str | None:
     """The side that the events of a variant name: "left", "right", or None if it has no image.
 
-    `material` comes from `with_mirrored`. `examples` are the variant's, with bounds in any clock,
+    `dataset` comes from `with_mirrored`. `examples` are the variant's, with bounds in any clock,
     and `parts` name its parts. If those are on both sides, the side that moves more is named.
     """
     sides = {part.partition("_")[0] for part in parts}.intersection(SIDES)
     gesture = examples[0].gesture
-    if not sides or not any(p.mirrored and p.gesture == gesture for p in material.performances):
+    if not sides or not any(p.mirrored and p.gesture == gesture for p in dataset.performances):
         return None
     if len(sides) == 1:
         return sides.pop()
-    layout, chosen = material.layout, {(p.run, p.name) for p in examples}
+    layout, chosen = dataset.layout, {(p.run, p.name) for p in examples}
     names = *canonical_names(layout.joints), *canonical_names(layout.sensors), *layout.channel_names
     motions = np.zeros(layout.parts)
-    for p in (p for p in material.performances if (p.run, p.name) in chosen):
-        values = material.runs[p.run].ticks.values[p.start : p.end + 1]
+    for p in (p for p in dataset.performances if (p.run, p.name) in chosen):
+        values = dataset.runs[p.run].ticks.values[p.start : p.end + 1]
         positions, rotations, channels = layout.split(values)
         # None of these variances changes in a mirror, so an image always gets the other side.
         turning = quaternions.to_matrix(rotations).var(axis=0).sum(axis=(1, 2))
@@ -86,19 +84,19 @@ def side_of(
     return max(SIDES, key=lambda side: motions[[name.startswith(side) for name in names]].sum())
 
 
-def _takes(material: Material) -> Iterator[Floats]:
+def _takes(dataset: Dataset) -> Iterator[Floats]:
     """The values of each performance with its margins, and of the runs that have no gesture."""
-    for performance in material.performances:
-        yield _excerpt(material, performance)[0].values
-    for run in material.runs:
+    for performance in dataset.performances:
+        yield _excerpt(dataset, performance)[0].values
+    for run in dataset.runs:
         if not run.labelled:
-            count = round(len(run.ticks.t) / (TAKE_S * material.rate))
+            count = round(len(run.ticks.t) / (TAKE_S * dataset.rate))
             yield from np.array_split(run.ticks.values, max(count, 1))
 
 
-def _excerpt(material: Material, performance: Performance) -> tuple[Conditioned, Performance]:
+def _excerpt(dataset: Dataset, performance: Performance) -> tuple[Conditioned, Performance]:
     """A performance's whole clip, or its span with margins; and its bounds within those ticks."""
-    run, margin = material.runs[performance.run], round(MARGIN_S * material.rate)
+    run, margin = dataset.runs[performance.run], round(MARGIN_S * dataset.rate)
     first = 0 if run.clip else max(0, performance.start - margin)
     kept = slice(first, None if run.clip else performance.end + 1 + margin)
     t, values, valid, starts = run.ticks

@@ -16,6 +16,7 @@ from streamrec.kernels.posture import HEADING, RIG, SLOT, TERM, WORLD, Posture, 
 from streamrec.kernels.recipe import Recipe
 from streamrec.kernels.tables import COLUMN
 
+TWIST = 0.4  # radians that a trunk can twist, so more is a turn
 BITS = 63  # parts beyond this many share a bit, which only makes them rivals
 
 
@@ -37,6 +38,8 @@ class Vector:
 
 @dataclass(frozen=True)
 class Part:
+    """What gestures are made with, such as an arm, the fingers of a hand, or a worn sensor."""
+
     name: str
     vectors: tuple[Vector, ...]
     tip: int | None = 0  # the vector that events describe
@@ -57,6 +60,7 @@ class Space(NamedTuple):
     turns: NDArray[np.bool_]
 
     def of(self, columns: Ints) -> Space:
+        """Return the space of some columns, which come in whole vectors."""
         return Space._make(each[columns[::3] // 3] for each in self)
 
     @property
@@ -67,11 +71,14 @@ class Space(NamedTuple):
 
 @dataclass(frozen=True)
 class Anatomy:
+    """A performer's parts, in the order of a row's columns, and what shows their heading."""
+
     parts: tuple[Part, ...]
     cues: tuple[Vector, ...] = ()
     headset: bool = False  # the cues are a head and two controllers
 
     def only(self, parts: Sequence[int]) -> Anatomy:
+        """Return the anatomy of just these parts."""
         return replace(self, parts=tuple(self.parts[part] for part in parts))
 
     @property
@@ -80,16 +87,26 @@ class Anatomy:
         return 3 * np.cumsum([0, *(len(part.vectors) for part in self.parts)])
 
     def columns(self, parts: Sequence[int]) -> Ints:
+        """Return the indices of these parts' columns in a row."""
         firsts = self.firsts
         return np.concatenate([np.arange(firsts[part], firsts[part + 1]) for part in parts])
 
     @property
     def space(self) -> Space:
+        """What each vector of a whole row is."""
         vectors = [vector for part in self.parts for vector in part.vectors]
         flags = np.array([(v.chained, v.free, v.turns) for v in vectors]).T
         return Space(np.array([v.length for v in vectors], f32), *flags)
 
+    @property
+    def at_ease(self) -> Floats:
+        """The row of a body that stands at ease, with NaN in the columns where that is unknown."""
+        vectors = [vector for part in self.parts for vector in part.vectors]
+        rests = [np.multiply(v.rest or [np.nan] * 3, v.length if v.rest else 1) for v in vectors]
+        return np.concatenate(rests, dtype=f32)
+
     def posture(self, recipe: Recipe) -> Posture:
+        """Return the tables from which the posture kernel makes this anatomy's rows."""
         terms: list[Term] = []
         slots: list[Slot] = []
         frames: dict[tuple[Vector, Vector], int] = {}
@@ -124,12 +141,13 @@ class Anatomy:
             for number, vector in enumerate(part.vectors):
                 add(vector, first + 3 * number, bits([index]))
         share = _share(recipe.headset_s if self.headset else recipe.heading_s, recipe.rate)
-        lag, bridge = np.pi if self.headset else recipe.heading_lag, recipe.bridge_s * recipe.rate
+        lag, bridge = np.pi if self.headset else TWIST, recipe.bridge_s * recipe.rate
         rig = Rig(len(self.cues), share, self.headset, lag, round(bridge))
         return Posture(np.array([rig], RIG), np.array(terms, TERM), np.array(slots, SLOT))
 
 
 def columns_of(sources: Ints, space: Space, centre: Floats) -> Table:
+    """Return the kernels' table for some columns of a row, with their space and centre."""
     columns = np.zeros(len(sources), COLUMN)
     columns["source"], columns["placed"] = sources, space.placed
     columns["centre"], columns["turns"] = centre * space.placed, space.turns.repeat(3)
@@ -137,6 +155,7 @@ def columns_of(sources: Ints, space: Space, centre: Floats) -> Table:
 
 
 def bits(parts: Sequence[int]) -> int:
+    """Return the bit mask of some parts."""
     return sum({1 << int(part) % BITS for part in parts})
 
 

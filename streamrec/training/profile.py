@@ -10,8 +10,8 @@ from streamrec.kernels import conditioning as k
 from streamrec.kernels import faults
 from streamrec.recognition.rest import stretches
 from streamrec.training.channels import device_of, quantity_of, vectors_among
+from streamrec.training.dataset import Dataset
 from streamrec.training.glitches import ABSURD, APART, groups_of
-from streamrec.training.material import Material
 
 REST_S, REST_SHARE = 0.3, 0.02  # one reading for this long, in this share of the examples, is rest
 MOVING_SHARE = 0.15  # of the gentlest gesture's variance
@@ -23,16 +23,16 @@ FASTEST_RAD_S = 60.0  # 3400 deg/s is beyond both arms and common gyroscopes
 QUIETER_IN_DEGREES, QUIETER = 12.0, 50.0
 
 
-def profile_of(material: Material, used: NDArray[np.bool_]) -> Profile:
+def profile_of(dataset: Dataset, used: NDArray[np.bool_]) -> Profile:
     """Profile the channels of the examples. `used` says for each part if the model reads it."""
-    layout = material.layout
+    layout = dataset.layout
     names, first = layout.channel_names, layout.parts - len(layout.channel_names)
     limits = np.tile(np.array(NO_LIMITS, np.float32), (len(names), 1))
     if not used[first:].any():
         return Profile(limits, np.zeros((0, faults.LEARNT), np.float32))
     runs = [
         np.where(run.ticks.valid[:, first:], layout.split(run.ticks.values)[2], np.nan)
-        for run in material.runs
+        for run in dataset.runs
     ]
     every = np.ma.masked_invalid(np.concatenate(runs).astype(float))
     middle = np.ma.median(every, axis=0).filled(0)
@@ -45,19 +45,19 @@ def profile_of(material: Material, used: NDArray[np.bool_]) -> Profile:
         limits[:, k.LEAP] = APART * np.where(reach > 0, reach, widest)
     limits[~used[first:]] = NO_LIMITS
 
-    sensors = _sensors(names, reach > 0, runs, material.rate)
+    sensors = _sensors(names, reach > 0, runs, dataset.rate)
     monitors = np.zeros((len(sensors), faults.LEARNT), np.float32)
     for index, (kind, device, channels) in enumerate(sensors):
         lanes = _lanes(channels)
         limits[channels, k.MONITOR] = layout.parts + index
-        monitors[index] = _monitor(kind, [run[:, lanes] for run in runs], material)
+        monitors[index] = _monitor(kind, [run[:, lanes] for run in runs], dataset)
         monitors[index, faults.CHANNELS : faults.CHANNELS + 3] = np.add(first, lanes)
         partners = [i for i, (own, at, _) in enumerate(sensors) if at == device and own != kind]
         partner = partners[0] if partners else index
         monitors[index, faults.PARTNER] = layout.parts + partner
         if kind == faults.GYROSCOPE and partners:
-            turning = _variances([run[:, lanes] for run in runs], material)
-            pushing = _variances([run[:, _lanes(sensors[partner][2])] for run in runs], material)
+            turning = _variances([run[:, lanes] for run in runs], dataset)
+            pushing = _variances([run[:, _lanes(sensors[partner][2])] for run in runs], dataset)
             quieter = QUIETER if monitors[index, faults.FASTEST] else QUIETER_IN_DEGREES
             ratios = turning[pushing > 0] / pushing[pushing > 0]
             monitors[index, faults.LEAST_RATIO] = min(ratios, default=0) / quieter**2
@@ -86,23 +86,23 @@ def _lanes(channels: Sequence[int]) -> list[int]:
     return [channels[0], channels[len(channels) // 2], channels[-1]]
 
 
-def _monitor(kind: int, runs: Sequence[np.ndarray], material: Material) -> np.ndarray:
+def _monitor(kind: int, runs: Sequence[np.ndarray], dataset: Dataset) -> np.ndarray:
     """The learnt columns that depend on one sensor alone. `runs` are (ticks, 3) each."""
     row = np.zeros(faults.LEARNT)
-    row[faults.KIND], row[faults.RESTS] = kind, _rests(runs, material.rate)
+    row[faults.KIND], row[faults.RESTS] = kind, _rests(runs, dataset.rate)
     tracked = [own for run in runs if len(own := run[np.isfinite(run).all(axis=1)])]
     if not tracked:
         return row
     values = np.concatenate(tracked).astype(float)
     lengths, steps = np.linalg.norm(values, axis=1), np.abs(np.diff(values, axis=0))
-    variances = _variances(runs, material)
+    variances = _variances(runs, dataset)
     row[faults.MOVING] = MOVING_SHARE * max(variances.min(), POSE_SHARE * np.median(variances))
     if kind == faults.GYROSCOPE and lengths.max() < FASTEST_RAD_S:
         row[faults.FASTEST] = max(FASTEST_RAD_S, APART * lengths.max())
     if kind == faults.ACCELEROMETER:
         row[faults.FINE_STEP] = np.ptp(values, axis=0).max() / 2 / FINE_STEPS
         row[faults.TAUGHT_STEP] = steps[steps > 0].min(initial=lengths.max())
-        row[faults.GRAVITY] = gravity = _gravity(tracked, material.rate)
+        row[faults.GRAVITY] = gravity = _gravity(tracked, dataset.rate)
         row[faults.MOVING] = max(row[faults.MOVING], (0.1 * gravity) ** 2)
     return row
 
@@ -120,10 +120,10 @@ def _gravity(runs: Sequence[np.ndarray], rate: float) -> float:
     return float(usual) if in_known_unit and steady else 0.0
 
 
-def _variances(runs: Sequence[np.ndarray], material: Material) -> np.ndarray:
+def _variances(runs: Sequence[np.ndarray], dataset: Dataset) -> np.ndarray:
     """For each gesture, the median over its performances of a sensor's variance."""
-    each: list[list[float]] = [[] for _ in material.labels]
-    for performance in material.performances:
+    each: list[list[float]] = [[] for _ in dataset.labels]
+    for performance in dataset.performances:
         values = runs[performance.run][performance.start : performance.end + 1]
         if len(values := values[np.isfinite(values).all(axis=1)]):
             each[performance.gesture].append(values.var(axis=0, dtype=float).sum())

@@ -18,8 +18,8 @@ from streamrec.conditioning import Conditioned
 from streamrec.frames import Layout
 from streamrec.kernels.faults import GYROSCOPE
 from streamrec.training.channels import quantity_of, vectors_among
+from streamrec.training.dataset import Dataset
 from streamrec.training.fit import Fitted
-from streamrec.training.material import Material
 
 
 @dataclass(frozen=True)
@@ -45,16 +45,16 @@ class Selection:
         return Selection(layout, parts if parts.any() else ~parts)
 
     @staticmethod
-    def in_material(material: Material) -> Selection:
-        runs: list[set[int]] = [set() for _ in material.labels]
-        for performance in material.performances:
+    def in_dataset(dataset: Dataset) -> Selection:
+        """Select the parts that a dataset's examples have readings of."""
+        runs: list[set[int]] = [set() for _ in dataset.labels]
+        for performance in dataset.performances:
             runs[performance.gesture].add(performance.run)
-        return Selection.of(
-            material.layout, [[material.runs[i].ticks for i in own] for own in runs]
-        )
+        return Selection.of(dataset.layout, [[dataset.runs[i].ticks for i in own] for own in runs])
 
     @property
     def layout(self) -> Layout:
+        """The layout of just the selected parts."""
         used = iter(self.parts)
         kinds = self.whole.joints, self.whole.sensors, self.whole.channel_names
         joints, sensors, channels = (tuple(n for n in names if next(used)) for names in kinds)
@@ -67,31 +67,34 @@ class Selection:
         return np.flatnonzero(self.parts.repeat(np.repeat([3, 4, 1], counts)))
 
     def ticks(self, ticks: Conditioned) -> Conditioned:
+        """Return the ticks with just the selected parts."""
         if self.parts.all():
             return ticks
         values, valid = ticks.values.take(self.columns, 1), ticks.valid.compress(self.parts, 1)
         return ticks._replace(values=values, valid=valid)
 
-    def material(self, material: Material) -> Material:
-        runs = [replace(run, ticks=self.ticks(run.ticks)) for run in material.runs]
-        return replace(material, layout=self.layout, runs=runs)
+    def dataset(self, dataset: Dataset) -> Dataset:
+        """Return the dataset with just the selected parts."""
+        runs = [replace(run, ticks=self.ticks(run.ticks)) for run in dataset.runs]
+        return replace(dataset, layout=self.layout, runs=runs)
 
     def restored(self, fitted: Fitted) -> Fitted:
         """Make what was fitted to the selected parts read whole frames."""
         index, posture = np.flatnonzero(self.parts).tolist(), fitted.parameters.posture
         terms = posture.terms.copy()
         terms["part"], terms["at"] = np.take(index, terms["part"]), self.columns[terms["at"]]
-        tellings = tuple(
-            telling._replace(
-                needs=tuple(index[part] for part in telling.needs),
-                bones=tuple((index[a], index[b]) for a, b in telling.bones),
+        variant_infos = tuple(
+            info._replace(
+                needs=tuple(index[part] for part in info.needs),
+                bones=tuple((index[a], index[b]) for a, b in info.bones),
             )
-            for telling in fitted.tellings
+            for info in fitted.variant_infos
         )
         parameters = fitted.parameters._replace(posture=posture._replace(terms=terms))
-        return fitted._replace(parameters=parameters, tellings=tellings)
+        return fitted._replace(parameters=parameters, variant_infos=variant_infos)
 
     def advice(self) -> list[str]:
+        """Return a line that names the parts left out, if there are any."""
         names = self.whole.joints + self.whole.sensors + self.whole.channel_names
         unused = list(compress((n or str(i + 1) for i, n in enumerate(names)), ~self.parts))
         if not unused:

@@ -14,12 +14,11 @@ from streamrec.recognition.shapes import vectors_of
 from streamrec.recognition.stages import rows_of
 from streamrec.recording import Recording, Span
 from streamrec.training.anatomy import anatomy_of
-from streamrec.training.bounds import ranges_of, widest
+from streamrec.training.dataset import common_layout, rate_of
 from streamrec.training.glitches import without_glitches
-from streamrec.training.material import common_layout, rate_of
 from streamrec.training.parts import bits
 from streamrec.training.selection import Selection
-from streamrec.training.variants import course_of
+from streamrec.training.sequence import course_of, ranges_of, widest
 
 # Less than this is no gesture: metres for a joint (or a share of a small rig), and axis lengths.
 LEAST_JOINT, LEAST_SHARE, LEAST_AXIS = 0.1, 0.12, 0.3
@@ -44,24 +43,26 @@ def review(takes: Sequence[Recording], fewest: int = 3) -> list[Take]:
     usable = [take for take in takes if len(take.t) >= MIN_TICKS]
     if not usable:
         return [Take([], False) for _ in takes]
-    layout, r = common_layout(usable), Recipe(rate=rate_of(usable))
+    layout, recipe = common_layout(usable), Recipe(rate=rate_of(usable))
     cleaned = without_glitches(takes, [[Span(-np.inf, np.inf, "")]] * len(takes), layout)
-    ticks = [settled(condition(take, layout, r.rate, np.inf), layout) for take in cleaned]
+    ticks = [settled(condition(take, layout, recipe.rate, np.inf), layout) for take in cleaned]
     selection = Selection.of(layout, [ticks])
     layout, ticks = selection.layout, [selection.ticks(own) for own in ticks]
     moved = [i for i, own in enumerate(ticks) if _moves(layout, own.values)]
     found, courses = [Take([], False) for _ in takes], []
     if moved:
-        anatomy = anatomy_of(layout, np.concatenate([ticks[i].values for i in moved]), "heading", r)
-        posture = anatomy.posture(r)
+        anatomy = anatomy_of(
+            layout, np.concatenate([ticks[i].values for i in moved]), "heading", recipe
+        )
+        posture = anatomy.posture(recipe)
         for i in moved:
             rows, lost = rows_of(posture, ticks[i])
             ranges = ranges_of(anatomy, rows, lost)
-            own = anatomy.columns(widest(ranges, r.part_share))
-            bursts = _sightings(lost & bits([int(ranges.argmax())]) == 0, r)
-            bursts = bursts or _bursts(rows[:, own], anatomy.space.placed[own], r)
+            own = anatomy.columns(widest(ranges, recipe.part_share))
+            bursts = _sightings(lost & bits([int(ranges.argmax())]) == 0, recipe)
+            bursts = bursts or _bursts(rows[:, own], anatomy.space.placed[own], recipe)
             parted = [
-                piece for burst in bursts for piece in _parted(rows[:, own], *burst, fewest, r)
+                piece for burst in bursts for piece in _parted(rows[:, own], *burst, fewest, recipe)
             ]
             found[i] = Take([tuple(ticks[i].t[[a, b]].tolist()) for a, b in parted], False)
             first = rows[parted[0][0] : parted[0][1] + 1]
@@ -88,16 +89,16 @@ def _moves(layout: Layout, values: Floats) -> bool:
     )
 
 
-def _sightings(seen: np.ndarray, r: Recipe) -> list[tuple[int, int]]:
+def _sightings(seen: np.ndarray, recipe: Recipe) -> list[tuple[int, int]]:
     """If a part rests out of sight, as below a camera's view, each time that it shows is one."""
     if (seen[0] and seen[-1]) or len(stretches(seen)) < 2:
         return []
-    return [(a, b - 1) for a, b in stretches(seen).tolist() if b - a > LEAST_S * r.rate]
+    return [(a, b - 1) for a, b in stretches(seen).tolist() if b - a > LEAST_S * recipe.rate]
 
 
-def _bursts(rows: Floats, placed: Floats, r: Recipe) -> list[tuple[int, int]]:
+def _bursts(rows: Floats, placed: Floats, recipe: Recipe) -> list[tuple[int, int]]:
     """Stretches of motion, between pauses back where they began."""
-    rate, bursts = r.rate, stretches(moving(speeds_of(rows, r.rate), r.trim_share))
+    rate, bursts = recipe.rate, stretches(moving(speeds_of(rows, recipe.rate), recipe.trim_share))
 
     def reach(start: int, end: int) -> float:
         return float(np.linalg.norm(rows[start : end + 1] - rows[start], axis=1).max())
@@ -119,7 +120,9 @@ def _bursts(rows: Floats, placed: Floats, r: Recipe) -> list[tuple[int, int]]:
     return kept
 
 
-def _parted(rows: Floats, start: int, end: int, fewest: int, r: Recipe) -> list[tuple[int, int]]:
+def _parted(
+    rows: Floats, start: int, end: int, fewest: int, recipe: Recipe
+) -> list[tuple[int, int]]:
     """A burst, cut wherever it is back at its start."""
     away = np.linalg.norm(rows[start : end + 1] - rows[start], axis=1)
     outings = [
@@ -127,7 +130,7 @@ def _parted(rows: Floats, start: int, end: int, fewest: int, r: Recipe) -> list[
     ]
     cuts = [b + int(away[b:a].argmin()) for (_, b), (a, _) in pairwise(outings)]
     edges = [start, *(start + int(cut) for cut in cuts), end]
-    if len(outings) < fewest or np.diff(edges).min() < LEAST_S * r.rate:
+    if len(outings) < fewest or np.diff(edges).min() < LEAST_S * recipe.rate:
         return [(start, end)]
     return list(pairwise(edges))
 

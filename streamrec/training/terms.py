@@ -30,9 +30,11 @@ class Sources:
         self._stretch = _undistorted(layout.split(values[: 4 * SAMPLE])[0])
 
     def has(self, *joints: str) -> bool:
+        """Whether the layout has all of these joints."""
         return all(name in self.joints for name in joints)
 
     def at(self, *joints: str) -> Doubles:
+        """Return the joints' middle in each sampled frame."""
         return self.positions[:, [self.joints[name] for name in joints]].mean(axis=1)
 
     def point(self, joints: Sequence[str], weight: float = 1.0) -> Terms:
@@ -43,6 +45,7 @@ class Sources:
         return tuple(Term(POINT, joint, 3 * joint, x, y, z) for joint in chosen)
 
     def offset(self, start: Sequence[str], end: Sequence[str], weight: float = 1.0) -> Terms:
+        """Return the terms of the vector from some joints' middle to that of others."""
         return self.point(end, weight) + self.point(start, -weight)
 
     def axis(self, sensor: str, local: ArrayLike) -> Terms:
@@ -99,6 +102,7 @@ def _undistorted(positions: Floats) -> Doubles:
 
 
 def unit(vectors: Doubles) -> Doubles:
+    """Return the vectors scaled to a length of one."""
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
 
 

@@ -8,21 +8,22 @@ from streamrec.frames import Floats, Layout
 from streamrec.primitives import tune
 from streamrec.recognition.shapes import vectors_of
 from streamrec.recognition.trained import Tracks
+from streamrec.training.dataset import Dataset
 from streamrec.training.heading import HANDS
-from streamrec.training.material import Material
 
 RUNS, TICKS = 12, 1500  # that tune the parser, at most
 
 
-def tracks_of(material: Material) -> Tracks:
-    names, weights = _points(material.layout)
-    runs = material.runs[:: 1 + len(material.runs) // RUNS]
-    paths = [weights @ vectors_of(material.layout, run.ticks.values[:TICKS]) for run in runs]
+def tracks_of(dataset: Dataset) -> Tracks:
+    """Choose the points to parse, and tune the parser on the examples' paths."""
+    names, weights = _points(dataset.layout)
+    runs = dataset.runs[:: 1 + len(dataset.runs) // RUNS]
+    paths = [weights @ vectors_of(dataset.layout, run.ticks.values[:TICKS]) for run in runs]
     chosen = [i for i, name in enumerate(canonical_names(names)) if name in HANDS]
     if not chosen:
         spreads = np.sum([path.var(axis=0).sum(axis=1) for path in paths], axis=0)
         chosen = np.argsort(-spreads, kind="stable")[:2].tolist()
-    tuning = tune([path[:, chosen] for path in paths] if chosen else [], material.rate, beta=1)
+    tuning = tune([path[:, chosen] for path in paths] if chosen else [], dataset.rate, beta=1)
     return Tracks(weights[chosen], tuning, tuple(names[i] for i in chosen))
 
 

@@ -1,94 +1,158 @@
-"""Which parts make each gesture, and the ways in which its examples make it."""
+"""Which parts make each gesture, and the variants in which its examples make it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from streamrec.frames import Floats
+from streamrec.kernels.algebra import Ints
 from streamrec.kernels.recipe import Recipe
-from streamrec.kernels.tables import MOVEMENT, ONGOING
-from streamrec.training.bounds import Cut, Tape, widest
+from streamrec.kernels.tables import MOVEMENT, ONGOING, POSE
 from streamrec.training.parts import Anatomy
+from streamrec.training.segments import trimmed
+from streamrec.training.sequence import FeatureSequence, Segment, bounds_of, course_of, widest
 
-COURSE = 16  # points
 RARE = 12  # among so many examples, one that is unlike all the others is a slip and no variant
 MANY = 8  # examples, for their lesser parts to be more than one person's habit
 
 
 @dataclass(frozen=True, eq=False)
-class Way:
-    """A variant, while it is being learnt."""
+class VariantDraft:
+    """A variant, while it is being learnt. Parts are indices into the anatomy."""
 
     gesture: int
     kind: int
-    cuts: tuple[Cut, ...]
-    own: tuple[int, ...]  # the parts that make it, the widest first
+    segments: tuple[Segment, ...]  # its examples
+    moving: tuple[int, ...]  # the parts that make it, the widest first
     seen: tuple[int, ...]  # those and the others that the verifier sees, in order
-    drags: tuple[int, ...] = ()  # parts that move along with it, as if they made another gesture
+    dragged: tuple[int, ...] = ()  # parts that move along with it, as if they made another gesture
+    cyclic: bool = False  # it repeats itself, as a wave does
+    scored_s: float = 0.0  # if it is held: how much of the past the scorer sees
+
+    def moving_columns(self, anatomy: Anatomy) -> Floats:
+        """Return one for each column that it sees whose motion counts, and zero for the others.
+
+        The others show only a posture, such as the shape of a hand that swipes.
+        """
+        counts = [
+            part in self.moving or anatomy.parts[part].passive or self.kind != MOVEMENT
+            for part in self.seen
+        ]
+        widths = np.diff(anatomy.only(self.seen).firsts)
+        return np.repeat(counts, widths).astype(np.float32)
+
+    def example_bounds(self, sequence: FeatureSequence, recipe: Recipe) -> Ints:
+        """Return the bounds of the segments that the scorer should accept.
+
+        For a pose they are the move into it with the first moments of the hold, and for ongoing
+        motion they are a few windows of each example.
+        """
+        if self.kind == MOVEMENT:
+            return bounds_of(sequence, self.segments)
+        scored = int(self.scored_s * recipe.rate)
+        starts, ends = np.array([(s.start, s.end) for s in self.segments]).T[..., None]
+        if self.kind == POSE:
+            ticks = starts + np.array([1, 2]) * recipe.pose_window_s * recipe.rate
+        else:
+            ticks = starts + scored + np.linspace(0, 1, 4) * (ends - starts) / 2
+        ticks = np.minimum(ticks, ends).astype(np.int64).ravel()
+        return sequence.bounds_before(ticks, scored)
 
 
-def ways_of(
-    anatomy: Anatomy, tape: Tape, cuts: Sequence[Cut], kinds: Sequence[int], whole: bool, r: Recipe
-) -> list[Way]:
-    """With `whole`, the verifier sees every part of every gesture."""
-    groups: dict[tuple[int, bool], list[Cut]] = {}
-    for cut in cuts:
-        groups.setdefault((cut.given.gesture, cut.given.mirrored), []).append(cut)
-    ways = []
+def draft_variants(
+    anatomy: Anatomy,
+    sequence: FeatureSequence,
+    segments: Sequence[Segment],
+    kinds: Sequence[int],
+    any_view: bool,
+    recipe: Recipe,
+) -> list[VariantDraft]:
+    """Group each gesture's examples by the parts that move in them, such as one arm or the other.
+
+    With `any_view`, a gesture has one variant, and the verifier sees all of its parts.
+    """
+    groups: dict[tuple[int, bool], list[Segment]] = {}
+    for segment in segments:
+        groups.setdefault((segment.gesture, segment.performance.mirrored), []).append(segment)
+    drafts = []
     for (gesture, _), group in sorted(groups.items()):
-        shares = np.array([cut.ranges / (cut.ranges.max() + 1e-12) for cut in group])
-        for members in [np.arange(len(group))] if whole else _clusters(shares, r):
-            usual = (shares[members].mean(axis=0) + shares[members].min(axis=0)) / 2
-            usual = np.median(shares[members], axis=0) if len(members) > 3 else usual
-            if kinds[gesture] == ONGOING:  # travel has no bounds, and arms swing with the legs
-                usual = np.square(usual * anatomy.space.placed[anatomy.firsts[:-1]] + 1e-3 * usual)
-            along = widest(usual, r.companion_share) if len(members) >= MANY else []
+        for members in [group] if any_view else _clusters(group, anatomy, recipe):
+            shares = _usual_shares(anatomy, members, kinds[gesture])
+            along = widest(shares, recipe.part_share / 2) if len(members) >= MANY else []
             if kinds[gesture] == MOVEMENT and len(members) > 1:
-                some = [group[member] for member in members[:: 1 + len(members) // 8]]
-                usual = usual * _agreement(anatomy, tape, some, usual) ** r.agreement
-            own = sorted(widest(usual, r.part_share), key=lambda part: -usual[part])
-            seen = range(len(anatomy.parts)) if whole else _with_companions(anatomy, [*own, *along])
-            chosen = tuple(group[member] for member in members)
-            ways.append(Way(gesture, kinds[gesture], chosen, tuple(own), tuple(seen)))
-    return ways
+                shares = shares * np.sqrt(_agreement(anatomy, sequence, members, shares))
+            moving = sorted(widest(shares, recipe.part_share), key=lambda part: -shares[part])
+            seen = range(len(shares)) if any_view else _with_companions(anatomy, moving + along)
+            draft = VariantDraft(gesture, kinds[gesture], (*members,), (*moving,), (*seen,))
+            drafts.append(draft)
+            if kinds[gesture] == MOVEMENT and not any_view and len(members) < MANY:
+                drafts += _other_readings(anatomy, sequence, draft, shares, recipe)
+    return drafts
 
 
-def course_of(rows: Floats, along: Floats) -> Floats:
-    """COURSE of the rows, evenly spaced on the path of `along`."""
-    way = np.cumsum(np.linalg.norm(np.diff(along, axis=0, prepend=along[:1]), axis=1) + 1e-6)
-    at = np.interp(np.linspace(way[0], way[-1], COURSE), way, np.arange(len(way)))
-    whole = np.minimum(at.astype(int), len(rows) - 2)
-    share = (at - whole).astype(np.float32)[:, None]
-    return rows[whole] + share * (rows[whole + 1] - rows[whole])
+def _other_readings(
+    anatomy: Anatomy, sequence: FeatureSequence, draft: VariantDraft, shares: Floats, recipe: Recipe
+) -> list[VariantDraft]:
+    """The same examples, read as the movement of just one of a hand's parts.
+
+    Fingers, palm and path all move in most of a hand's gestures, and two examples cannot show
+    which of them is meant. So each one that moves proposes on its own, and the scorer chooses.
+    """
+    names = {anatomy.parts[part].name for part in draft.moving}
+    readings = []
+    for part in widest(shares, recipe.part_share):
+        own = anatomy.parts[part]
+        if (part,) != draft.moving and names <= {own.name, *own.companions}:
+            segments = [trimmed(anatomy, sequence, s, [part], recipe) for s in draft.segments]
+            readings.append(replace(draft, segments=tuple(segments), moving=(part,)))
+    return readings
 
 
-def _clusters(shares: Floats, r: Recipe) -> list[np.ndarray]:
+def _shares(segments: Sequence[Segment]) -> Floats:
+    """(segments, parts): each part's range, as a share of the widest."""
+    return np.array([segment.ranges / (segment.ranges.max() + 1e-12) for segment in segments])
+
+
+def _clusters(segments: list[Segment], anatomy: Anatomy, recipe: Recipe) -> list[list[Segment]]:
     """Examples that move the same parts. Squares make little of the parts that hardly count."""
-    if len(shares) < 2:
-        return [np.arange(1)]
-    tree = linkage(np.square(shares) + 1e-6, "average", "cosine")
-    groups = fcluster(tree, 1 - r.variant_cosine, "distance")
-    found = [np.flatnonzero(groups == group) for group in np.unique(groups)]
-    return [members for members in found if RARE * len(members) > len(shares)] or found
+    if len(segments) < 2:
+        return [segments]
+    tree = linkage(np.square(_shares(segments)) + 1e-6, "average", "cosine")
+    groups = fcluster(tree, 1 - recipe.variant_cosine, "distance")
+    found = [[segments[i] for i in np.flatnonzero(groups == g)] for g in np.unique(groups)]
+    return [members for members in found if RARE * len(members) > len(segments)] or found
 
 
-def _agreement(anatomy: Anatomy, tape: Tape, cuts: Sequence[Cut], shares: Floats) -> Floats:
-    """For each part that moves, the mean cosine between its courses in two examples."""
-    agreement = np.full(len(shares), 0.1, np.float32)
-    for part in np.flatnonzero(shares > 0.3 * shares.max()).tolist():
-        rows = [tape.rows[cut.ticks, anatomy.columns([part])] for cut in cuts]
+def _usual_shares(anatomy: Anatomy, segments: Sequence[Segment], kind: int) -> Floats:
+    """Among a few examples, a part that rests in one of them counts for less."""
+    shares = _shares(segments)
+    few = (shares.mean(axis=0) + shares.min(axis=0)) / 2
+    usual: Floats = np.median(shares, axis=0) if len(segments) > 3 else few
+    if kind == ONGOING:  # travel has no bounds, and arms swing with the legs
+        return np.square(usual * (anatomy.space.placed[anatomy.firsts[:-1]] + np.float32(1e-3)))
+    return usual
+
+
+def _agreement(
+    anatomy: Anatomy, sequence: FeatureSequence, segments: Sequence[Segment], shares: Floats
+) -> Floats:
+    """For each part that moves, the mean cosine between its paths in two examples."""
+    least, some = 0.1, segments[:: 1 + len(segments) // MANY]
+    agreement = np.full(len(shares), least, np.float32)
+    for part in widest(shares, np.sqrt(least)):
+        rows = [sequence.rows[segment.ticks, anatomy.columns([part])] for segment in some]
         courses = np.array([course_of(own, own) for own in rows])
-        flat = (courses - courses.mean(axis=1, keepdims=True)).reshape(len(cuts), -1)
+        flat = (courses - courses.mean(axis=1, keepdims=True)).reshape(len(some), -1)
         flat /= np.linalg.norm(flat, axis=1, keepdims=True) + 1e-9
-        agreement[part] = max((flat @ flat.T)[np.triu_indices(len(cuts), 1)].mean(), 0.1)
+        agreement[part] = max((flat @ flat.T)[np.triu_indices(len(some), 1)].mean(), least)
     return agreement
 
 
-def _with_companions(anatomy: Anatomy, own: Sequence[int]) -> list[int]:
-    names = {anatomy.parts[part].name for part in own}
-    wanted = names.union(*(anatomy.parts[part].companions for part in own))
+def _with_companions(anatomy: Anatomy, moving: Sequence[int]) -> list[int]:
+    names = {anatomy.parts[part].name for part in moving}
+    wanted = names.union(*(anatomy.parts[part].companions for part in moving))
     return [
         index
         for index, part in enumerate(anatomy.parts)

@@ -5,85 +5,80 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamrec.frames import Floats
-from streamrec.kernels import segment as k
+from streamrec.kernels import segment as kernel
 from streamrec.kernels.algebra import Ints, f32
 from streamrec.kernels.blocks import Table
 from streamrec.kernels.recipe import Recipe
+from streamrec.kernels.segment import POOLS, STEPS, Segmenter
 from streamrec.recognition.stages import points_of
 from streamrec.training.augmentation import BODY
-from streamrec.training.bounds import Cut, Tape
 from streamrec.training.parts import Space, columns_of
 
-CLIP_FILTERS = 1792  # for the last view, which sees all parts and serves only whole clips
-
-
-def bounds_of(tape: Tape, starts: Ints, ends: Ints) -> Ints:
-    """As `points_of` takes them, within the run in which each starts."""
-    runs = tape.run_of(starts + 1)
-    firsts, lasts = tape.firsts[runs], tape.firsts[runs + 1] - 2
-    starts = np.maximum(starts, firsts)
-    return np.column_stack([firsts, starts, np.clip(ends, starts, lasts)])
-
-
-def cut_bounds(tape: Tape, cuts: Sequence[Cut]) -> Ints:
-    return bounds_of(tape, *np.array([(cut.start, cut.end) for cut in cuts]).T)
+FILTERED_COLUMNS = 8, 20  # a view gets filters for at least and at most so many columns
+CLIP_COLUMNS = 56  # and the last view, which serves only whole clips, for so many
 
 
 def fit_views(
     sources: Sequence[Ints],
-    examples: Sequence[Sequence[Cut]],
+    examples: Sequence[Ints],
     space: Space,
-    tape: Tape,
+    rows: Floats,
     any_view: bool,
-    recipe: Table,
-    r: Recipe,
-) -> k.Segmenter:
-    """A view for each array of columns, centred and scaled on its examples."""
-    firsts, widest = np.cumsum([0, *map(len, sources)]), max(map(len, sources))
-    counts = [int(np.clip(r.filters * len(s), 8 * r.filters, 20 * r.filters)) for s in sources[:-1]]
-    counts.append(CLIP_FILTERS)
-    views = [k.View(f, len(s), n, 1.0) for f, s, n in zip(firsts, sources, counts, strict=False)]
-    columns = [columns_of(s, space.of(s), np.zeros(len(s), f32)) for s in sources]
-    centres = (np.arange(k.POOLS)[:, None] + 0.5) / k.POOLS
-    pools = np.exp(-0.5 * (((np.arange(k.STEPS) + 0.5) / k.STEPS - centres) * k.POOLS / 0.6) ** 2)
-    g = k.Segmenter(
-        np.array(views, k.VIEW),
-        np.concatenate(columns),
-        _filters(max(counts)),
-        (pools / pools.sum(axis=1, keepdims=True)).astype(f32),
-        np.zeros((0, 2), f32),
-        np.zeros((k.POINTS + 1, widest), f32),
-        np.zeros(3 * widest * k.ROW, f32),
-        np.zeros(sum(k.block_sizes(max(counts), widest)), f32),
+    recipe: Recipe,
+) -> Segmenter:
+    """Return a segmenter with a view for each array of columns in `sources`.
+
+    Each view is centred and scaled on its examples, which are given as their bounds in `rows`.
+    """
+    segmenter = _unfitted(sources, space, recipe)
+    frames = [segmenter.frames]
+    for index, (view, bounds) in enumerate(zip(segmenter.views, examples, strict=True)):
+        columns = segmenter.columns[view["first_column"] :][: view["columns"]]
+        points = points_of(segmenter, index, recipe, rows, bounds[:: 1 + len(bounds) // 100])
+        points = points[:, BODY] - points[:, BODY].mean(1, keepdims=True) * (1 - columns["placed"])
+        turning = columns["turns"] & any_view
+        columns["centre"] = points.mean(axis=(0, 1)) * columns["placed"] * ~turning
+        spread = np.square(points - columns["centre"]).sum(axis=2).mean()
+        view["scale"] = np.sqrt(spread + recipe.least_spread**2 * columns["placed"].any() + 1e-4)
+        if turning.any():
+            view["frame"] = sum(map(len, frames))
+            frames.append(_frame(points[..., turning].reshape(len(points), -1, 3)))
+    return segmenter._replace(frames=np.concatenate(frames))
+
+
+def _unfitted(sources: Sequence[Ints], space: Space, recipe: Recipe) -> Segmenter:
+    widths = np.array([*map(len, sources)])
+    filters = recipe.filters * np.append(np.clip(widths[:-1], *FILTERED_COLUMNS), CLIP_COLUMNS)
+    firsts, widest = np.cumsum(widths) - widths, widths.max()
+    views = [kernel.View(*view, 1.0) for view in zip(firsts, widths, filters, strict=True)]
+    offsets = (np.arange(STEPS) + 0.5) * POOLS / STEPS - (np.arange(POOLS)[:, None] + 0.5)
+    pools = np.exp(-0.5 * (offsets / 0.6) ** 2)  # so that neighbouring pools overlap a little
+    return Segmenter(
+        views=np.array(views, kernel.VIEW),
+        columns=np.concatenate(
+            [columns_of(s, space.of(s), np.zeros(len(s), f32)) for s in sources]
+        ),
+        filters=_random_filters(filters.max()),
+        pools=(pools / pools.sum(axis=1, keepdims=True)).astype(f32),
+        frames=np.zeros((0, 2), f32),
+        points=np.zeros((kernel.POINTS + 1, widest), f32),
+        signals=np.zeros(3 * widest * kernel.ROW, f32),
+        features=np.zeros(sum(kernel.block_sizes(filters.max(), widest)), f32),
     )
-    templates = [g.templates]
-    for view, cuts in enumerate(examples):
-        own = g.columns[firsts[view] : firsts[view + 1]]
-        bounds = cut_bounds(tape, cuts[:: 1 + len(cuts) // 100])
-        points = points_of(g, view, recipe, tape.rows, bounds)[:, BODY]
-        points -= points.mean(axis=1, keepdims=True) * (1 - own["placed"])
-        centred = own["placed"] * ~(own["turns"] & any_view)
-        own["centre"] = points.mean(axis=(0, 1)) * centred
-        spread = np.square(points - own["centre"]).sum(axis=2).mean()
-        g.views["scale"][view] = np.sqrt(spread + r.least_spread**2 * own["placed"].any() + 1e-4)
-        if any_view and own["turns"].any():
-            g.views["template"][view] = sum(map(len, templates))
-            templates.append(_template(points[..., own["turns"]].reshape(len(points), -1, 3)))
-    return g._replace(templates=np.concatenate(templates))
 
 
-def _filters(count: int) -> Table:
-    random, shape = np.random.default_rng(0), (count, k.TAPS)
-    filters, weights = np.zeros(count, k.FILTER), random.normal(size=shape)
+def _random_filters(count: int) -> Table:
+    random, shape = np.random.default_rng(0), (count, kernel.TAPS)
+    filters, weights = np.zeros(count, kernel.FILTER), random.normal(size=shape)
     filters["column"] = random.integers(1 << 16, size=shape)
-    filters["signal"] = np.minimum(random.integers(4, size=shape), 2)
-    filters["shift"] = random.integers(2 * k.REACH + 1, size=shape)
+    filters["signal"] = np.minimum(random.integers(4, size=shape), 2)  # half see the velocity
+    filters["shift"] = random.integers(2 * kernel.REACH + 1, size=shape)
     filters["weight"] = weights / np.linalg.norm(weights, axis=1, keepdims=True)
-    filters["threshold"] = random.normal(1.0, 0.35, count)
+    filters["threshold"] = random.normal(1.0, 0.35, count)  # responses have a variance near one
     return filters
 
 
-def _template(shapes: Floats) -> Floats:
+def _frame(shapes: Floats) -> Floats:
     """The two principal axes of the shapes' generalised Procrustes mean, as weights of points."""
     shapes = shapes / (np.linalg.norm(shapes, axis=(1, 2), keepdims=True) + f32(1e-9))
     mean = shapes[0]

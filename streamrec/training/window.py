@@ -3,155 +3,229 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from streamrec.frames import Floats
-from streamrec.kernels import window as k
+from streamrec.kernels import window as kernel
 from streamrec.kernels.algebra import LANES, Ints, f32
+from streamrec.kernels.blocks import Table
 from streamrec.kernels.recipe import Recipe
 from streamrec.kernels.tables import COLUMN, MOVEMENT, POSE
+from streamrec.kernels.window import Window, Windows
+from streamrec.recognition.stages import PROPOSED, decisions_of
 from streamrec.training import augmentation
-from streamrec.training.bounds import Tape
-from streamrec.training.parts import Anatomy, Space, bits, columns_of
-from streamrec.training.variants import Way
+from streamrec.training.augmentation import normal
+from streamrec.training.parts import Anatomy, bits, columns_of
+from streamrec.training.sequence import FeatureSequence
+from streamrec.training.variants import VariantDraft
 
-RIGHT, WRONG = 300, 900  # windows, at most
+SAMPLES = 150  # windows of each sort
 PENALTY = 3.0  # the SVM's C
 
 
 def fit_windows(
-    anatomy: Anatomy, tape: Tape, background: Tape, ways: Sequence[Way], window_s: float, r: Recipe
-) -> k.Windows:
-    empty = np.zeros((0, 0), f32)
-    each = [
-        k.Windows(
-            np.zeros(0, k.WINDOW), np.zeros(0, COLUMN), empty[:, :0].ravel(), empty, empty, empty
-        )
-    ]
-    for index, way in enumerate(ways):
-        if way.kind != MOVEMENT:
-            seconds = r.pose_window_s if way.kind == POSE else window_s
-            sources = anatomy.columns(way.seen)
-            same = [cut for other in ways if other.gesture == way.gesture for cut in other.cuts]
-            unsure = np.zeros(len(tape.rows), bool)
-            for cut in same:
-                unsure[max(cut.given.start, 0) : cut.given.end + round(seconds * r.rate)] = True
-                if tape.clips[cut.given.run] and way.kind == POSE:  # its rest is no pose
-                    unsure[
-                        cut.given.start : max(
-                            cut.given.start, cut.start - round(r.stall_s * r.rate)
-                        )
-                    ] = False
-            window = k.Window(index, 0, len(sources), max(2, round(seconds * r.rate)), 1.0, 1.0)
-            space = anatomy.space.of(sources)
-            each.append(_fit(window, sources, space, tape, background, way, unsure, r))
+    anatomy: Anatomy,
+    sequence: FeatureSequence,
+    synthetic: FeatureSequence,
+    drafts: Sequence[VariantDraft],
+    window_s: float,
+    recipe: Recipe,
+) -> Windows:
+    """Return the SVMs of all the variants that are held. `window_s` is for ongoing motion."""
+    each = []
+    for index, draft in enumerate(drafts):
+        if draft.kind != MOVEMENT:
+            seconds = recipe.pose_window_s if draft.kind == POSE else window_s
+            ticks = max(2, round(seconds * recipe.rate))
+            trainer = _WindowTrainer(anatomy, sequence, draft, index, ticks, recipe)
+            each.append(
+                trainer.fit(synthetic, ~_maybe_shown(sequence, drafts, draft, ticks, recipe))
+            )
     return _joined(each)
 
 
-def _inputs(w: k.Windows, rows: Floats, ticks: Ints) -> Floats:
-    inputs = np.empty((len(ticks), k.inputs_of(len(w.columns))), f32)
-    k.summarise_all(w, 0, rows, np.ascontiguousarray(ticks), inputs)
-    return inputs
+def window_proposals(
+    windows: Windows, sequence: FeatureSequence, drafts: Sequence[VariantDraft], recipe: Recipe
+) -> Table:
+    """Return roughly what the windows would propose in a sequence, as `proposals_in` does."""
+    found = [np.zeros(0, PROPOSED)]
+    for index, (variant, length) in enumerate(windows.windows[["variant", "ticks"]].tolist()):
+        ends = _whole_windows(sequence, drafts[variant], length)[::length]
+        decisions = decisions_of(windows, index, sequence.rows, ends)
+        near = decisions > -1
+        own = np.zeros(near.sum(), PROPOSED)
+        own["variant"], own["cost"] = variant, (1 - decisions[near]) / 2
+        scored = int(drafts[variant].scored_s * recipe.rate)
+        _, own["start"], own["end"] = sequence.bounds_before(ends[near], scored).T
+        found.append(own)
+    return np.concatenate(found)
 
 
-def _fit(
-    window: k.Window,
-    sources: Ints,
-    space: Space,
-    tape: Tape,
-    background: Tape,
-    way: Way,
-    unsure: np.ndarray,
-    r: Recipe,
-) -> k.Windows:
-    from sklearn.svm import SVC  # slow to import
+class _WindowTrainer:
+    """Gathers one variant's right and wrong windows as the SVM's inputs, and fits the SVM.
 
-    random, n, length = np.random.default_rng(0), len(sources), window.ticks
-    held = [tape.rows[cut.ticks, sources] for cut in way.cuts]
-    centre = np.concatenate(held).mean(axis=0) * space.placed
-    moves = np.concatenate([np.diff(rows, axis=0) for rows in held])
-    usual = np.linalg.eigh(moves.T @ moves)[1][:, -1].astype(f32)
-    work = np.zeros((k.SAMPLES + 3, k.inputs_of(n)), f32)
-    columns = columns_of(sources, space, centre)
-    w = k.Windows(np.array([window], k.WINDOW), columns, usual, work[:0], work[:0], work)
+    An input is the window's mean posture, and then its motion.
+    """
 
-    ticks = np.concatenate([np.arange(min(c.start + length, c.end), c.end + 1) for c in way.cuts])
-    shown = _inputs(w, tape.rows, random.choice(np.maximum(ticks, length), RIGHT // 2))
-    motion = float(np.linalg.norm(shown[:, n:], axis=1).mean())
-    spread = np.sqrt(shown[:, :n].var(axis=0).sum() + r.least_spread**2 + motion**2)
-    right = shown[random.integers(len(shown), size=RIGHT // 2)]
-    postures = augmentation.moved((right[:, :n] + centre)[:, None], space, random, r)
-    right[:, :n] = (augmentation.possible(postures[:, 0], space) - centre) * space.placed
-    right[:, n:] *= np.exp(augmentation.normal(random, 2 * r.size_variation, len(right), 1))
-    right[:, n:] += augmentation.normal(random, r.still / 6 / np.sqrt(n), len(right), 1)
-    right = np.concatenate([shown, right])
-    gains = np.full(right.shape[1], 1 / (motion + r.still / 2), f32)
-    gains[:n] = 1 / spread
-    farthest = np.linalg.norm((np.concatenate(held) - centre) * space.placed, axis=1).max()
-    reach = float(farthest + r.pose_leeway * spread) ** 2
+    def __init__(
+        self,
+        anatomy: Anatomy,
+        sequence: FeatureSequence,
+        draft: VariantDraft,
+        index: int,
+        ticks: int,
+        recipe: Recipe,
+    ) -> None:
+        self._sequence, self._draft, self._recipe = sequence, draft, recipe
+        self._random, self._sources = np.random.default_rng(0), anatomy.columns(draft.seen)
+        self._space, count = anatomy.space.of(self._sources), len(self._sources)
+        self._posture, self._motion = slice(count), slice(count, None)
+        held = [sequence.rows[segment.ticks, self._sources] for segment in draft.segments]
+        self._centre = np.concatenate(held).mean(axis=0) * self._space.placed
+        moves = np.concatenate([np.diff(rows, axis=0) for rows in held])
+        work = np.zeros((kernel.SAMPLES + 3, kernel.inputs_of(count)), f32)
+        self._window = Window(index, 0, count, ticks, 1.0, 1.0)
+        self._unscaled = Windows(
+            windows=np.array([self._window], kernel.WINDOW),
+            columns=columns_of(self._sources, self._space, self._centre),
+            usual=np.linalg.eigh(moves.T @ moves)[1][:, -1].astype(f32),
+            support=work[:0],
+            duals=work[:0],
+            work=work,
+        )
+        ends = np.concatenate(
+            [np.arange(min(s.start + ticks, s.end), s.end + 1) for s in draft.segments]
+        )
+        self._shown = self._inputs(sequence, self._random.choice(np.maximum(ends, ticks), SAMPLES))
+        motion = float(np.linalg.norm(self._shown[:, self._motion], axis=1).mean())
+        variance = self._shown[:, self._posture].var(axis=0).sum()
+        self._spread = np.sqrt(variance + recipe.least_spread**2 + motion**2)
+        self._gains = np.full(work.shape[1], 1 / (motion + recipe.still / 2), f32)
+        self._gains[self._posture] = 1 / self._spread
+        farthest = self._from_centre(np.concatenate(held)).max()
+        self._reach = float(farthest + recipe.pose_leeway * self._spread)
 
-    def near(source: Tape, allowed: np.ndarray) -> Floats:
-        squares = np.square((source.rows[:, sources] - centre) * space.placed).sum(axis=1)
-        ticks = np.flatnonzero(allowed & (squares < reach) & (source.lost & bits(way.seen) == 0))
-        ticks = ticks[ticks - source.firsts[source.run_of(ticks)] >= length]
-        return _inputs(w, source.rows, ticks[:: 1 + len(ticks) // (20 * WRONG)])
+    def fit(self, synthetic: FeatureSequence, not_shown: np.ndarray) -> Windows:
+        """Return the fitted SVM. `not_shown` marks the ticks that surely are not the variant."""
+        from sklearn.svm import SVC  # slow to import
 
-    def distances(inputs: Floats) -> Floats:
-        a, b = inputs * gains, shown * gains
-        squares = np.square(a).sum(axis=1)[:, None] - 2 * a @ b.T + np.square(b).sum(axis=1)
-        return np.sqrt(squares.min(axis=1).clip(0))
+        right = np.concatenate([self._shown, self._varied()])
+        wrong = np.concatenate([self._real_mistakes(not_shown), self._made_up(right, synthetic)])
+        gains = self._gains * f32(np.sqrt(2) / self._recipe.pose_leeway)  # for a gamma of one
+        inputs = np.concatenate([right, wrong]) * gains
+        svm = SVC(C=PENALTY, gamma=1.0).fit(inputs, np.arange(len(inputs)) < len(right))
+        spare = -len(svm.support_vectors_) % LANES
+        support = np.pad(svm.support_vectors_, ((0, spare), (0, 0)))
+        window = self._window._replace(
+            posture_gain=gains[0],
+            motion_gain=gains[-1],
+            reach=self._reach**2,
+            vectors=len(support),
+            intercept=svm.intercept_[0],
+        )
+        duals = [np.square(support).sum(axis=1), np.pad(svm.dual_coef_[0], (0, spare))]
+        return self._unscaled._replace(
+            windows=np.array([window], kernel.WINDOW),
+            support=(-2 * support.T).astype(f32),
+            duals=np.array(duals, f32),
+        )
 
-    real, invented = near(tape, ~unsure), right[random.integers(len(right), size=WRONG // 3)]
-    order = np.argsort(distances(real), kind="stable")
-    real = real[np.r_[order[:WRONG:2], order[WRONG :: 1 + 4 * len(order) // WRONG]]]
-    strays = augmentation.normal(random, 2 * spread / np.sqrt(n), len(invented), n)
-    third = len(invented) // 3
-    invented[:third, n:] *= random.uniform(0, 0.2, (third, 1))  # it has stopped
-    invented[third:, :n] = (
-        augmentation.possible(invented[:, :n] + centre + strays, space)[third:] - centre
-    )
-    invented[:, :n] *= space.placed
-    stopped = invented[:third] if way.kind != POSE else invented[:0]
-    passing = near(background, np.arange(len(background.rows)) % 3 == 0)[: WRONG // 3]
-    hurried = right[:third].copy()
-    hurried[:, n:] += np.abs(
-        augmentation.normal(random, 3 / gains[-1] / np.sqrt(n), third, right.shape[1] - n)
-    )
-    invented = np.concatenate([invented[third:], passing, hurried])
-    wrong = np.concatenate([real, stopped, invented[distances(invented) > r.pose_leeway]])
+    def _varied(self) -> Floats:
+        """The examples' windows, as somebody else would hold or make them."""
+        random, recipe = self._random, self._recipe
+        inputs = self._shown[random.integers(SAMPLES, size=SAMPLES)]
+        postures = (inputs[:, self._posture] + self._centre)[:, None]
+        self._place(inputs, augmentation.moved(postures, self._space, random, recipe)[:, 0])
+        inputs[:, self._motion] *= np.exp(normal(random, 2 * recipe.variation, SAMPLES, 1))
+        tremor = recipe.still * recipe.variation / np.sqrt(len(self._sources))
+        inputs[:, self._motion] += normal(random, tremor, SAMPLES, 1)
+        return inputs
 
-    x = np.concatenate([right, wrong]) * gains * f32(r.window_gain)
-    svm = SVC(C=PENALTY, gamma=1.0).fit(x, np.arange(len(x)) < len(right))
-    spare = -len(svm.support_vectors_) % LANES
-    support, weights = (
-        np.pad(svm.support_vectors_, ((0, spare), (0, 0))),
-        np.pad(svm.dual_coef_[0], (0, spare)),
-    )
-    fitted = window._replace(
-        posture_gain=gains[0] * r.window_gain,
-        motion_gain=gains[-1] * r.window_gain,
-        reach=reach,
-        vectors=len(support),
-        intercept=svm.intercept_[0],
-    )
-    duals = np.array([np.square(support).sum(axis=1), weights], f32)
-    return w._replace(
-        windows=np.array([fitted], k.WINDOW), support=(-2 * support.T).astype(f32), duals=duals
-    )
+    def _real_mistakes(self, among: np.ndarray) -> Floats:
+        """Half of the nearest windows that are not the variant, and some further ones."""
+        inputs, most = self._within_reach(self._sequence, among), 6 * SAMPLES
+        order = np.argsort(self._spreads_away(inputs), kind="stable")
+        return inputs[np.r_[order[:most:2], order[most :: 1 + 4 * len(order) // most]]]
+
+    def _made_up(self, right: Floats, synthetic: FeatureSequence) -> Floats:
+        """Windows that are held elsewhere, hurried, or passed through; or that have stopped."""
+        random, root = self._random, np.sqrt(len(self._sources))
+        elsewhere, hurried, stopped = right[random.integers(len(right), size=(3, SAMPLES))]
+        strays = normal(random, 2 * self._spread / root, SAMPLES, len(self._sources))
+        self._place(elsewhere, elsewhere[:, self._posture] + self._centre + strays)
+        motion = hurried[:, self._motion]
+        motion += np.abs(normal(random, 3 / self._gains[-1] / root, *motion.shape))
+        passing = self._within_reach(synthetic, np.arange(len(synthetic.rows)) % 3 == 0)
+        inputs = np.concatenate([elsewhere, hurried, passing[: 2 * SAMPLES]])
+        inputs = inputs[self._spreads_away(inputs) > self._recipe.pose_leeway]
+        stopped[:, self._motion] *= random.uniform(0, self._recipe.variation, (SAMPLES, 1))
+        return inputs if self._draft.kind == POSE else np.concatenate([inputs, stopped])
+
+    def _place(self, inputs: Floats, postures: Floats) -> None:
+        possible = augmentation.possible(postures, self._space)
+        inputs[:, self._posture] = (possible - self._centre) * self._space.placed
+
+    def _within_reach(self, sequence: FeatureSequence, among: np.ndarray) -> Floats:
+        ends = _whole_windows(sequence, self._draft, self._window.ticks)
+        ends = ends[among[ends]]
+        ends = ends[self._from_centre(sequence.rows[ends][:, self._sources]) < self._reach]
+        return self._inputs(sequence, ends[:: 1 + len(ends) // (100 * SAMPLES)])
+
+    def _from_centre(self, postures: Floats) -> Floats:
+        return np.asarray(np.linalg.norm((postures - self._centre) * self._space.placed, axis=1))
+
+    def _spreads_away(self, inputs: Floats) -> np.ndarray:
+        """Each window's distance from the nearest example, in spreads."""
+        return np.asarray(cdist(inputs * self._gains, self._shown[::3] * self._gains).min(axis=1))
+
+    def _inputs(self, sequence: FeatureSequence, ends: Ints) -> Floats:
+        inputs = np.empty((len(ends), self._unscaled.work.shape[1]), f32)
+        kernel.summarise_all(self._unscaled, 0, sequence.rows, np.ascontiguousarray(ends), inputs)
+        return inputs
 
 
-def _joined(each: Sequence[k.Windows]) -> k.Windows:
-    windows = np.concatenate([w.windows for w in each])
+def _whole_windows(sequence: FeatureSequence, draft: VariantDraft, length: int) -> Ints:
+    """The ticks at which a window ends that lies within one run, with its parts tracked."""
+    ends = np.flatnonzero(sequence.lost & bits(draft.seen) == 0)
+    return ends[ends - sequence.firsts[sequence.run_of(ends)] >= length]
+
+
+def _maybe_shown(
+    sequence: FeatureSequence,
+    drafts: Sequence[VariantDraft],
+    draft: VariantDraft,
+    length: int,
+    recipe: Recipe,
+) -> np.ndarray:
+    """For each tick, whether a window that ends there may show the variant's gesture."""
+    shown = np.zeros(len(sequence.rows), bool)
+    for segment in (
+        s for other in drafts if other.gesture == draft.gesture for s in other.segments
+    ):
+        first = segment.performance.start
+        if sequence.clips[segment.performance.run] and draft.kind == POSE:  # its rest is no pose
+            first = max(first, segment.start - round(recipe.stall_s * recipe.rate))
+        shown[first : segment.performance.end + length] = True
+    return shown
+
+
+def _joined(each: Sequence[Windows]) -> Windows:
+    """Lay several SVMs side by side."""
+    windows = np.concatenate([np.zeros(0, kernel.WINDOW), *(one.windows for one in each)])
     windows["first_column"] = np.cumsum(windows["columns"]) - windows["columns"]
     windows["first_vector"] = np.cumsum(windows["vectors"]) - windows["vectors"]
-    inputs, vectors = max(len(w.support) for w in each), windows["vectors"].sum()
+    inputs, vectors = max((len(one.support) for one in each), default=0), windows["vectors"].sum()
     support, duals = np.zeros((inputs, vectors), f32), np.zeros((2, vectors), f32)
-    for w, (first, count) in zip(
-        each[1:], windows[["first_vector", "vectors"]].tolist(), strict=True
+    for one, (first, count) in zip(
+        each, windows[["first_vector", "vectors"]].tolist(), strict=True
     ):
-        support[: len(w.support), first : first + count] = w.support
-        duals[:, first : first + count] = w.duals
-    work = np.zeros((k.SAMPLES + 3, max(inputs, windows["vectors"].max(initial=0))), f32)
-    columns = np.concatenate([w.columns for w in each])
-    return k.Windows(
-        windows, columns, np.concatenate([w.usual for w in each]), support, duals, work
+        support[: len(one.support), first : first + count] = one.support
+        duals[:, first : first + count] = one.duals
+    return Windows(
+        windows=windows,
+        columns=np.concatenate([np.zeros(0, COLUMN), *(one.columns for one in each)]),
+        usual=np.concatenate([np.zeros(0, f32), *(one.usual for one in each)]),
+        support=support,
+        duals=duals,
+        work=np.zeros((kernel.SAMPLES + 3, max(inputs, windows["vectors"].max(initial=0))), f32),
     )

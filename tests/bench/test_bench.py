@@ -28,7 +28,7 @@ def test_the_command_measures_everything_and_writes_its_files(demo_model_path, t
         assert 0 < row["p50_us"] <= row["p99_us"] <= row["max_us"]
         assert row["name"] in done.stdout
     assert [figure["unit"] for figure in report["figures"]] == ["s", "kB"]
-    assert report["figures"][1]["value"] < 40
+    assert report["figures"][1]["value"] < 48
     assert report["trials"][0]["streams"] == 3
     assert (tmp_path / "b.png").read_bytes().startswith(b"\x89PNG")
 

@@ -1,4 +1,4 @@
-"""Arbitration and the verifier's score, on verdicts that are set by hand. They run as Python."""
+"""Arbitration, on candidates that are set by hand. It runs as Python."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,6 @@ from streamrec.kernels import arbiter, chains
 from streamrec.kernels.arbiter import ANNOUNCED, HELD, IDLE, WAITING
 from streamrec.kernels.recipe import Recipe
 from streamrec.kernels.tables import MOVEMENT, ONGOING, POSE, VARIANT, Variant
-from streamrec.kernels.verifier import score
 
 LEFT, RIGHT, BOTH = 1, 2, 3
 R = Recipe()
@@ -22,10 +21,12 @@ def decided(*stretches, rival_cost=None, tick=100, odds=5, sequel=False):
 
     With `sequel`, it is the first one's own gesture that is half made.
     """
-    made = [Variant(g, MOVEMENT, parts, length=1) for g, (parts, *_) in enumerate(stretches)]
-    variants = table([*made, Variant(len(made), MOVEMENT, BOTH, length=3)], VARIANT)
-    verdicts = np.zeros(len(variants), arbiter.VERDICT).view(np.recarray)
-    for own, (_, start, end, evidence) in zip(verdicts, stretches, strict=False):
+    made = [
+        Variant(g, MOVEMENT, parts, length=1, breadth=1) for g, (parts, *_) in enumerate(stretches)
+    ]
+    variants = table([*made, Variant(len(made), MOVEMENT, BOTH, length=3, breadth=1)], VARIANT)
+    candidates = np.zeros(len(variants), arbiter.CANDIDATE).view(np.recarray)
+    for own, (_, start, end, evidence) in zip(candidates, stretches, strict=False):
         own.state, own.start, own.end, own.evidence, own.cost = WAITING, start, end, evidence, 0.3
         own.odds = odds
     states = np.array([np.ones(30), np.arange(1, 31), np.zeros(30), np.full(30, 30), np.zeros(30)])
@@ -33,12 +34,14 @@ def decided(*stretches, rival_cost=None, tick=100, odds=5, sequel=False):
     links = table([chains.Chain(0 if sequel else len(made), 0, 0, 26, 30)], chains.CHAIN)
     c = chains.Chains(tracks, links, None, None, None, None, states, None)
     proposals = np.zeros(len(variants), chains.PROPOSAL).view(np.recarray)
-    paths = chains.Paths(table([(100, 1)], chains.WALKER), None, np.full((2, 30), 1e9), proposals)
+    paths = chains.Paths(
+        table([(100, 1)], chains.RESAMPLER), None, np.full((2, 30), 1e9), proposals
+    )
     if rival_cost is not None:
         paths.paths[:, 14] = 15 * rival_cost, 50
     for _ in range(2):
-        arbiter.arbitrate(c, paths, variants, verdicts, tick, 0.0, False, R)
-    return verdicts.state[:-1].tolist()
+        arbiter.arbitrate(c, paths, variants, candidates, tick, 0.0, False, R)
+    return candidates.state[:-1].tolist()
 
 
 def test_rivals_share_a_part_and_a_time_and_the_most_evidence_wins():
@@ -67,14 +70,6 @@ def test_only_a_doubtful_stretch_waits_for_the_rest_of_its_own_gesture():
 )
 def test_a_part_holds_one_pose_at_a_time(other, held):
     variants = table([Variant(0, POSE, LEFT), Variant(1, *other)], VARIANT)
-    verdicts = np.zeros(2, arbiter.VERDICT).view(np.recarray)
-    verdicts.belief, verdicts.state = (5, 3), (IDLE, HELD)
-    assert arbiter.hold(variants, verdicts, 0, R) == held
-
-
-def test_the_score_falls_with_cost_and_beyond_the_leeway_of_size_and_pace():
-    (v,) = table([Variant(0, MOVEMENT, LEFT)], VARIANT)
-    assert score(R.detector_threshold, R.usual_cost, 1.3, 0.7, v, R) == pytest.approx(0, abs=1e-6)
-    usual = score(1, 0.2, 1, 1, v, R)
-    for worse in ((0.8, 0.2, 1, 1), (1, 0.5, 1, 1), (1, 0.2, 0.5, 1), (1, 0.2, 1, 3)):
-        assert score(*worse, v, R) < usual - 1
+    candidates = np.zeros(2, arbiter.CANDIDATE).view(np.recarray)
+    candidates.decision, candidates.state = (1, 0.5), (IDLE, HELD)
+    assert arbiter.may_hold(variants, candidates, 0) == held

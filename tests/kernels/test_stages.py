@@ -99,7 +99,7 @@ def test_proposals_cost_what_a_plain_viterbi_pass_finds():
                 ways += [before[s - 1]] * (s > 0)
                 ways += [before[s - 2] + r.warp_cost + weights[s - 1] * cost[s]] * (s > 1)
                 paths[s] = min(ways) + weights[s] * cost[s]
-            means = (paths + r.omission_cost * (so_far[-1] - so_far)) / so_far[-1]
+            means = (paths + r.poor_cost * (so_far[-1] - so_far)) / so_far[-1]
             least[variant] = min(least[variant], means[leave - first :].min())
     found = [proposed["cost"][proposed["variant"] == variant].min() for variant in range(2)]
     assert found == pytest.approx(least, abs=1e-3)
@@ -109,7 +109,7 @@ def test_only_the_right_gesture_is_proposed_cheaply_and_with_its_bounds():
     model, puppet = taught("circle", "push"), Puppet(seed=3).act("push", "zigzag", "circle")
     p = model.parameters
     proposed = stages.proposals_in(p.chains, 2, p.recipe, *rows_of(model, puppet))
-    cheap = proposed[proposed["cost"] < model.recipe.alike_cost]
+    cheap = proposed[proposed["cost"] < model.recipe.good_cost]
     assert set(cheap["variant"]) == {0, 1}
     for variant, start, end, _ in cheap.tolist():
         (span,) = [span for span in puppet.spans if span.label == model.labels[variant]]
@@ -120,16 +120,16 @@ def test_a_segment_is_resampled_by_a_blend_of_arc_length_and_time(random):
     model = taught("circle", "push")
     p, r = model.parameters, model.recipe
     rows = np.cumsum(random.normal(size=(100, 6)), axis=0).astype(f32)
-    (points,) = stages.points_of(p.segmenter, 0, p.recipe, rows, np.array([(0, 40, 90)]))
+    (points,) = stages.points_of(p.verifier.segmenter, 0, r, rows, np.array([(0, 40, 90)]))
     way = np.r_[0, np.cumsum(np.linalg.norm(np.diff(rows[40:91], axis=0), axis=1))]
-    clock = r.arc_share * way / way[-1] + (1 - r.arc_share) * np.linspace(0, 1, 51)
+    clock = (way / way[-1] + np.linspace(0, 1, 51)) / 2
     expected = [np.interp(np.linspace(0, 1, 33), clock, column) for column in rows[40:91].T]
     np.testing.assert_allclose(points[:33], np.transpose(expected), atol=1e-3)
-    np.testing.assert_array_equal(points[33:], rows[[34, 28, 16]])
+    np.testing.assert_array_equal(points[33:], rows[[35, 30, 19]])
 
 
 def test_the_filters_equal_plain_correlations(random):
-    g = taught("circle", "push").parameters.segmenter
+    g = taught("circle", "push").parameters.verifier.segmenter
     points = np.cumsum(random.normal(size=(1, segment.POINTS, 6)), axis=1)
     (features,), (size,), _ = stages.features_of(g, 0, points, np.ones(1))
     assert size == pytest.approx(np.sqrt(points[0, :33].var(axis=0).sum()), rel=0.1)

@@ -7,6 +7,7 @@ import tracemalloc
 import pytest
 
 from composing import compose, labels, motion, paced
+from streamrec.events import Event
 from streamrec.language.composer import Composer
 from streamrec.language.vocabulary import Vocabulary
 
@@ -204,3 +205,11 @@ def test_memory_stays_flat_under_candidates():
         assert tracemalloc.get_traced_memory()[0] - early < 30_000
     finally:
         tracemalloc.stop()
+
+
+def test_a_candidate_that_straddles_two_repetitions_is_not_a_third():
+    composer = Composer(Vocabulary.parse('[patterns]\nclaps = ["clap", "clap", "clap"]'))
+    found = composer.motion(Event(1, "", "clap", 0.64, 1.26, 1.26, 0.99))
+    found += composer.candidate(Event(1, "", "clap", 1.06, 1.66, 1.66, 0.4))
+    found += composer.motion(Event(1, "", "clap", 1.26, 1.9, 1.9, 0.99))
+    assert found + composer.flush(9) == []

@@ -10,7 +10,7 @@ from six_axis import GYRO, LAYOUT, RATE, examples, model_in, performed, scaled
 from streamrec import Example, Layout, Model, Recognizer, Recording, Span, train
 from streamrec.conditioning import condition, make_conditioner
 from streamrec.kernels.conditioning import accept_all
-from streamrec.training.material import gather
+from streamrec.training.dataset import gather
 from streamrec.training.takes import review
 
 MOTIONS = ["push", "shake", "tilt", "push"]

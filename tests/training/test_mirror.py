@@ -9,13 +9,13 @@ from puppet import Puppet, clips
 from streamrec import Example
 from streamrec.body.mirror import mirrored
 from streamrec.simulation import perform
-from streamrec.training.material import gather
+from streamrec.training.dataset import gather
 from streamrec.training.mirror import side_of, with_mirrored
 
 
 def sided(examples):
-    material = gather(examples)
-    both = with_mirrored(material, material.labels)
+    dataset = gather(examples)
+    both = with_mirrored(dataset, dataset.labels)
     return {both.labels[p.gesture] for p in both.performances if side_of(both, [p], ["left_arm"])}
 
 

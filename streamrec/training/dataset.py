@@ -44,7 +44,7 @@ class Performance:
 
 
 @dataclass(frozen=True)
-class Material:
+class Dataset:
     layout: Layout
     rate: float
     labels: tuple[str, ...]
@@ -53,7 +53,8 @@ class Material:
     advice: list[str]  # about what could not be used
 
 
-def gather(examples: Sequence[Example]) -> Material:
+def gather(examples: Sequence[Example]) -> Dataset:
+    """Check and condition the examples. Raises StreamrecError if they cannot be learnt from."""
     spans = [list(_spans(example)) for example in examples]
     labels = tuple(sorted({span.label for own in spans for span in own}))
     if not labels:
@@ -64,22 +65,23 @@ def gather(examples: Sequence[Example]) -> Material:
     if len(labels) > MAX_GESTURES:
         raise StreamrecError(f"{len(labels)} gestures are more than the limit of {MAX_GESTURES}")
     recordings = [example.recording for example in examples]
-    material = Material(common_layout(recordings), rate_of(recordings), labels, [], [], [])
-    cleaned = without_glitches(recordings, spans, material.layout)
+    dataset = Dataset(common_layout(recordings), rate_of(recordings), labels, [], [], [])
+    cleaned = without_glitches(recordings, spans, dataset.layout)
     for index, (example, own) in enumerate(zip(examples, spans, strict=True)):
         try:
-            _add(material, index, replace(example, recording=cleaned[index]), own)
+            _add(dataset, index, replace(example, recording=cleaned[index]), own)
         except StreamrecError as error:
             raise StreamrecError(f"{example.name}: {error}") from None
-    for gesture in set(range(len(labels))) - {p.gesture for p in material.performances}:
+    for gesture in set(range(len(labels))) - {p.gesture for p in dataset.performances}:
         raise StreamrecError(
             f"no span of {labels[gesture]!r} lies within tracked frames. "
             "Check that the labels' times are in the recording's own clock"
         )
-    return material
+    return dataset
 
 
 def rate_of(recordings: Sequence[Recording]) -> float:
+    """Return the model's ticks a second: the recordings' usual rate, or a whole fraction of it."""
     steps = [np.median(np.diff(r.t)) for r in recordings if len(r.t) > 1]
     step = float(np.median(steps)) if steps else 0.0
     rate = 1 / step if step > 0 else 0.0
@@ -128,15 +130,15 @@ def _spans(example: Example) -> Sequence[Span]:
     return [Span(-np.inf, np.inf, example.label)]
 
 
-def _add(material: Material, index: int, example: Example, spans: list[Span]) -> None:
-    clip, rate = example.label is not None and bool(spans), material.rate
-    ticks = condition(example.recording, material.layout, rate, np.inf if clip else MAX_GAP_S)
+def _add(dataset: Dataset, index: int, example: Example, spans: list[Span]) -> None:
+    clip, rate = example.label is not None and bool(spans), dataset.rate
+    ticks = condition(example.recording, dataset.layout, rate, np.inf if clip else MAX_GAP_S)
     if len(ticks.t) < MIN_TICKS:
         raise StreamrecError(
             f"only {len(ticks.t)} of its frames are tracked, too few to learn from. "
             "The others are NaN, all zeros, or far outside any possible range"
         )
-    ticks, unused = settled(ticks, material.layout), set(spans)
+    ticks, unused = settled(ticks, dataset.layout), set(spans)
     edges = np.array([*ticks.starts, len(ticks.t)])
     for first, stop in pairwise(edges):
         if stop - first < MIN_TICKS:
@@ -149,15 +151,15 @@ def _add(material: Material, index: int, example: Example, spans: list[Span]) ->
                 continue
             start = max(0, min(start, end + 1 - MIN_TICKS))
             name = example.name if clip else f"{example.name} at {span.start:.1f} s"
-            gesture = material.labels.index(span.label)
+            gesture = dataset.labels.index(span.label)
             unused.discard(span)
-            material.performances.append(
-                Performance(len(material.runs), start, max(end, MIN_TICKS - 1), gesture, name)
+            dataset.performances.append(
+                Performance(len(dataset.runs), start, max(end, MIN_TICKS - 1), gesture, name)
             )
         own = Conditioned(t, ticks.values[first:stop], ticks.valid[first:stop], ticks.starts[:1])
-        material.runs.append(Run(own, index, example.name, clip, bool(spans)))
+        dataset.runs.append(Run(own, index, example.name, clip, bool(spans)))
     if missed := [span for span in spans if span in unused]:
-        material.advice.append(
+        dataset.advice.append(
             f"{example.name}: {missed[0].label!r} at {missed[0].start:.1f} s was not used"
             + f", nor were {len(missed) - 1} more" * (len(missed) > 1)
             + ", since most of it lies outside the tracked frames. Check the labels' times."

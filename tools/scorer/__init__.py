@@ -1,0 +1,1 @@
+"""Fitting the learnt scorer. docs/scorer.md has the method."""

@@ -123,7 +123,8 @@ def arbitrate(
         own, parts = candidates[index], variants[index].parts
         if own.state != WAITING:
             continue
-        doubtful = variants[index].cyclic or own.odds < recipe.sure_odds
+        # Unless its odds give a third of its evidence, it may be the mere beginning of its gesture.
+        doubtful = variants[index].cyclic or own.odds < recipe.evidence_offset / 2
         waits = doubtful and not last and _goes_on(hmms, paths, index, own, tick, recipe)
         if waits:
             own.end, own.end_t = tick, t

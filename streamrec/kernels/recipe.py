@@ -69,7 +69,6 @@ class Recipe(NamedTuple):
     engaged_s: float = 10.0  # in which the chance that another gesture follows falls by e
     evidence_offset: float = 6.0  # log-odds that each unit of distance counts for in itself
     rival_cost: float = 0.08  # a path that fits worse by more than this is not waited for
-    sure_odds: float = 3.0  # with less, a candidate may be the mere beginning of its gesture
 
 
 RECIPE = record(Recipe)

@@ -257,7 +257,9 @@ class LessonMaker:
                     take.recording.positions[:, hands[: len(layout.joints)]], layout
                 )
             elif device == "body" and self._random.random() < 0.35:
-                take = changes.standing(take, self._takes[int(self._random.integers(len(self._takes)))])
+                take = changes.standing(
+                    take, self._takes[int(self._random.integers(len(self._takes)))]
+                )
             elif device == "inertial":
                 take = take if self._gravity else changes.without_gravity(take)
                 take = (

@@ -32,7 +32,11 @@ export class Compose {
     const word = (/** @type {string} */ label) =>
       button(label, () => this.#insert(JSON.stringify(label)), "tiny");
     fill($("words"), ...labels.map(word));
-    const { text, version } = await this.live.command("vocabulary");
+    const fetching = this.live.command("vocabulary");
+    // What is typed meanwhile waits, since it needs the version that it began from.
+    this.#applying = Promise.allSettled([this.#applying, fetching]).then(() => {});
+    const { text, version } = await fetching;
+    if (text === this.#served) this.#version = version;
     if (this.#editor.value !== this.#served) return;
     this.#editor.value = text;
     this.#served = this.#editor.value;

@@ -65,7 +65,8 @@ class Trained:
     durations: tuple[float, ...]  # the seconds that each gesture takes at its slowest
     settings: Settings
     vocabulary: Vocabulary
-    advice: tuple[str, ...]  # gestures that are easily confused, and examples that look wrong
+    advice: tuple[str, ...]  # all that training noticed, about gestures and about examples
+    warnings: Mapping[str, tuple[str, ...]]  # for each label, sentences on what it is too like
     variant_infos: tuple[VariantInfo, ...]
     tracks: Tracks
     profile: Profile
@@ -108,6 +109,7 @@ class Names(msgspec.Struct):
 
 class Learnt(msgspec.Struct):
     advice: tuple[str, ...]
+    warnings: dict[str, tuple[str, ...]]
     checksum: int  # of the names and arrays: kernels check no bounds, so no edit may reach them
 
 
@@ -127,7 +129,9 @@ def arrays_of(model: Trained) -> dict[str, np.ndarray]:
         **dict(_flatten("tuning", model.tracks.tuning)),
         **dict(_flatten("profile", model.profile)),
     }
-    return arrays | {"learnt": encoded(Learnt(model.advice, _checksum(arrays)))}
+    return arrays | {
+        "learnt": encoded(Learnt(model.advice, dict(model.warnings), _checksum(arrays)))
+    }
 
 
 def trained_from(
@@ -147,6 +151,7 @@ def trained_from(
         settings=settings,
         vocabulary=vocabulary,
         advice=learnt.advice,
+        warnings=learnt.warnings,
         variant_infos=names.variant_infos,
         tracks=Tracks(own["tracks"], _rebuild("tuning", Tuning, own), names.tracks),
         profile=_rebuild("profile", Profile, own),

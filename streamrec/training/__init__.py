@@ -54,6 +54,7 @@ def learn(
         settings=settings,
         vocabulary=vocabulary,
         advice=(*selection.advice(), *dataset.advice[:MOST], *fitted.advice),
+        warnings=fitted.warnings,
         variant_infos=fitted.variant_infos,
         tracks=tracks_of(dataset),
         profile=profile_of(both_sides, selection.parts),

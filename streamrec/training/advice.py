@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,15 +16,18 @@ WRONG = 0.35  # difference in cosine by which another label must fit an example 
 MOST = 5  # lines of each kind
 
 
-def advise(
-    labels: Sequence[str], judged: Sequence[Performance], cosines: np.ndarray
-) -> tuple[str, ...]:
+class Confusions(NamedTuple):
+    advice: tuple[str, ...]
+    warnings: dict[str, tuple[str, ...]]
+
+
+def advise(labels: Sequence[str], judged: Sequence[Performance], cosines: np.ndarray) -> Confusions:
     """Return lines on examples that look mislabelled, and on gestures that are easily confused.
 
     `cosines` are the discriminants', for each held-out performance and each gesture.
     """
     if len(labels) < 2 or not judged:
-        return ()
+        return Confusions((), dict.fromkeys(labels, ()))
     truth, each = np.array([p.gesture for p in judged]), np.arange(len(judged))
     cosines, sizes = cosines.copy(), np.bincount(truth, minlength=len(labels))
     own = cosines[each, truth]
@@ -34,18 +38,28 @@ def advise(
         i for i in np.argsort(lead) if lead[i] < -WRONG and np.median(lead[truth == truth[i]]) > 0
     ]
     close = Counter(tuple(sorted((truth[i], rival[i]))) for i in each[lead < CLOSE] if i not in odd)
+    pairs = [
+        (a, b, count, total)
+        for (a, b), count in close.most_common()
+        if count >= max(2, CONFUSED * (total := sizes[a] + sizes[b]))
+    ]
+    warnings = dict.fromkeys(labels, tuple[str, ...]())
+    for a, b, _, _ in pairs:
+        for one, other in (labels[a], labels[b]), (labels[b], labels[a]):
+            warnings[one] += (
+                f"{one!r} is like {other!r}. Make them differ more, or add examples.",
+            )
     confused = [
         f"{labels[a]!r} and {labels[b]!r} are easily confused ({count} of their {total} examples "
         "fit both). Make them differ more, or add examples."
-        for (a, b), count in close.most_common()
-        if count >= max(2, CONFUSED * (total := sizes[a] + sizes[b]))
+        for a, b, count, total in pairs
     ]
     mislabelled = [
         f"{judged[i].name} is labelled {labels[truth[i]]!r} but looks like {labels[rival[i]]!r}."
         for i in odd
     ]
     # A wrong label also makes two gestures look alike, so it is the thing to mend first.
-    return (*mislabelled[:MOST], *confused[:MOST])
+    return Confusions((*mislabelled[:MOST], *confused[:MOST]), warnings)
 
 
 def untracked(

@@ -12,7 +12,7 @@ from streamrec.kernels.segment import Segmenter, block_sizes
 from streamrec.recognition.clips import cosines, unsmoothed
 from streamrec.recognition.stages import features_of, points_of
 from streamrec.recognition.trained import Discriminants
-from streamrec.training.advice import advise
+from streamrec.training.advice import Confusions, advise
 from streamrec.training.labels import Lesson
 from streamrec.training.ridge import block_gains
 from streamrec.training.sequence import Segment
@@ -28,7 +28,7 @@ CUT_WEIGHTS = np.array([1.0, 0.3, 0.1])
 
 def fit_discriminants(
     labels: Sequence[str], lesson: Lesson, segmenter: Segmenter
-) -> tuple[Discriminants, tuple[str, ...]]:
+) -> tuple[Discriminants, Confusions]:
     """Return the discriminants, and advice on the gestures and examples that they confuse."""
     gestures = np.array([segment.gesture for segment in lesson.segments])
     order = np.argsort(gestures, kind="stable")

@@ -40,6 +40,7 @@ class Fitted(NamedTuple):
     discriminants: Discriminants
     durations: tuple[float, ...]
     advice: tuple[str, ...]
+    warnings: dict[str, tuple[str, ...]]
 
 
 def fit(
@@ -85,7 +86,8 @@ def fit(
         variant_infos=tuple(info_of(dataset, anatomy, sequence, draft) for draft in drafts),
         discriminants=discriminants,
         durations=durations_of(drafts, recipe),
-        advice=(*advice[:MOST], *unmarked(dataset, sequence, missing_labels), *confusions),
+        advice=(*advice[:MOST], *unmarked(dataset, sequence, missing_labels), *confusions.advice),
+        warnings=confusions.warnings,
     )
 
 

@@ -54,7 +54,7 @@ def test_a_round_trip_keeps_the_examples_the_settings_and_the_events(path):
     loaded, written = Model.load(path), path.read_bytes()
     path.unlink()
     assert_same_examples(loaded.examples(), examples)
-    for name in ("layout", "rate", "labels", "held", "durations", "settings", "advice"):
+    for name in ("layout", "rate", "labels", "held", "durations", "settings", "advice", "warnings"):
         assert getattr(loaded, name) == getattr(model, name)
     recording = Puppet().act("circle").move("push").move("push").act("high").recording()
     assert events(loaded, recording) == events(model, recording)

@@ -227,8 +227,11 @@ def test_distinct_gestures_get_no_advice():
 def test_advice_names_gestures_that_are_easily_confused():
     examples = clips("circle", "left", "push", takes=4) + clips("left", "push", takes=4)[4:]
     examples[-4:] = [replace(example, label="shove") for example in examples[-4:]]
-    (line,) = train(examples).advice
+    model = train(examples)
+    (line,) = model.advice
     assert "'push' and 'shove' are easily confused" in line
+    assert "'shove'" in model.warnings["push"][0] and "'push'" in model.warnings["shove"][0]
+    assert model.warnings["circle"] == ()
 
 
 def test_advice_names_a_mislabelled_example():

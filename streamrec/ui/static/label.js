@@ -19,6 +19,8 @@ export class Label {
   /** @type {{feed: Recorded, spans: Spans, video: Video | null} | null} */
   opened = null;
   #proposing = 0;
+  /** @type {("reading" | "searching" | "saving")[]} what is under way */
+  #work = [];
 
   /**
    * @param {import("./live.js").Live} live
@@ -36,33 +38,31 @@ export class Label {
     files.onchange = () => {
       const chosen = [...(files.files ?? [])];
       files.value = "";
-      if (chosen.length) attempt(() => this.#upload(chosen));
+      if (chosen.length) this.#act(() => this.#during("reading", this.#upload(chosen)));
     };
     $("path-form").onsubmit = (event) => {
       event.preventDefault();
-      attempt(() =>
-        this.#read(call("open", { path: $("path", "input").value.trim().replace(/^"|"$/g, "") })),
-      );
+      this.#openPath($("path", "input").value.trim().replace(/^"|"$/g, ""));
     };
     /** @type {Record<string, (spans: Spans) => unknown>} */
     const actions = {
       accept: (spans) => this.#decide(spans, true),
       reject: (spans) => this.#decide(spans, false),
-      split: (spans) => this.#split(spans),
-      propose: () => this.#propose(),
+      split: (spans) => this.#during("searching", this.#split(spans)),
+      propose: () => this.#during("searching", this.#propose()),
       "accept-all": (spans) => spans.acceptAll(),
       undo: (spans) => spans.undo(),
-      save: () => this.#save(false),
-      "save-and-teach": () => this.#save(true),
+      save: () => this.#during("saving", this.#save(false)),
+      "save-and-teach": () => this.#during("saving", this.#save(true)),
       "close-recording": () => this.#close(),
     };
     for (const [id, action] of Object.entries(actions)) {
-      $(id).onclick = () => attempt(() => this.opened && action(this.opened.spans));
+      $(id).onclick = () => this.#act(() => this.opened && action(this.opened.spans));
     }
     $("span").onchange = () => {
       const [start, end] = ["span-start", "span-end"].map((id) => $(id, "input").valueAsNumber);
       const [label, spans] = [$("span-label", "input").value.trim(), this.opened?.spans];
-      spans?.replace([spans.selected], [{ ...spans.selected, start, end, label }]);
+      this.#act(() => spans?.replace([spans.selected], [{ ...spans.selected, start, end, label }]));
     };
     addEventListener("keydown", (event) => this.#key(event));
     addEventListener(
@@ -76,7 +76,7 @@ export class Label {
     /** @type {{paths: string[]}} */
     const { paths } = await call("recordings").catch(() => ({ paths: [] }));
     const open = (/** @type {string} */ path) =>
-      button(path.split(/[\\/]/).at(-1) ?? path, () => this.#read(call("open", { path })), "quiet");
+      button(path.split(/[\\/]/).at(-1) ?? path, () => this.#openPath(path), "quiet");
     fill($("known"), paths.length > 0 && h("h3", {}, "In the data folder"), ...paths.map(open));
   }
 
@@ -92,6 +92,7 @@ export class Label {
     $("save").hidden = overview.uploaded;
     $("save-and-teach").hidden = !hasDaemon;
     say("");
+    this.show();
   }
 
   /** @type {import("./timeline.js").Listener} */
@@ -100,10 +101,12 @@ export class Label {
       if (!this.opened) return;
       this.opened.feed.seek(t);
       this.opened.spans.selected = span ?? null;
+      this.show();
       if (event) this.explain(event, false);
     },
     mark: (stretch) => this.add($("label-name", "input").value.trim() || "gesture", stretch),
-    resize: (span, stretch) => this.opened?.spans.replace([span], [{ ...span, ...stretch }]),
+    resize: (span, stretch) =>
+      this.#act(() => this.opened?.spans.replace([span], [{ ...span, ...stretch }])),
   };
 
   /**
@@ -114,12 +117,38 @@ export class Label {
     this.opened?.spans.replace([], [{ start, end, label }]);
     this.opened?.feed.play({ start, end });
     if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
-    attempt(() => this.#propose());
+    this.#act(() => this.#during("searching", this.#propose()));
+  }
+
+  /**
+   * Does what the user asked for, and redraws both at once and when it is done.
+   * @param {() => unknown} action
+   */
+  async #act(action) {
+    const done = attempt(action);
+    this.show();
+    await done;
+    this.show();
+  }
+
+  /**
+   * Keeps the buttons that would begin the same work disabled, until it is done.
+   * @param {"reading" | "searching" | "saving"} kind
+   * @param {Promise<unknown>} work
+   */
+  async #during(kind, work) {
+    this.#work.push(kind);
+    try {
+      await work;
+    } finally {
+      this.#work.splice(this.#work.indexOf(kind), 1);
+    }
   }
 
   /** Brings the tab up to date. */
   show() {
     $("opening").hidden = Boolean(this.opened);
+    $("opening", "fieldset").disabled = this.#work.includes("reading");
     $("labelling").hidden = !this.opened;
     if (!this.opened) return;
     const { feed, spans } = this.opened;
@@ -129,7 +158,12 @@ export class Label {
     update($("tally"), tally, () => [tally]);
     update($("recording-note"), feed.note, () => [feed.note]);
     $("accept-all").hidden = !proposed.length;
-    $("propose", "button").disabled = !accepted.length;
+    const [searching, saving] = [this.#work.includes("searching"), this.#work.includes("saving")];
+    $("propose", "button").disabled = searching || !accepted.length;
+    $("split", "button").disabled = searching;
+    $("undo", "button").disabled = !spans.canUndo;
+    $("save", "button").disabled = saving;
+    $("save-and-teach", "button").disabled = saving || !accepted.length;
     $("span").hidden = !selected;
     update($("span-title"), selected, () => {
       $("span-label", "input").value = selected?.label ?? "";
@@ -155,6 +189,11 @@ export class Label {
     this.list();
   }
 
+  /** @param {string} path */
+  #openPath(path) {
+    return this.#act(() => this.#during("reading", this.#read(call("open", { path }))));
+  }
+
   /** @param {Promise<Overview>} overview */
   async #read(overview) {
     say("Reading…", "busy");
@@ -168,7 +207,6 @@ export class Label {
     if (!film) return this.#read(post("upload", form));
     const picture = new Picture(false);
     picture.element.classList.add("recorded");
-    $("files", "input").disabled = true;
     try {
       await picture.open(film);
       $("pictures").append(picture.element);
@@ -187,8 +225,6 @@ export class Label {
     } catch (error) {
       picture.close();
       throw error;
-    } finally {
-      $("files", "input").disabled = false;
     }
   }
 
@@ -269,7 +305,7 @@ export class Label {
       say(`Saved ${path}${left}, but not learnt: ${reason(error)}`, "bad", undo);
     }
     this.live.dispatchEvent(new Event("model"));
-    await feed.recognise();
+    feed.recognise();
   }
 
   /** @param {KeyboardEvent} event */
@@ -303,11 +339,11 @@ export class Label {
       "=": () => $("zoom-in").click(),
       "-": () => $("zoom-out").click(),
       "^z": () => spans.undo(),
-      "^s": () => this.#save(feed.overview.uploaded),
+      "^s": () => $(feed.overview.uploaded ? "save-and-teach" : "save").click(),
     };
     const action = keys[(event.ctrlKey || event.metaKey ? "^" : "") + event.key];
     if (!action) return;
     event.preventDefault();
-    attempt(action);
+    this.#act(action);
   }
 }

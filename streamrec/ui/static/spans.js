@@ -31,6 +31,10 @@ export class Spans {
     return this.all.filter((span) => span.proposed);
   }
 
+  get canUndo() {
+    return this.#history.length > 0;
+  }
+
   get unsaved() {
     return JSON.stringify(this.accepted) !== this.#saved;
   }

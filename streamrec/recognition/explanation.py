@@ -1,6 +1,6 @@
 """Why a stretch of a recording was, or was not, announced."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -45,6 +45,7 @@ class Explanation(msgspec.Struct, frozen=True):
     example: int | None = None
     example_start: float = 0.0
     example_end: float = 0.0
+    instead: str | None = None  # another gesture that was announced for the stretch
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,41 @@ class Explainer:
     run: Callable[[Recording], list[Event]]  # gives the L1 events that the spotter would
     calibration: Calibration | None
 
-    def explain(self, whole: Recording, start: float, end: float, label: str | None) -> Explanation:
+    def explain(
+        self,
+        whole: Recording,
+        start: float,
+        end: float,
+        label: str | None,
+        events: Sequence[Event] | None,
+    ) -> Explanation:
         """Say what became of the time from `start` to `end`: as `label`, or the nearest gesture."""
+        if events is None:
+            events = self.run(whole.between(start - 5 * self.model.recipe.engaged_s, end + AFTER_S))
+        events = [
+            e
+            for e in events
+            if e.level == 1
+            and (start <= (e.start + e.end) / 2 <= end or e.start <= (start + end) / 2 <= e.end)
+        ]
+        events.sort(key=lambda event: -event.confidence)
+        told = next((event for event in events if label in (None, event.label)), None)
+        if told and told.label in self.model.labels:
+            label = told.label
+        why = self._explain(whole, start, end, label, events)
+        if told:
+            own = {"confidence": told.confidence, "start": told.start, "end": told.end}
+            said = {"reason": "announced", "text": "it was announced", "label": told.label}
+            return msgspec.structs.replace(why, announced=True, **own, **said)
+        if events and why.reason != "rival":
+            why = msgspec.structs.replace(
+                why, text=f"{why.text}; {events[0].label!r} was announced instead"
+            )
+        return msgspec.structs.replace(why, instead=events[0].label if events else None)
+
+    def _explain(
+        self, whole: Recording, start: float, end: float, label: str | None, events: list[Event]
+    ) -> Explanation:
         model, near = self.model, whole.between(start - BEFORE_S, end + AFTER_S)
         if label is not None and label not in model.labels:
             raise StreamrecError(f"no gesture is called {label!r}: {', '.join(model.labels)}")
@@ -68,19 +102,11 @@ class Explainer:
         clip = Clip(ticks, *rows_of(model.parameters.posture, ticks))
         # Earlier gestures make a stream more eager, so it is run from well before.
         stream = whole.between(start - 5 * model.recipe.engaged_s, end + AFTER_S)
-        events = self._within(stream, start, end)
-        told = [event for event in events if label in (None, event.label)]
-        surest = max(told, key=lambda event: event.confidence, default=None)
-        wanted = surest.label if surest else label
         live = candidates_in(model, stream, self.calibration)
         middles = (live.scored["start_t"] + live.scored["end_t"]) / 2
-        live = self._of(live.select((start <= middles) & (middles <= end)), wanted)
-        found = joined(live, self._of(as_whole(model, clip, int(first), int(last)), wanted))
+        live = self._of(live.select((start <= middles) & (middles <= end)), label)
+        found = joined(live, self._of(as_whole(model, clip, int(first), int(last)), label))
         best = int(found.scored["odds"].argmax())
-        if surest:
-            own = {"confidence": surest.confidence, "start": surest.start, "end": surest.end}
-            about = self._about(found, best, "announced", "it was announced")
-            return msgspec.structs.replace(about, announced=True, **own)
         if found.scored["odds"][best] > self.spotter.threshold(self._labels(found)[best]):
             return self._about(found, best, *self._outdone(found, best, events))
         return self._differed(clip, found, slice(first, last + 1), label)

@@ -18,6 +18,7 @@ from streamrec.kernels import pipeline
 from streamrec.kernels.pipeline import BROKEN, DECIDED, FLUSH, LOGGED, LOOK
 from streamrec.language.composer import Composer
 from streamrec.recognition import clips
+from streamrec.recognition.attempts import latest_attempt
 from streamrec.recognition.diagnosis import faults_of
 from streamrec.recognition.explanation import Explainer, Explanation
 from streamrec.recognition.shapes import ShapeFinder
@@ -208,12 +209,27 @@ class Recognizer:
         return replace(best, start=start, end=end, t=end, held=False, repetition=None)
 
     def explain(
-        self, recording: Recording, start: float, end: float, label: str | None = None
+        self,
+        recording: Recording,
+        start: float,
+        end: float,
+        label: str | None = None,
+        *,
+        events: Sequence[Event] | None = None,
     ) -> Explanation:
-        """Why a stretch of a recording was not announced: as `label`, or as the nearest gesture."""
+        """Say why the time from `start` to `end` of a recording was, or was not, announced.
+
+        `label` is the gesture that was meant. Without it, a gesture is named only if one is near.
+        `events` are those that were really announced, and the answer agrees with them. Without
+        them, the recording is recognised again.
+        """
         twin = self._twin(0.0)
         explainer = Explainer(self.model, twin._spotter, twin._motions, self._calibration)
-        return explainer.explain(recording, start, end, label)
+        return explainer.explain(recording, start, end, label, events)
+
+    def latest_attempt(self, recording: Recording) -> tuple[float, float] | None:
+        """The start and end of the last burst of motion or new pose, or None if nothing moved."""
+        return latest_attempt(self.model, recording, self._calibration)
 
     def calibrate(self, calibration: Calibration | None) -> None:
         self._calibration, self._layout = calibration, None

@@ -70,7 +70,8 @@ class Record(Command, frozen=True):
     """Record the next seconds of a stream, and keep each repetition in them as an example.
 
     The label `_ignore` keeps it all as motion to ignore. A personal example trains only that
-    stream's own model. The lead is so many seconds from before the command.
+    stream's own model. The lead is so many seconds from before the command. With separate, a
+    source that has more or fewer parts than the gestures' own gets a gesture set of its own.
     """
 
     patience_s: ClassVar[float] = TRAINING_S
@@ -81,10 +82,11 @@ class Record(Command, frozen=True):
     kind: GestureKind | None = None
     lead: Annotated[float, Meta(ge=0, le=10)] = 0.0
     train: bool = False
+    separate: bool = False
 
 
 class Stop(Command, frozen=True):
-    """End a stream's take now, and keep it or cancel it."""
+    """End a stream's take now and keep it; or cancel it, also while it is being learnt."""
 
     stream: Name
     cancel: bool = False
@@ -105,6 +107,7 @@ class Keep(Command, frozen=True):
     personal: bool = False
     kind: GestureKind | None = None
     train: bool = False
+    separate: bool = False
 
 
 class MarkFalse(Command, frozen=True):
@@ -125,11 +128,19 @@ class Recent(Command, frozen=True):
     relative: bool = False
 
 
+class Sets(Command, frozen=True):
+    """List the gesture sets, one for each kind of source, and say which one a stream teaches."""
+
+    patience_s: ClassVar[float] = TRAINING_S
+    stream: Name | None = None
+
+
 class Gestures(Command, frozen=True):
     """List the gestures, with their examples' number and their settings."""
 
     patience_s: ClassVar[float] = TRAINING_S
     stream: Name | None = None
+    set: Name | None = None
 
 
 class Examples(Command, frozen=True):
@@ -138,6 +149,7 @@ class Examples(Command, frozen=True):
     patience_s: ClassVar[float] = TRAINING_S
     stream: Name | None = None
     deleted: bool = False
+    set: Name | None = None
 
 
 class Fetch(Command, frozen=True):
@@ -146,6 +158,7 @@ class Fetch(Command, frozen=True):
     patience_s: ClassVar[float] = TRAINING_S
     example: Id
     stream: Name | None = None
+    set: Name | None = None
 
 
 class Rename(Command, frozen=True):
@@ -156,6 +169,7 @@ class Rename(Command, frozen=True):
     label: Name
     stream: Name | None = None
     train: bool = False
+    set: Name | None = None
 
 
 class Delete(Command, frozen=True):
@@ -165,6 +179,7 @@ class Delete(Command, frozen=True):
     example: Id
     stream: Name | None = None
     train: bool = False
+    set: Name | None = None
 
 
 class Restore(Command, frozen=True):
@@ -178,6 +193,7 @@ class Restore(Command, frozen=True):
     stream: Name | None = None
     train: bool = False
     change: int | None = None
+    set: Name | None = None
 
 
 class History(Command, frozen=True):
@@ -185,6 +201,7 @@ class History(Command, frozen=True):
 
     patience_s: ClassVar[float] = TRAINING_S
     stream: Name | None = None
+    set: Name | None = None
 
 
 class Undo(Command, frozen=True):
@@ -194,6 +211,7 @@ class Undo(Command, frozen=True):
     change: int | None = None
     stream: Name | None = None
     train: bool = False
+    set: Name | None = None
 
 
 class Purge(Command, frozen=True):
@@ -210,6 +228,7 @@ class Retrain(Command, frozen=True):
 
     patience_s: ClassVar[float] = TRAINING_S
     stream: Name | None = None
+    set: Name | None = None
 
 
 class Mirror(Command, frozen=True):
@@ -219,6 +238,7 @@ class Mirror(Command, frozen=True):
     gesture: Name
     on: bool
     stream: Name | None = None
+    set: Name | None = None
 
 
 class Kind(Command, frozen=True):
@@ -228,6 +248,7 @@ class Kind(Command, frozen=True):
     gesture: Name
     kind: Literal["movement", "pose", "ongoing", "auto"]
     stream: Name | None = None
+    set: Name | None = None
 
 
 class Vocabulary(Command, frozen=True):
@@ -241,6 +262,7 @@ class Vocabulary(Command, frozen=True):
     check: bool = False
     stream: Name | None = None
     version: str | None = None
+    set: Name | None = None
 
 
 class Swap(Command, frozen=True):
@@ -302,6 +324,8 @@ def parse(fields: Any, run: str | None = None) -> Command:
     try:
         return msgspec.convert(fields, COMMANDS[name])
     except msgspec.ValidationError as error:
+        if blank := re.search(r"matching regex '\\\\S' - at `\$\.(\w+)", str(error)):
+            raise StreamrecError(f"the {blank[1]} is empty; give a name") from error
         known = ", ".join(COMMANDS[name].__struct_fields__) or "no fields"
         raise StreamrecError(f"{error}; {name} takes {known}") from error
 

@@ -65,6 +65,12 @@ def opened(browser, url, viewport=DESKTOP):
     assert faults == []
 
 
+def toast(page, text, then="Dismiss"):
+    """The next news must say this."""
+    assert text in page.wait_for_selector("#toast:is(.good, .bad)").inner_text()
+    page.locator("#toast").get_by_role("button", name=then).click()
+
+
 def look(page, name):
     """Nothing may stick out sideways at 390 px. STREAMREC_SCREENSHOTS keeps pictures."""
     before, folder = page.viewport_size, os.environ.get("STREAMREC_SCREENSHOTS")

@@ -76,12 +76,12 @@ def purge(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Erase a data folder's history, deleted examples and unfinished takes, for good."""
-    from streamrec.store.library import Library
+    from streamrec.store import sets
 
     if not yes:
         question = f"Erase all that was deleted from {data}? Nothing can then be undone"
         typer.confirm(printable(question), abort=True)
-    Library.of(data).purge()
+    sets.purge(data, None)
     _print([f"Erased the history of {data}, and all that was deleted from it."])
 
 

@@ -57,6 +57,10 @@ def teach(
             min=0, max=600, help="Seconds of motion to ignore. [default: 15, if there is none yet]"
         ),
     ] = None,
+    practice: Annotated[
+        bool | None,
+        typer.Option(help="Practise after training. [default: ask, if there is a terminal]"),
+    ] = None,
     try_s: Annotated[
         float | None,
         typer.Option(
@@ -66,15 +70,19 @@ def teach(
     vocabulary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Patterns and grammar, in TOML.")
     ] = None,
+    separate: Annotated[
+        bool,
+        typer.Option("--separate", help="Keep separate gestures for a device with other parts."),
+    ] = False,
     wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for the device.")] = 60.0,
 ) -> None:
-    """Teach a gesture live: record it, train, and try it."""
+    """Teach a gesture live: record it, train, practise, and try it."""
     from streamrec.files import label_folder
     from streamrec.language.vocabulary import Vocabulary
     from streamrec.recording import IGNORE
     from streamrec.store.checking import checked_label
     from streamrec.teaching.dialogue import Dialogue
-    from streamrec.teaching.lesson import Lesson, Plan, train_folder
+    from streamrec.teaching.lesson import Lesson, Plan, train_sets
     from streamrec.teaching.performer import Performer
     from streamrec.teaching.receiver import Receiver
 
@@ -91,7 +99,7 @@ def teach(
             raise StreamrecError(
                 "name the device to record from, as in --source udp://127.0.0.1:9000"
             )
-        train_folder(data, words, talk, showing)
+        train_sets(data, words, talk, showing)
         return
     if try_s is None:
         try_s = math.inf if talk.attended else UNATTENDED_TRY_S
@@ -101,16 +109,16 @@ def teach(
             performer = Performer(receiver, stream, wait)
             talk.say(f"Found {performer}.")
 
-            plan = Plan(repetitions, seconds, countdown, stated, words)
+            plan = Plan(repetitions, seconds, countdown, stated, words, separate)
             lesson = Lesson(performer, data, plan, talk, showing)
             lesson.check(labels)
             for label in labels:
                 lesson.teach(label)
             lesson.teach_other(other)
-            lesson.try_out(lesson.train(), try_s)
+            lesson.try_out(lesson.practise(lesson.train(), practice), try_s)
     except KeyboardInterrupt:
         print(f"\nStopped. Any takes so far are kept in {data}.", file=sys.stderr)
         raise typer.Exit(130) from None
-    serve = ["streamrec", "serve", str(data / "model.npz"), "--source", source, "--data", str(data)]
+    serve = ["streamrec", "serve", "--source", source, "--data", str(data)]
     quoted = subprocess.list2cmdline(serve) if sys.platform == "win32" else shlex.join(serve)
     talk.begin(f"To use it: {quoted}")

@@ -22,6 +22,7 @@ from streamrec.daemon.config import Choice, Config
 from streamrec.errors import StreamrecError
 from streamrec.model.examples import Identities, renames
 from streamrec.store.folder import MODEL, DataFolder, file_name
+from streamrec.store.sets import SETS
 
 log = logging.getLogger(__name__)
 NOTHING = Choice()
@@ -163,7 +164,9 @@ class ChoiceFiles:
             if not path or path == NO_MODEL:
                 return choice
             parts = PureWindowsPath(path).parts
-            moved = self._folder.root.joinpath(*parts[-3 if ".personal" in parts[-3:] else -1 :])
+            depth = 3 if ".personal" in parts[-3:] else 1
+            depth += 2 * (SETS in parts[-depth - 2 : -depth - 1])
+            moved = self._folder.root.joinpath(*parts[-depth:])
             if not os.path.exists(path) and (moved.exists() or parts[-1:] == (MODEL,)):
                 path = str(moved)
             return replace(choice, model=os.path.realpath(path))

@@ -6,47 +6,41 @@ Handlers run in the loop, between frames. One that has to wait is a generator: s
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from math import inf
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import asdict
 
 from streamrec import commands
+from streamrec.body.devices import fit_for_teaching
 from streamrec.calibration import Calibration, calibrate
 from streamrec.conditioning import MAX_GAP_S
-from streamrec.daemon.choices import NO_MODEL
-from streamrec.daemon.control import NEXT_TURN, Reply, Work
+from streamrec.daemon.control import Reply, Work
 from streamrec.daemon.jobs import Jobs
 from streamrec.daemon.roster import Roster
+from streamrec.daemon.stream import Stream
 from streamrec.daemon.streams import Streams
+from streamrec.daemon.trainer import Target, Trainer, Waiting, result_of
 from streamrec.errors import StreamrecError
 from streamrec.files import write_recording
 from streamrec.frames import Frame
-from streamrec.model import Model
 from streamrec.model.summary import mirrored
+from streamrec.model.understanding import understood
 from streamrec.protocol import wire
 from streamrec.recording import IGNORE, Recording
-from streamrec.store import retraining, settings
+from streamrec.store import retraining, sets, settings
 from streamrec.store.checking import checked_label
 from streamrec.store.folder import DELETED
 from streamrec.store.library import Library, is_personal
-from streamrec.store.take import NoExample, joined
-from streamrec.store.transaction import clean_up
+from streamrec.store.take import CANCELLED, NoExample, Take, joined
 
-T = TypeVar("T")
 Keeping = commands.Record | commands.Keep | commands.MarkFalse
 Editing = commands.Rename | commands.Delete | commands.Restore | commands.Undo
-
-
-def _result(future: Future[T]) -> Generator[Future[Any], None, T]:
-    yield future
-    return future.result()
 
 
 @dataclass
@@ -54,18 +48,11 @@ class Handlers:
     streams: Streams
     roster: Roster
     jobs: Jobs
+    trainer: Trainer
     run: str
     report: Callable[[bool], wire.Status]
     now: Callable[[], float]
-    _warm: bool = False
-    _training: Future[None] = field(default_factory=lambda: NEXT_TURN)
-
-    def __post_init__(self) -> None:
-        """Only a daemon that is likely to be taught spends memory on being ready for it."""
-        self.jobs.after_kill = partial(clean_up, self.roster.folder)
-        self.jobs.in_thread(self.jobs.after_kill)
-        if not self.roster.model(None) or self.roster.folder.is_in_use():
-            self._warm_up()
+    _takes: dict[str, Take] = field(default_factory=dict)  # each stream's, until `record` replies
 
     def handle(self, command: commands.Command) -> Work:
         outcome = getattr(self, str(command.__struct_config__.tag))(command)
@@ -89,69 +76,71 @@ class Handlers:
 
     def record(self, command: commands.Record) -> Work:
         stream = self.streams.find(command.stream)
-        if stream.problem:
-            raise StreamrecError(f"cannot record {stream.name!r}: {stream.problem}")
-        path = self.roster.folder.take_path(checked_label(self.roster.folder.root, command.label))
-        take = stream.record(command.seconds, self.now())
-        self._warm_up()
-        lead: list[Frame] = []
-        with suppress(StreamrecError):  # none are kept
-            if command.lead:
-                lead = list(stream.past(stream.t - command.lead, inf).frames(stream.name))
-
-        def save() -> Recording:
-            recording = stream.as_example(joined(_leading(lead, take.frames)))
-            write_recording(recording, path)
-            return recording
-
+        if stream.obstacle:
+            raise StreamrecError(f"cannot record {stream.name!r}: {stream.obstacle}")
+        checked_label(self.roster.folder.root, command.label)
+        choosing = self._choose_set(stream, command.separate)
+        self._takes[stream.name] = take = stream.record(command.seconds, self.now())
+        self.trainer.warm_up()
         try:
-            yield from _result(take.finished)
-        finally:  # also when the daemon stops, or the stream breaks off
-            if take.frames:
-                saved = self.jobs.in_thread(save)
-        recording = yield from _result(saved)
-        try:
-            kept = yield from self._keep(command, recording, command.label, command.kind)
-        except NoExample as error:
-            raise StreamrecError(
-                f"{error}, so no example was kept (the take is in {path}). Begin at rest and then "
-                "make the gesture, or take the pose, within the seconds recorded"
-            ) from None
-        self.jobs.in_thread(path.unlink, missing_ok=True)
-        return (yield from self._trained(command, kept))
+            target, kept = yield from self._keep_take(command, stream, take, choosing)
+            is_trained = command.train and not take.cancelled
+            reply = yield from self._trained(command, target, kept, is_trained)
+            if take.cancelled:
+                undone = yield from self.trainer.run(target, Library.undo, kept["change"])
+                yield from self._trained(command, target, undone, is_trained)
+                raise StreamrecError(CANCELLED)
+            return reply | {"broken": take.has_gap or take.cut_off}
+        finally:
+            if self._takes.get(stream.name) is take:
+                del self._takes[stream.name]
 
     def stop(self, command: commands.Stop) -> Reply:
         stream = self.streams.find(command.stream)
-        if stream.take is None:
+        take = stream.take or (self._takes.get(stream.name) if command.cancel else None)
+        if take is None:
             raise StreamrecError(f"the stream {stream.name!r} is not being recorded")
-        take, stream.take = stream.take, None
-        take.stop(command.cancel)
+        stream.take = None
+        if command.cancel:
+            take.cancel()
+        else:
+            take.end(cut_off=not stream.alive)
         return {}
 
     def keep(self, command: commands.Keep) -> Work:
         past = yield from self._past(command)
-        kept = yield from self._keep(command, past, command.label, command.kind, whole=True)
-        return (yield from self._trained(command, kept))
+        choosing = self._choose_set(self.streams.find(command.stream), command.separate)
+        target = Target(command.stream, (yield from result_of(choosing)))
+        kept = yield from self._keep(command, target, past, command.label, command.kind, whole=True)
+        return (yield from self._trained(command, target, kept, command.train))
 
     def mark_false(self, command: commands.MarkFalse) -> Work:
-        stream = self.streams.find(command.stream)
+        stream, target = self.streams.find(command.stream), self._target(command)
         if (evidence := stream.evidence) is None:
             raise StreamrecError(f"the stream {stream.name!r} has no event that is not yet marked")
         motion = stream.as_example(evidence[1].recording())
-        kept = yield from self._keep(command, motion, IGNORE)
+        kept = yield from self._keep(command, target, motion, IGNORE)
         if stream.evidence is evidence:
             stream.evidence = None
-        marked = {"label": evidence[0], "examples": kept["examples"], "change": kept["change"]}
-        return (yield from self._trained(command, marked))
+        marked = {"label": evidence[0], **{key: kept[key] for key in ("examples", "change", "set")}}
+        return (yield from self._trained(command, target, marked, command.train))
 
     def recent(self, command: commands.Recent) -> Work:
         return {"recording": commands.pack((yield from self._past(command)))}
 
+    def sets(self, command: commands.Sets) -> Work:
+        listed, own = (yield from result_of(self.trainer.on_all_sets(sets.summaries))), sets.MAIN
+        if command.stream:
+            stream = self.streams.find(command.stream)
+            own = yield from result_of(self._choose_set(stream, not stream.fitting_model))
+        return {"sets": listed, "set": own}
+
     def gestures(self, command: commands.Gestures) -> Work:
-        counting = self._library(command.stream, Library.counts)
-        self._warm_up()
-        counts, roster, stream = (yield from counting), self.roster, command.stream
-        model, active, ignored = roster.model(stream), roster.active(stream), counts.pop(IGNORE)
+        target, roster = self._target(command), self.roster
+        counting = self.trainer.run(target, Library.counts)
+        self.trainer.warm_up()
+        counts = yield from counting
+        model, active, ignored = roster.model(*target), roster.active(*target), counts.pop(IGNORE)
         kinds, parts = (model.kinds, model.body_parts) if model else ({}, {})
         gestures = [
             {
@@ -162,25 +151,28 @@ class Handlers:
                 "stated": bool(model and label in model.settings.kinds),
                 "mirror": bool(model and mirrored(model, label)),
                 "on": active is None or label in active or label not in kinds,
-                "sensitivity": roster.sensitivity(stream, label),
+                "sensitivity": roster.sensitivity(*target, label),
                 "body_parts": parts.get(label, ()),
+                "understood": understood(model, label) if model and label in kinds else "",
+                "warnings": model.warnings.get(label, ()) if model else (),
             }
             for label in sorted({*counts, *kinds})
         ]
         return {
-            "data": str(roster.folder.root),
-            "model": roster.model_path(stream),
+            "set": target.gesture_set,
+            "data": str(roster.folder_of(target.gesture_set).root),
+            "model": roster.model_path(*target),
             "advice": model.advice if model else (),
-            "sensitivity": roster.sensitivity(stream),
+            "sensitivity": roster.sensitivity(*target, None),
             "ignored": ignored,
             "gestures": gestures,
         }
 
     def examples(self, command: commands.Examples) -> Work:
-        return self._library(command.stream, Library.examples, command.deleted)
+        return self.trainer.run(self._target(command), Library.examples, command.deleted)
 
     def fetch(self, command: commands.Fetch) -> Work:
-        example = yield from self._library(command.stream, Library.fetch, command.example)
+        example = yield from self.trainer.run(self._target(command), Library.fetch, command.example)
         recording = commands.pack(example.recording)
         return {"recording": recording, "label": example.label, "spans": example.spans}
 
@@ -194,39 +186,43 @@ class Handlers:
         return self._edit(command, Library.restore, command.example, command.change)
 
     def history(self, command: commands.History) -> Work:
-        return self._library(command.stream, Library.history)
+        return self.trainer.run(self._target(command), Library.history)
 
     def undo(self, command: commands.Undo) -> Work:
         return self._edit(command, Library.undo, command.change)
 
     def purge(self, _: commands.Purge) -> Work:
+        bins = [
+            self.roster.folder_of(n).inside(DELETED) for n in sets.names(self.roster.folder.root)
+        ]
         for stream in (None, *self.roster.choices.streams):
             path = Path(self.roster.model_path(stream))
-            if path.is_relative_to(self.roster.folder.inside(DELETED)):
+            if any(map(path.is_relative_to, bins)):
                 raise StreamrecError(f"{path} is being served; retrain, or swap to another model")
-        return self._library(None, Library.purge)
+        return result_of(self.trainer.on_all_sets(sets.purge))
 
     def retrain(self, command: commands.Retrain) -> Work:
-        return self._retrain(command.stream)
+        return self.trainer.retrain(self._target(command))
 
     def mirror(self, command: commands.Mirror) -> Work:
-        return self._retrain(command.stream, mirror=(command.gesture, command.on))
+        return self.trainer.retrain(self._target(command), mirror=(command.gesture, command.on))
 
     def kind(self, command: commands.Kind) -> Work:
-        return self._retrain(command.stream, kind=(command.gesture, command.kind))
+        return self.trainer.retrain(self._target(command), kind=(command.gesture, command.kind))
 
     def vocabulary(self, command: commands.Vocabulary) -> Work:
-        text = yield from self._library(command.stream, retraining.vocabulary_text, command.text)
+        target = self._target(command)
+        text = yield from self.trainer.run(target, retraining.vocabulary_text, command.text)
         reply = {"text": text, "version": settings.fingerprint(text)}
         if command.text is None or command.check:
             return reply
-        trained = yield from self._retrain(command.stream, vocabulary=text, version=command.version)
+        trained = yield from self.trainer.retrain(target, vocabulary=text, version=command.version)
         return reply | trained
 
     def swap(self, command: commands.Swap) -> Work:
         if command.model is None:
-            return self._serve(self.roster.first_model_path(command.stream), command.stream)
-        return self._serve(str(self.roster.folder.inside(command.model)), command.stream)
+            return self.trainer.serve(self.roster.first_model_path(command.stream), command.stream)
+        return self.trainer.serve(str(self.roster.folder.inside(command.model)), command.stream)
 
     def sensitivity(self, command: commands.Sensitivity) -> Work:
         if command.gesture is None:
@@ -254,7 +250,9 @@ class Handlers:
     def calibrate(self, command: commands.Calibrate) -> Work:
         stream = self.streams.find(command.stream)
         take = stream.record(command.seconds, self.now())
-        yield from _result(take.finished)
+        yield from result_of(take.finished)
+        if take.has_gap or take.cut_off:
+            raise StreamrecError("the frames broke off while the pose was held; try again")
 
         def find() -> Calibration:
             held = joined(take.frames)
@@ -263,142 +261,109 @@ class Handlers:
             calibration.save(self.roster.folder.calibration_path(stream.name))
             return calibration
 
-        calibration = yield from _result(self.jobs.in_thread(find))
+        calibration = yield from result_of(self.jobs.in_thread(find))
         stream.calibrate(calibration)
         return {"sensors": calibration.sensors, "advice": calibration.advice}
 
-    def _library(
-        self, stream: str | None, job: Callable[..., T], *arguments: Any, **options: Any
-    ) -> Generator[Future[Any], None, T]:
-        """Run a job on the stream's library, in the training process."""
-        library = Library(self.roster.folder.root, self.roster.model_path(stream), stream)
-        return _result(self.jobs.in_process(job, library, *arguments, **options))
+    def _target(self, command: Any) -> Target:
+        """The stream and gesture set that a command names. By default, the set is the stream's."""
+        named = getattr(command, "set", None)
+        return Target(command.stream, named or self.roster.set_of(command.stream))
 
-    def _warm_up(self) -> None:
-        if not self._warm:
-            self._warm = True
-            self._library(None, retraining.warm_up)
+    def _choose_set(self, stream: Stream, separate: bool) -> Future[str]:
+        """Begin to find the set for a stream's examples. Raises at once if it lacks some parts."""
+        if stream.fitting_model and not separate:
+            known = Future[str]()
+            known.set_result(self.roster.set_of(stream.name))
+            return known
+        served = {name: model.layout for name, model in self.roster.models(stream.name).items()}
+        fit_for_teaching(served, stream.parts, separate)
+        return self.trainer.on_all_sets(sets.for_source, stream.named(stream.parts), separate)
 
-    def _past(
-        self, command: commands.Keep | commands.Recent
-    ) -> Generator[Future[Any], None, Recording]:
+    def _past(self, command: commands.Keep | commands.Recent) -> Waiting[Recording]:
         stream = self.streams.find(command.stream)
         origin = stream.t if command.relative else 0.0
         start = -inf if command.start is None else origin + command.start
         end = inf if command.end is None else origin + command.end
-        return _result(self.jobs.in_thread(stream.as_example, stream.past(start, end)))
+        return result_of(self.jobs.in_thread(stream.as_example, stream.past(start, end)))
 
-    def _keep(self, command: Keeping, *arguments: Any, whole: bool = False) -> Work:
-        model = self.roster.model(command.stream)
-        options = {"whole": whole, "personal": command.personal, "layout": model and model.layout}
-        return self._library(command.stream, Library.keep, *arguments, **options)
+    def _keep_take(
+        self, command: commands.Record, stream: Stream, take: Take, choosing: Future[str]
+    ) -> Waiting[tuple[Target, Reply]]:
+        """Wait for a take, and make examples of it. Until then it is kept as an unfinished one."""
+        lead: list[Frame] = []
+        with suppress(StreamrecError):  # none are kept
+            if command.lead:
+                lead = list(stream.past(stream.t - command.lead, inf).frames(stream.name))
+
+        def save(gesture_set: str) -> tuple[Recording, Path]:
+            recording = stream.as_example(joined(_leading(lead, take.frames)))
+            folder = self.roster.folder_of(gesture_set)
+            path = folder.take_path(checked_label(folder.root, command.label))
+            write_recording(recording, path)
+            return recording, path
+
+        try:
+            yield from result_of(take.finished)
+            yield from result_of(choosing)
+        finally:  # also when the daemon stops
+            is_chosen = choosing.done() and not choosing.exception()
+            target = Target(stream.name, choosing.result() if is_chosen else sets.MAIN)
+            if take.frames:
+                saved = self.jobs.in_thread(save, target.gesture_set)
+        recording, path = yield from result_of(saved)
+        try:
+            kept = yield from self._keep(
+                command, target, recording, command.label, command.kind, cut_off=take.cut_off
+            )
+        except NoExample as error:
+            raise StreamrecError(
+                f"{error}, so no example was kept (the take is in {path}). Begin at rest and then "
+                "make the gesture, or take the pose, within the seconds recorded"
+            ) from None
+        self.jobs.in_thread(path.unlink, missing_ok=True)
+        return target, kept
+
+    def _keep(self, command: Keeping, target: Target, *arguments: Any, **how: bool) -> Work:
+        model = self.roster.model(*target)
+        options = {"personal": command.personal, "layout": model and model.layout, **how}
+        kept = yield from self.trainer.run(target, Library.keep, *arguments, **options)
+        return kept | {"set": target.gesture_set}
 
     def _edit(self, command: Editing, job: Callable[..., Reply], *arguments: Any) -> Work:
-        edited = yield from self._library(command.stream, job, *arguments)
-        return (yield from self._trained(command, edited))
+        target = self._target(command)
+        edited = yield from self.trainer.run(target, job, *arguments)
+        return (yield from self._trained(command, target, edited, command.train))
 
-    def _trained(self, command: Keeping | Editing, changed: Reply) -> Work:
+    def _trained(
+        self, command: Keeping | Editing, target: Target, changed: Reply, train: bool
+    ) -> Work:
         """Train if asked to. The change holds even if that fails."""
-        if not command.train:
+        if not train:
             return changed
         try:
-            return (yield from self._retrain_affected(command, changed)) | changed
+            return (yield from self._retrain_affected(command, target, changed)) | changed
         except StreamrecError as error:
             return changed | {"untrained": str(error)}
 
-    def _retrain_affected(self, command: Keeping | Editing, changed: Reply) -> Work:
+    def _retrain_affected(self, command: Keeping | Editing, target: Target, changed: Reply) -> Work:
         """An edit in a stream's name may have touched examples that everybody's model uses too."""
-        stream = command.stream
+        retrain, everybody = self.trainer.retrain, target.everybody
         if isinstance(command, Keeping):
-            return (yield from self._retrain(stream if command.personal else None))
+            return (yield from retrain(target if command.personal else everybody))
         ids = *changed["removed"], *changed["examples"]
         is_shared = changed.get("shared") or not all(map(is_personal, ids))
-        if stream and self.roster.model(None) and is_shared:
+        if target.stream and self.roster.model(*everybody) and is_shared:
             is_undo = isinstance(command, commands.Undo)  # then it must follow everybody's settings
-            yield from self._retrain(None, skipping=None if is_undo else stream)
-        return (yield from self._retrain(stream))
-
-    def _retrain(self, stream: str | None, skipping: str | None = None, **changes: Any) -> Work:
-        """One at a time, as each starts from the model that the last has left.
-
-        Personal models are made of everybody's examples too, so they follow everybody's model.
-        """
-        while not self._training.done():
-            yield self._training
-        self._training = Future()
-        try:
-            before = self.roster.model(stream)
-            trained = yield from self._train(stream, changes)
-            if stream is None:
-                self._begin_hand_over()  # nobody waits for another's model
-                for name in self.roster.personal_streams():
-                    if name != skipping:
-                        trained["advice"] += yield from self._follow(name, before)
-        finally:
-            self._training.set_result(None)
-        return trained | (yield from self._hand_over(stream))
-
-    def _train(self, stream: str | None, changes: dict[str, Any]) -> Work:
-        trained = yield from self._library(stream, retraining.retrain, **changes)
-        yield from self._change_model(trained["model"] or NO_MODEL, stream)
-        return trained
-
-    def _follow(self, stream: str, before: Model | None) -> Generator[Future[Any], None, list[str]]:
-        """Retrain a personal model after everybody's, which was `before`. Returns any advice."""
-        inherited = {}
-        if before and (after := self.roster.model(None)):
-            inherited = settings.differences(
-                settings.flattened(before.settings, before.vocabulary.text),
-                settings.flattened(after.settings, after.vocabulary.text),
-            )
-        try:
-            yield from self._train(stream, {"inherited": inherited})
-        except (StreamrecError, OSError) as error:
-            return [self.roster.drop_personal(stream, error)]
-        return []
-
-    def _serve(self, path: str | None, stream: str | None) -> Work:
-        yield from self._change_model(path, stream)
-        return (yield from self._hand_over(stream))
-
-    def _change_model(
-        self, path: str | None, stream: str | None
-    ) -> Generator[Future[Any], None, None]:
-        model = None
-        if path and path != NO_MODEL:
-            model = yield from _result(self.jobs.in_thread(self.roster.load, path))
-        self.roster.serve(stream, path, model)
-
-    def _begin_hand_over(self) -> None:
-        self.streams.swapping = dict.fromkeys(self.streams.by_name.values())
-        now = self.now()
-        if all(each.alive == self.streams.is_sending(each, now) for each in self.streams.swapping):
-            self.streams.hand_over(now)  # else a round of chores must first find out who is alive
-
-    def _hand_over(self, stream: str | None) -> Work:
-        self._begin_hand_over()
-        while self.streams.swapping:  # `Streams.tend` hands the rest over
-            yield NEXT_TURN
-        served = self.roster.model(stream)
-        return {
-            "model": self.roster.model_path(stream),
-            "labels": served.labels if served else (),
-            **(yield from self._save()),
-        }
+            yield from retrain(everybody, skipping=None if is_undo else target.stream)
+        return (yield from retrain(target))
 
     def _choose(self, name: str | None, **changes: Any) -> Work:
         self.roster.choose(name, **changes)
         for stream in self.streams.by_name.values():
             if name in (None, stream.name):
                 stream.configure()
-        return {"active": self.roster.active(name), **(yield from self._save())}
-
-    def _save(self) -> Work:
-        try:
-            yield from _result(self.jobs.in_thread(self.roster.save))
-        except StreamrecError as error:
-            return {"warning": f"this holds only until the daemon stops: {error}"}
-        return {}
+        return {"active": self.roster.active(name), **(yield from self.trainer.save_choices())}
 
 
 def _leading(lead: list[Frame], frames: list[Frame]) -> list[Frame]:

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from math import inf
 from operator import attrgetter
 
+from streamrec.body.devices import source_kind
 from streamrec.body.matching import listed
 from streamrec.daemon.roster import Roster
 from streamrec.daemon.stream import UNTAUGHT, Stream
@@ -95,7 +96,7 @@ class Health:
         for table in (self._reports, self._windows, self._troubled):
             table.pop(stream.name, None)
 
-    def status(self, busy: list[str], now: float, complete: bool = False) -> wire.Status:
+    def status(self, busy: list[str], preparing: bool, now: float, complete: bool) -> wire.Status:
         streams = self._streams.by_name
         everyone = complete or len(streams) <= SHARE
         everyone, self._told = everyone or now - self._told > 2 * wire.STATUS_PERIOD_S, now
@@ -115,6 +116,11 @@ class Health:
             streams=self._reports,
             data=str(self._roster.folder.root),
             repertoire=self._roster.repertoire(None),
+            sets={
+                name: wire.GestureSet(source_kind(own.layout), own.labels)
+                for name, own in self._roster.models(None).items()
+            },
+            preparing=preparing,
         )
 
     def _find_problems(self, now: float) -> list[str]:
@@ -225,6 +231,8 @@ class Health:
             lag_step=order.lag.step,
             stale=stream.out.stale,
             repertoire=None if repertoire == self._roster.repertoire(None) else repertoire,
+            source=source_kind(stream.parts),
+            set=self._roster.set_of(stream.name) if stream.fitting_model else None,
         )
 
 

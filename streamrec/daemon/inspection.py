@@ -100,7 +100,7 @@ class Inspector:
 
     def _look(self, stream: Stream, case: _Case, now: float) -> bool:
         """True once the stream has passed, or needs no more looks for another reason."""
-        frame, model = stream.order.last, stream.model
+        frame, model = stream.order.last, stream.fitting_model
         measured = self.body(model) if model else None
         if (measured and not measured.done()) or (case.frames and case.frames[-1] is frame):
             return not stream.alive
@@ -112,7 +112,7 @@ class Inspector:
             body, sample = measured.result() if measured else None, _sample(stream, case.frames)
             with np.errstate(all="ignore"):
                 problem, has_bones = _examine(stream, sample, frame.layout, body)
-        except (StreamrecError, OSError):  # as when it lacks parts, which the recogniser reports
+        except (StreamrecError, OSError):  # as with a calibration that misfits, which is reported
             return True
         if not np.isfinite(sample.values[-1]).any():
             return False
@@ -128,7 +128,7 @@ class Inspector:
     @np.errstate(all="ignore")
     def _watch(self, stream: Stream, case: _Case, now: float) -> bool:
         """Revise the up axis if several frames in a row show another. True ends the watch."""
-        frame, model = stream.order.last, stream.model
+        frame, model = stream.order.last, stream.fitting_model
         measured = self.body(model) if model else None
         case.due = now + WATCH_PAUSE_S
         if (measured and not measured.done()) or case.frames[-1] is frame:
@@ -165,7 +165,7 @@ def _up(stream: Stream) -> str:
 
 def _is_convertible(found: Misfit, stream: Stream) -> bool:
     """Which way a sensor's own axes point depends on the device, so only its driver can turn it."""
-    used = stream.model.layout if stream.model else stream.order.last.layout
+    used = stream.fitting_model.layout if stream.fitting_model else stream.parts
     return found.sure and (found.up == "z" or not used.sensors)
 
 
@@ -182,7 +182,8 @@ def _examine(
     stream: Stream, sample: Recording, sent: Layout, body: _Body | None
 ) -> tuple[str, bool]:
     """The stream's problem, and whether one frame is enough to tell."""
-    used = as_model(sample, stream.model.layout) if stream.model else sample
+    model = stream.fitting_model
+    used = as_model(sample, model.layout) if model else sample
     stature = Stature.of(sample) if sample.layout.joints else None
     has_bones = bool(stature and stature.size())
     found = None

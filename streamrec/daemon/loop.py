@@ -34,6 +34,7 @@ from streamrec.daemon.signals import on_stop
 from streamrec.daemon.sinks import BACKLOG, Publisher
 from streamrec.daemon.sockets import Binder, is_local
 from streamrec.daemon.streams import Streams
+from streamrec.daemon.trainer import Trainer
 from streamrec.frames import Frame
 from streamrec.protocol import wire
 from streamrec.sources import Source, open_source
@@ -73,8 +74,9 @@ class Daemon:
         self.streams = Streams(config, roster, outlets, inspector)
         self.control = ControlSocket(router, self.publisher.run)
         self.health = Health(self.sources, self.streams, roster, self.control.endpoint, clock())
+        self._trainer = Trainer(self.streams, roster, jobs, clock)
         self.handlers = Handlers(
-            self.streams, roster, jobs, self.publisher.run, self._status, clock
+            self.streams, roster, jobs, self._trainer, self.publisher.run, self._status, clock
         )
         self.stopping = False
         self._stall_s = config.max_delay_s + TICK_S
@@ -167,7 +169,9 @@ class Daemon:
         self.control.serve(self.handlers.handle)
 
     def _status(self, complete: bool) -> wire.Status:
-        return self.health.status(self.control.busy(), clock(), complete)
+        return self.health.status(
+            self.control.busy(), self._trainer.is_preparing, clock(), complete
+        )
 
     def _chores(self, now: float) -> None:
         for source in self.sources:

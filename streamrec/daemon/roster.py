@@ -1,7 +1,8 @@
 """Which model, gestures and sensitivity each stream gets.
 
 A stream's own choice refines everybody's. Choices made through the control socket outlast the
-daemon: see `choices`.
+daemon: see `choices`. A stream gets the model of the gesture set that its parts fit: see
+`store.sets`. Switches and sensitivities go by a gesture's name, whichever set has it.
 """
 
 from __future__ import annotations
@@ -12,15 +13,18 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from streamrec.body.devices import best_fit, has_parts
 from streamrec.daemon.choices import NO_MODEL, NOTHING, ChoiceFiles, Choices, cannot_resume
 from streamrec.daemon.config import Choice, Config
 from streamrec.daemon.jobs import Jobs
 from streamrec.errors import StreamrecError
+from streamrec.frames import Layout
 from streamrec.language.names import exact, hint
 from streamrec.limits import MAX_STREAMS
 from streamrec.model import Model
@@ -29,9 +33,11 @@ from streamrec.model.file import Outdated
 from streamrec.protocol.wire import Repertoire
 from streamrec.recognition.recognizer import Recognizer, warm_up
 from streamrec.settings import Settings
+from streamrec.store import sets
 from streamrec.store.folder import DataFolder
 from streamrec.store.library import Library
 from streamrec.store.retraining import retrain, upgrade
+from streamrec.store.sets import MAIN
 
 log = logging.getLogger(__name__)
 
@@ -67,13 +73,18 @@ class Roster:
         self._files = ChoiceFiles(config, self.folder)
         self.choices = self._files.configured
         self.changes = 0  # counts the commands that have changed a choice
-        self._repertoires: dict[str | None, Repertoire] = {}
+        self._repertoires: dict[tuple[str | None, str], Repertoire] = {}
+        paths = {name: self.folder_of(name).model_path for name in sets.names(self.folder.root)[1:]}
+        self._set_paths = {name: str(path) for name, path in paths.items() if path.is_file()}
+        self._stream_sets: dict[str, str] = {}  # of the streams that are not in the main set
+        self._holding = cache(partial(sets.holding, self.folder.root))
         self._models = {path: load_model(path, progress) for path in self._paths()}
         for stream in (None, *config.streams):
             own = self.choice(stream)
             self.check([*(own.active or ()), *own.off, *own.gesture_sensitivity], stream)
         self.choices, self._identities = self._files.resume(self._served)
-        self._retrain_stale(progress)
+        for name in (MAIN, *self._set_paths):
+            self._retrain_stale(name, progress)
         try:
             self._models = {
                 p: self._models.get(p) or load_model(p, progress) for p in self._paths()
@@ -83,18 +94,19 @@ class Roster:
         if self._identities:
             self._follow_renames()
 
-    def _retrain_stale(self, progress: Callable[[str], None]) -> None:
+    def _retrain_stale(self, gesture_set: str, progress: Callable[[str], None]) -> None:
         """Retrain the personal models that are older than everybody's, as after `teach`."""
-        shared = self.model_path(None)
-        for stream in self.personal_streams():
-            path = self.model_path(stream)
+        shared = self.model_path(None, gesture_set)
+        for stream in self.personal_streams(gesture_set):
+            path = self.model_path(stream, gesture_set)
             if not (os.path.isfile(path) and os.path.isfile(shared)):
                 continue
             if os.path.getmtime(path) >= os.path.getmtime(shared):
                 continue
             progress(f"retraining the personal model of {stream!r}")
             # Examples are those of everybody's model, unless the settings give the stream another.
-            library = Library(self.folder.root, self.first_model_path(stream) or shared, stream)
+            first = self.first_model_path(stream) if gesture_set == MAIN else None
+            library = Library(self.folder_of(gesture_set).root, first or shared, stream)
             self._models.pop(path, None)
             try:
                 with closing(Jobs()) as jobs:
@@ -103,15 +115,16 @@ class Roster:
             except (StreamrecError, OSError) as error:
                 self.drop_personal(stream, error)
 
-    def personal_streams(self) -> list[str]:
+    def personal_streams(self, gesture_set: str) -> list[str]:
         """The streams whose model `retrain` has made from everybody's examples and their own."""
+        folder = self.folder_of(gesture_set)
         return [
             stream
             for stream, choice in self.choices.streams.items()
             if choice.model
             and (
-                choice.model == NO_MODEL
-                or Path(choice.model).resolve() == self.folder.personal(stream).model_path.resolve()
+                (choice.model == NO_MODEL and gesture_set == MAIN)
+                or Path(choice.model).resolve() == folder.personal(stream).model_path.resolve()
             )
         ]
 
@@ -127,7 +140,8 @@ class Roster:
 
     def _paths(self) -> set[str]:
         choices = self.choices.everybody, *self.choices.streams.values()
-        return {choice.model for choice in choices if choice.model} - {NO_MODEL}
+        chosen = {choice.model for choice in choices if choice.model} - {NO_MODEL}
+        return chosen | {*self._set_paths.values()}
 
     def _served(self) -> Identities:
         """What tells each gesture of the served models. The first time, that takes a while."""
@@ -148,30 +162,60 @@ class Roster:
         """What was chosen for this stream alone, or with None for everybody."""
         return self.choices.of(stream)
 
-    def model_path(self, stream: str | None) -> str:
-        path = self.choice(stream).model or self.choices.everybody.model
+    def folder_of(self, gesture_set: str) -> DataFolder:
+        return DataFolder(sets.folder_of(self.folder.root, gesture_set))
+
+    def set_of(self, stream: str | None) -> str:
+        """The gesture set that the stream's parts fit, or else the main one."""
+        return self._stream_sets.get(stream or "", MAIN)
+
+    def models(self, stream: str | None) -> dict[str, Model]:
+        """The model that the stream would get in each gesture set that has one."""
+        models = {name: self.model(stream, name) for name in (MAIN, *self._set_paths)}
+        return {name: model for name, model in models.items() if model}
+
+    def assign(self, stream: str, source: Layout | None) -> bool:
+        """Put a stream in the set that its parts fit, or with None in none. True if it has moved.
+
+        A model that was chosen for this stream, or named at the start, goes first if it fits.
+        """
+        before = self._stream_sets.pop(stream, MAIN)
+        if source and self._set_paths:
+            taught = {name: model.layout for name, model in self.models(stream).items()}
+            path = Path(self.model_path(stream, MAIN))
+            is_named = MAIN in taught and path.resolve() != self.folder.model_path.resolve()
+            is_first = is_named and has_parts(source, taught[MAIN])
+            if not is_first and (found := best_fit(taught, source)) and found != MAIN:
+                self._stream_sets[stream] = found
+        return before != self.set_of(stream)
+
+    def model_path(self, stream: str | None, gesture_set: str | None = None) -> str:
+        """The file that a stream is served, in its own gesture set unless another is named."""
+        name, path = gesture_set or self.set_of(stream), stream and self.choice(stream).model
+        if not path or self._holding(path) != name:
+            path = self.choices.everybody.model if name == MAIN else self._set_paths.get(name)
         return path if path and path != NO_MODEL else ""
 
-    def model(self, stream: str | None) -> Model | None:
+    def model(self, stream: str | None, gesture_set: str | None = None) -> Model | None:
         """None until something has been taught."""
-        return self._models.get(self.model_path(stream))
+        return self._models.get(self.model_path(stream, gesture_set))
 
     def first_model_path(self, stream: str | None) -> str | None:
         return self._files.configured.of(stream).model
 
-    def sensitivity(self, stream: str | None, gesture: str | None = None) -> float:
+    def sensitivity(self, stream: str | None, gesture_set: str, gesture: str | None) -> float:
         """A gesture's own value outranks the overall one, and a command the model."""
-        model, choices = self.model(stream), (self.choice(stream), self.choice(None))
+        model, choices = self.model(stream, gesture_set), (self.choice(stream), self.choice(None))
         levels: list[Choice | Settings] = [*choices, model.settings if model else Settings()]
         values = [level.gesture_sensitivity.get(gesture or "") for level in levels]
         return next(v for v in (*values, *(level.sensitivity for level in levels)) if v is not None)
 
-    def active(self, stream: str | None) -> list[str] | None:
+    def active(self, stream: str | None, gesture_set: str | None = None) -> list[str] | None:
         """The gestures that no choice leaves out, or None if that is all of them."""
         limits = [
             c for c in (self.choice(None), self.choice(stream)) if c.off or c.active is not None
         ]
-        model = self.model(stream)
+        model = self.model(stream, gesture_set)
         if not (limits and model):
             return None
         return [
@@ -182,12 +226,12 @@ class Roster:
 
     def repertoire(self, stream: str | None) -> Repertoire:
         """The gestures, patterns and words that the stream could have announced."""
-        stream = stream if stream in self.choices.streams else None
-        if stream not in self._repertoires:
-            model = self.model(stream)
-            found = _repertoire(model, self.active(stream)) if model else Repertoire()
-            self._repertoires[stream] = found
-        return self._repertoires[stream]
+        key = stream if stream in self.choices.streams else None, self.set_of(stream)
+        if key not in self._repertoires:
+            model = self.model(*key)
+            found = _repertoire(model, self.active(*key)) if model else Repertoire()
+            self._repertoires[key] = found
+        return self._repertoires[key]
 
     def apply(self, recognizer: Recognizer, model: Model, stream: str) -> None:
         """Give a recogniser of `model` the stream's gestures and sensitivities."""
@@ -203,8 +247,8 @@ class Roster:
                     recognizer.set_sensitivity(value, gesture)
 
     def check(self, gestures: Iterable[str], stream: str | None) -> None:
-        models = self._models.values() if stream is None else [self.model(stream)]
-        known = dict.fromkeys(label for model in models if model for label in model.labels)
+        models = self._models if stream is None else self.models(stream)
+        known = dict.fromkeys(label for model in models.values() for label in model.labels)
         for gesture in gestures:
             if gesture not in known:
                 raise StreamrecError(
@@ -232,11 +276,20 @@ class Roster:
             _ = model.identities, self._served()
         return model
 
-    def serve(self, stream: str | None, path: str | None, model: Model | None) -> None:
+    def serve(
+        self, stream: str | None, path: str | None, model: Model | None, gesture_set: str = MAIN
+    ) -> None:
         """Use a loaded model. A stream with no path follows everybody's."""
         if named := self.choices.gestures():
             self._identities = {**self._identities, **self._served()}
-        self.choose(stream, model=path)
+        if gesture_set == MAIN:
+            self.choose(stream, model=path)
+        elif stream:
+            self.choose(stream, model=path if model else None)
+        else:
+            self._set_paths.pop(gesture_set, None)
+            self._set_paths |= {gesture_set: path} if path and model else {}
+            self.choose(None)  # no choice has changed, but what streams could announce has
         self._models = {p: model if model and p == path else self._models[p] for p in self._paths()}
         if named:
             self._follow_renames()

@@ -15,6 +15,7 @@ import numpy as np
 from msgspec.structs import asdict
 from msgspec.structs import replace as replace_in
 
+from streamrec.body.devices import has_parts, is_another_kind, source_kind
 from streamrec.calibration import Calibration
 from streamrec.daemon.announcer import Announcer, Outlets
 from streamrec.daemon.conversion import Conversion
@@ -30,7 +31,7 @@ from streamrec.protocol import wire
 from streamrec.recognition.recognizer import Recognizer
 from streamrec.recording import Recording
 from streamrec.sources.ordering import Ordering
-from streamrec.store.take import BROKEN, Take, joined
+from streamrec.store.take import Take, joined
 
 POSE_PERIOD_S = 0.03
 USUAL_RATE = 50.0  # the first guess for frames without times, where no model gives one
@@ -103,14 +104,15 @@ class Stream:
             if not (usable := self._attend(frame, t)):
                 self.unusable += 1
                 return
-            frame = usable
+            frame, recognizer = usable, self.recognizer  # other parts may have brought another
         found: Sequence[Announcement] = ()
         if recognizer:
             try:
                 found = recognizer.step(t, frame.layout, frame.values)
             except StreamrecError as error:
                 self.unusable += 1
-                self.problem, self._refused, self._extras = str(error), frame.layout, True
+                self.problem = self._refusal(frame.layout, error)
+                self._refused, self._extras = frame.layout, True
                 self._interrupt()
                 return
             if found:
@@ -140,6 +142,9 @@ class Stream:
             self.problem = self.senders.problem
             return None
         if frame.layout is not self.layout:
+            if self._roster.assign(self.name, frame.layout):
+                self._interrupt()
+                self._change_model(())
             self.layout, self.misfit = frame.layout, ""
             self._afresh(self)
         if self.conversion:
@@ -167,6 +172,34 @@ class Stream:
         if not usable:
             self._past.add(frame, t)
         return frame if usable else None
+
+    def _refusal(self, layout: Layout, error: StreamrecError) -> str:
+        """Why frames with these parts are of no use. A list of names helps only if some fit."""
+        taught = [model.layout for model in self._roster.models(self.name).values()]
+        if self.fitting_model or not all(is_another_kind(layout, own) for own in taught):
+            return str(error)
+        kinds = ", ".join(dict.fromkeys(map(source_kind, taught)))
+        return (
+            f"no gesture has been taught with this kind of source ({source_kind(layout)}); teach "
+            f"it some, or switch to a kind that has gestures ({kinds})"
+        )
+
+    @property
+    def fitting_model(self) -> Model | None:
+        """Its model, unless its frames lack parts that the model needs."""
+        fits = self.model and (not self.order.frames or has_parts(self.parts, self.model.layout))
+        return self.model if fits else None
+
+    @property
+    def parts(self) -> Layout:
+        """The layout of its newest frame."""
+        return self.order.last.layout
+
+    @property
+    def obstacle(self) -> str:
+        """Why it cannot be recorded, if that is so. Fitting no model is no reason."""
+        is_unknown = self._refused and not self.fitting_model
+        return self._broken or ("" if is_unknown else self.problem)
 
     def _gather_extras(self) -> None:
         self._extras = bool(
@@ -275,9 +308,6 @@ class Stream:
         """Nothing that came before may join what comes next."""
         self._interrupt()
         self._announced, self.layout = -inf, None
-        if self.take and self.take.frames:
-            self.take.fail(BROKEN)
-            self.take = None
 
     def rest(self, now: float) -> float:
         """Time passes for a dead stream. Returns how long nothing at all has come from it."""
@@ -342,6 +372,7 @@ class Stream:
 
     def hand_over(self, now: float) -> bool:
         """Change to the roster's model, between motions if possible. True once that is done."""
+        self._roster.assign(self.name, self.parts)
         model, old = self._roster.model(self.name), self.recognizer
         self._swap_due = min(self._swap_due, now + HANDOVER_S)
         resting = None, *self.out.held
@@ -349,15 +380,20 @@ class Stream:
         if model is not self.model and busy and now < self._swap_due:
             return False
         self._swap_due = inf
-        if model is self.model:
-            return True
+        if model is not self.model:
+            self._change_model(self._recent())
+        return True
+
+    def _change_model(self, recent: Iterable[Frame]) -> None:
+        """Use the roster's model from now on, after showing it the `recent` frames."""
+        model, old = self._roster.model(self.name), self.recognizer
         new = self._recognizer(model)
         holding: dict[str, Event] = {}
         if model and new:
             self._roster.apply(new, model, self.name)
             # The new model may be unable to use these frames.
             with suppress(StreamrecError), new.expecting(self.out.held):
-                holding = _prime(new, self._recent())
+                holding = _prime(new, recent)
             if old:
                 new.resume(old)
         self.model, self.recognizer, self._refused, self.layout = model, new, None, None
@@ -368,16 +404,14 @@ class Stream:
             [replace_in(e, t=self.t) for e in holding.values() if e.label not in known]
         )
         self.subscribe(self._crowded)
-        return True
 
     def _recent(self) -> Iterable[Frame]:
         """What was sent lately, and was no announced movement, or else led to a held pose."""
         start = max(self.t - PRIMING_S, self._announced)
         if self.out.held:
             start = min(start, self.out.held_since - PRIMING_S)
-        if not self.alive or self._broken:
-            return ()
-        return self._past.between(start, self.t).frames(self.name)
+        if self.alive and not self._broken:
+            yield from self._past.between(start, self.t).frames(self.name)
 
 
 def _prime(recognizer: Recognizer, frames: Iterable[Frame]) -> dict[str, Event]:

@@ -65,6 +65,7 @@ class Streams:
         self.swapping.pop(stream, None)
         self._dead.pop(stream, None)
         self._inspector.close(stream)
+        self._roster.assign(stream.name, None)
         self._outlets.publisher.forget(stream.name)
         if stream.order.lag.usual < inf or stream.order.lag.step:
             self._lags[stream.name] = stream.order.lag
@@ -133,8 +134,9 @@ class Streams:
                 changed.append(stream)
                 self._dead.pop(stream, None)
                 log.info("stream %r %s", stream.name, "is sending" if alive else "fell silent")
-            if stream.take and now > stream.take.deadline:
-                stream.take.fail(f"the stream {stream.name!r} sent too few frames to record")
+            silence_s = 0.0 if alive else now - stream.order.arrival
+            if stream.take and stream.take.is_overdue(now, silence_s):
+                stream.take.end(cut_off=True)
                 stream.take = None
             if not alive:
                 self._dead[stream] = None

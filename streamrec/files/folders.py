@@ -60,6 +60,12 @@ def find_labels(recording: Path) -> Path | None:
     return _labels_of(recording, _label_files(recording.parent))
 
 
+def is_label_file(path: Path) -> bool:
+    """Whether a file holds labels, going by its name or else by its first lines."""
+    is_text = path.suffix.lower() in (".csv", ".tsv", ".txt")
+    return bool(_LABELS.fullmatch(path.name) or (is_text and labels_header(head(path))))
+
+
 def load_examples(
     paths: str | Path | Iterable[str | Path],
     options: ReadOptions = DEFAULTS,

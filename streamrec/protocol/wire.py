@@ -85,6 +85,13 @@ class Repertoire(msgspec.Struct, frozen=True):
     words: tuple[str, ...] = ()  # that sentences are made of
 
 
+class GestureSet(msgspec.Struct, frozen=True):
+    """The gestures that are served for one kind of source."""
+
+    source: str
+    labels: tuple[str, ...]
+
+
 class SourceStatus(msgspec.Struct):
     url: str
     connected: bool
@@ -126,6 +133,8 @@ class StreamStatus(FrameCounts, kw_only=True):
     lag_step: float = 0.0
     stale: int = 0  # events so far that came too late to be published as such
     repertoire: Repertoire | None = None  # None if it is everybody's
+    source: str = ""  # its kind, such as "body and hands"
+    set: str | None = None  # the gesture set whose model its parts fit
 
 
 class Status(msgspec.Struct):
@@ -141,6 +150,8 @@ class Status(msgspec.Struct):
     streams: dict[str, StreamStatus]
     data: str = ""  # the data folder
     repertoire: Repertoire = Repertoire()  # of every stream that has none of its own
+    sets: dict[str, GestureSet] = {}  # those that have a model
+    preparing: bool = False  # code is being compiled or loaded, and training waits for it
 
 
 TOPICS: dict[str, type[msgspec.Struct]] = {

@@ -27,7 +27,7 @@ def checked_label(folder: Path, label: str) -> str:
 def another_device(error: StreamrecError) -> StreamrecError:
     return StreamrecError(
         "this recording is from another kind of device than the examples in the data folder, so "
-        f"nothing was changed. Give each kind its own folder, with --data ({error})"
+        f"nothing was changed. Each kind has a gesture set of its own ({error})"
     )
 
 

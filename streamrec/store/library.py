@@ -150,15 +150,29 @@ class Library:
         whole: bool = False,
         personal: bool = False,
         layout: Layout | None = None,
+        cut_off: bool = False,
     ) -> Report:
-        """Make examples of a take. `layout` is the least that it must have: the model's."""
+        """Make examples of a take. `layout` is the least that it must have: the model's.
+
+        `cut_off` says that the frames broke off at its end, perhaps within a repetition.
+        """
         label = checked_label(self.folder.root, label)
         owner = self.scope.owner if personal else ""
 
         def edit(draft: Draft) -> Report:
-            report = _keep(draft, take, label, kind, whole, owner, layout)
+            report = _keep(draft, take, label, kind, whole, owner, layout, cut_off)
             summary = f"recorded {_counted(len(report['examples']))} of {_spoken(label)}"
             return report | {"change": draft.record(summary)}
+
+        return self.change(edit)
+
+    def keep_all(self, takes: Sequence[tuple[Recording, str]], occasion: str) -> Report:
+        """Make examples of several takes, each with its label, as one change."""
+
+        def edit(draft: Draft) -> Report:
+            ids = [name for take in takes for name in _keep(draft, *take)["examples"]]
+            summary = f"kept {_counted(len(ids))} from {occasion}"
+            return {"examples": ids, "change": draft.record(summary)}
 
         return self.change(edit)
 
@@ -312,8 +326,10 @@ def _keep(
     whole: bool = False,
     owner: str = "",
     layout: Layout | None = None,
+    cut_off: bool = False,
 ) -> Report:
-    from streamrec.store.cutting import cut, unlike
+    from streamrec.store.breaks import cut_around_breaks
+    from streamrec.store.cutting import unlike
 
     take = fitted(draft, take, layout)
     if label == IGNORE:
@@ -321,7 +337,7 @@ def _keep(
         return {"examples": [draft.add(Example("", take), owner)], "odd": []}
     earlier = [example.recording for example in draft.recordings.values() if example.label == label]
     stated = kind if kind or label not in draft.gestures() else draft.kinds().get(label)
-    clips = cut(take, whole or stated == "ongoing")
+    clips = cut_around_breaks(take, whole or stated == "ongoing", cut_off)
     if stated != draft.kinds().get(label):
         draft.choose(KIND_FILE + label, stated or "auto", owner)
     ids = [draft.add(Example("", clip, label), owner) for clip in clips]

@@ -13,8 +13,9 @@ from streamrec.frames import Frame
 from streamrec.recording import Recording
 
 MAX_TAKE_BYTES = 256 << 20
-BROKEN = "the stream broke off while it was being recorded; try again"
-GRACE_S = 5.0  # beyond its length, before a take that lacks frames is given up
+BROKEN = "the frames broke off before a repetition was complete"
+CANCELLED = "the take was cancelled"
+GRACE_S = 5.0  # beyond its length, or without a frame, before a take ends with what it has
 
 
 class NoExample(StreamrecError):
@@ -22,36 +23,52 @@ class NoExample(StreamrecError):
 
 
 class Take:
-    """`finished` resolves once the frames span `seconds` of the stream's own time."""
+    """`finished` resolves once the frames span `seconds` of the stream's own time.
+
+    A take goes on after a gap. It ends early, and is `cut_off`, if the stream stays silent, or if
+    its clock goes back or its parts change.
+    """
 
     def __init__(self, seconds: float, now: float) -> None:
         self.frames: list[Frame] = []
         self.finished: Future[None] = Future()
-        self.deadline = now + seconds + GRACE_S
-        self._seconds = seconds
+        self.has_gap = self.cut_off = self.cancelled = False
+        self._seconds, self._began = seconds, now
 
     def add(self, frame: Frame) -> bool:
         """False once no more frames are wanted."""
-        if self.frames and frame.layout != self.frames[0].layout:
-            self.fail("the stream's joints changed while it was being recorded; try again")
-        elif self.frames and (frame.t or 0.0) - (self.frames[-1].t or 0.0) > MAX_GAP_S:
-            self.fail(BROKEN)
+        last = self.frames[-1] if self.frames else None
+        step = (frame.t or 0.0) - (last.t or 0.0) if last else MAX_GAP_S
+        if step <= 0 or (last and frame.layout != last.layout):
+            self.end(cut_off=True)
         elif len(self.frames) * (len(frame.values) + 200) > MAX_TAKE_BYTES:
             self.fail(f"a take is limited to {MAX_TAKE_BYTES >> 20} MB; record fewer seconds")
         else:
+            self.has_gap |= step > MAX_GAP_S
             self.frames.append(frame)
             if (frame.t or 0.0) - (self.frames[0].t or 0.0) >= self._seconds:
-                self.finished.set_result(None)
+                self.end()
         return not self.finished.done()
 
-    def stop(self, cancel: bool) -> None:
-        """End it early."""
-        if cancel:
-            self.frames = []
+    def is_overdue(self, now: float, silence_s: float) -> bool:
+        """Whether to wait no longer, given how long the stream has been silent."""
+        waited_s = now - self._began
+        return waited_s > self._seconds + GRACE_S or min(waited_s, silence_s) > GRACE_S
+
+    def end(self, cut_off: bool = False) -> None:
+        """Finish with the frames that there are."""
+        self.cut_off = cut_off
         if self.frames:
             self.finished.set_result(None)
         else:
-            self.fail("the take was cancelled" if cancel else "the take ended before a frame came")
+            self.fail("the take ended before a frame came; check that the source is sending")
+
+    def cancel(self) -> None:
+        """Drop the frames. If the take has finished, whoever is keeping it undoes that."""
+        self.cancelled = True
+        if not self.finished.done():
+            self.frames = []
+            self.fail(CANCELLED)
 
     def fail(self, reason: str) -> None:
         self.finished.set_exception(StreamrecError(reason))

@@ -16,7 +16,8 @@ from pathlib import Path
 
 import numpy as np
 
-from streamrec.body.matching import find_parts, listed
+from streamrec import practice
+from streamrec.body.devices import source_kind
 from streamrec.client.lines import describe
 from streamrec.errors import StreamrecError
 from streamrec.events import Event
@@ -25,17 +26,18 @@ from streamrec.language.vocabulary import Vocabulary
 from streamrec.limits import MAX_GESTURE_S
 from streamrec.model import Model
 from streamrec.model.examples import gestures_of
-from streamrec.model.summary import named_with_kinds
+from streamrec.model.understanding import understood
 from streamrec.recognition.recognizer import Recognizer, warm_up
 from streamrec.recording import IGNORE, Recording
 from streamrec.settings import Kind
-from streamrec.store import retraining
+from streamrec.store import retraining, sets
 from streamrec.store.cutting import MARGIN_S, unlike
 from streamrec.store.folder import DataFolder
 from streamrec.store.library import Library
 from streamrec.store.take import NoExample, joined
 from streamrec.teaching.dialogue import Dialogue
 from streamrec.teaching.performer import Performer
+from streamrec.teaching.practising import record_round
 from streamrec.training.takes import review
 
 Showing = Callable[[], AbstractContextManager[Callable[[str], None]]]
@@ -59,6 +61,7 @@ class Plan:
     countdown: int
     kind: Kind | None  # by default what a gesture is already, or else a movement
     vocabulary: Vocabulary | None
+    separate: bool = False  # whether a source with more or fewer parts gets a set of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +76,9 @@ class Lesson:
         self, performer: Performer, data: Path, plan: Plan, dialogue: Dialogue, showing: Showing
     ) -> None:
         self._performer, self._plan, self._talk, self._showing = performer, plan, dialogue, showing
-        self._folder = DataFolder(data)
-        self._calibration = self._folder.calibration(performer.name)
+        self._calibration = DataFolder(data).calibration(performer.name)
+        self._set = sets.for_source(data, None, performer.layout, plan.separate)
+        self._folder = DataFolder(sets.folder_of(data, self._set))
         self._earlier = self._library().read().examples()
 
     def check(self, labels: Sequence[str]) -> None:
@@ -94,13 +98,9 @@ class Lesson:
             tempfile.TemporaryFile(dir=data).close()
         except OSError as error:
             raise StreamrecError(f"cannot save examples in {data}: {error.strerror}") from error
-        try:
-            for example in self._earlier[:1]:
-                find_parts(example.recording.layout, self._performer.layout)
-        except StreamrecError as error:
-            raise StreamrecError(
-                f"{data} was taught with another device; choose a new folder with --data ({error})"
-            ) from error
+        if self._set != sets.MAIN:
+            kind = source_kind(self._performer.layout)
+            self._talk.say(f"This kind of source ({kind}) has gestures of its own, in {data}.")
         if self._calibration:
             self._calibration.mounts(self._performer.layout.sensors)  # refuses one that misfits
             self._talk.say("Using the kept calibration.")
@@ -166,6 +166,33 @@ class Lesson:
         model = train_folder(self._folder.root, self._plan.vocabulary, self._talk, self._showing)
         with self._showing() as progress:
             warm_up(model, progress=progress)
+        return model
+
+    def practise(self, model: Model, wanted: bool | None) -> Model:
+        """Lead a practice round, and learn from its mistakes. Returns the model that results.
+
+        If `wanted` is None, a user at a terminal is asked, and is then offered further rounds.
+        """
+        talk = self._talk
+        if wanted is False or (wanted is None and not talk.attended):
+            return model
+        talk.begin("Practice shows how well the gestures work when you make them without care.")
+        while wanted or (talk.attended and talk.confirm("Practise now?")):
+            wanted = False
+            try:
+                played = record_round(self._performer, model, self._calibration, talk)
+            except NoExample:
+                continue
+            score = played.score_again(Recognizer(model))
+            talk.begin(f"Score: {score.text}.")
+            for mistake in score.mistakes:
+                talk.say(f"  {mistake.text}")
+            if not (score.mistakes and talk.confirm("Keep these as examples?")):
+                break
+            practice.keep(self._library(), played.recording, score.mistakes)
+            model = self.train()
+            again = played.score_again(Recognizer(model))
+            talk.begin(f"The same round now: {again.text}. A new round is a fairer test.")
         return model
 
     def try_out(self, model: Model, seconds: float) -> None:
@@ -275,6 +302,13 @@ class Lesson:
         return Library.of(self._folder.root)
 
 
+def train_sets(data: Path, words: Vocabulary | None, talk: Dialogue, showing: Showing) -> None:
+    """Train each gesture set that has gestures. A vocabulary is for the first of them."""
+    taught = [summary["name"] for summary in sets.summaries(data, None) if summary["gestures"]]
+    for place, name in enumerate(taught or [sets.MAIN]):
+        train_folder(sets.folder_of(data, name), None if place else words, talk, showing)
+
+
 def train_folder(data: Path, words: Vocabulary | None, talk: Dialogue, showing: Showing) -> Model:
     library = Library.of(data)
     if not (gestures := library.read().gestures()):
@@ -284,7 +318,9 @@ def train_folder(data: Path, words: Vocabulary | None, talk: Dialogue, showing: 
     with showing() as progress:
         retraining.retrain(library, words.text if words else None, progress=progress)
     model = Model.load(path := DataFolder(data).model_path)
-    talk.begin(f"Trained {path}. It knows: {listed(named_with_kinds(model))}.")
+    talk.begin(f"Trained {path}. It knows:")
+    for label in model.labels:
+        talk.say(f"  {label}: {understood(model, label)}")
     for advice in model.advice:
         talk.say(f"  {advice}")
     return model

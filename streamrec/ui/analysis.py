@@ -6,22 +6,26 @@ import multiprocessing.connection
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from streamrec.body.devices import best_fit, is_another_kind, source_kind
 from streamrec.errors import StreamrecError
 from streamrec.events import Event, Release
 from streamrec.recording import Recording, Span
 
 if TYPE_CHECKING:
     from streamrec.model import Model
+    from streamrec.practice import Prompt, Score
     from streamrec.recognition.explanation import Explanation
     from streamrec.recognition.recognizer import Recognizer
 
 MARGIN_S = 0.3  # shown on either side of a gesture
+PRACTICE_LEAD_S = 3.0  # kept from before the first prompt of a practice round
 
 T = TypeVar("T")
 
@@ -32,6 +36,25 @@ class Served(NamedTuple):
     path: str
     sensitivities: dict[str, float]
     active: list[str] | None = None
+    gesture_set: str = ""
+
+
+class Question(NamedTuple):
+    """What "See why" asks: the fields of `WhyCalls.explain`."""
+
+    start: float
+    end: float
+    label: str | None
+    events: list[Event] | None
+    latest: bool
+
+
+class Answer(NamedTuple):
+    why: "Explanation"
+    start: float  # of the stretch that was explained
+    end: float
+    labels: tuple[str, ...]  # the gestures that it could have been
+    example: Recording | None  # the nearest one
 
 
 class Worker:
@@ -56,13 +79,14 @@ class Worker:
             self._pool.shutdown(cancel_futures=True)
 
 
-def recognise(served: Served, recording: Recording) -> list[Event | Release]:
-    return [one for one in _recognizer(served).run(recording) if isinstance(one, Event | Release)]
+def recognise(served: Sequence[Served], recording: Recording) -> list[Event | Release]:
+    found = _recognizer(_fitting(served, recording)).run(recording)
+    return [one for one in found if isinstance(one, Event | Release)]
 
 
-def activity(served: Served, recording: Recording) -> dict[str, Any]:
+def activity(served: Sequence[Served], recording: Recording) -> dict[str, Any]:
     """Every gesture's progress and confidence, at about twenty moments a second."""
-    recognizer, moments = _recognizer(served), list[float]()
+    recognizer, moments = _recognizer(_fitting(served, recording)), list[float]()
     found = []
     for t, row in zip(recording.t.tolist(), recording.values, strict=True):
         recognizer.step(t, recording.layout, row.tobytes())
@@ -72,15 +96,46 @@ def activity(served: Served, recording: Recording) -> dict[str, Any]:
     return {"t": moments, "activity": found}
 
 
-def explain(
-    served: Served, recording: Recording, start: float, end: float
-) -> tuple["Explanation", Recording | None]:
-    """Why, and the nearest example."""
-    why = _recognizer(served).explain(recording, start, end)
-    if why.example is None:
-        return why, None
-    example = _model(served).examples()[why.example].recording
-    return why, example.between(why.example_start - MARGIN_S, why.example_end + MARGIN_S)
+def explain(served: Sequence[Served], recording: Recording, question: Question) -> Answer:
+    own, (start, end, label, events, latest) = _fitting(served, recording), question
+    recognizer, labels = _recognizer(own), tuple(_model(own).labels)
+    if latest and (attempt := recognizer.latest_attempt(recording.between(start, end))):
+        start, end = attempt
+    why = recognizer.explain(
+        recording, start, end, label if label in labels else None, events=events
+    )
+    example = None
+    if why.example is not None:
+        whole = _model(own).examples()[why.example].recording
+        example = whole.between(why.example_start - MARGIN_S, why.example_end + MARGIN_S)
+    return Answer(why, start, end, labels, example)
+
+
+def practice_prompts(served: Served) -> tuple[list["Prompt"], float]:
+    """What a practice round asks for, and the seconds before each prompt."""
+    from streamrec import practice
+
+    return practice.prompts(_model(served), served.active), practice.READY_S
+
+
+def practice_score(
+    served: Served, recording: Recording, asked: list[Span], events: list[Event] | None
+) -> "Score":
+    from streamrec.practice import Round
+
+    played = Round(recording, asked)
+    if events is None:
+        return played.score_again(_recognizer(served))
+    return played.score(_model(served), events)
+
+
+def practice_keep(
+    data: Path, main_model: str, gesture_set: str, recording: Recording, mistakes: list[Span]
+) -> dict[str, Any]:
+    from streamrec import practice
+    from streamrec.store import sets
+
+    return practice.keep(sets.library_of(data, main_model, gesture_set), recording, mistakes)
 
 
 def propose(recording: Recording, spans: list[Span]) -> list[Span]:
@@ -93,6 +148,19 @@ def split(recording: Recording, label: str) -> list[Span]:
     from streamrec.training import repetitions
 
     return repetitions.split(recording, label)
+
+
+def _fitting(served: Sequence[Served], recording: Recording) -> Served:
+    """The model that the recording's parts fit, or else one that will say which parts it lacks."""
+    layouts = {own.path: _model(own).layout for own in served}
+    path = best_fit(layouts, recording.layout)
+    for own in served:
+        if own.path == path or not (path or is_another_kind(recording.layout, layouts[own.path])):
+            return own
+    kind = source_kind(recording.layout)
+    raise StreamrecError(
+        f"no gesture has been taught with this recording's kind of source ({kind})"
+    )
 
 
 def _recognizer(served: Served) -> "Recognizer":
@@ -111,7 +179,7 @@ def _model(served: Served) -> "Model":
     return _loaded(served.path, os.stat(served.path).st_mtime_ns)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=4)
 def _loaded(path: str, _written: int) -> "Model":
     from streamrec.model import Model
 

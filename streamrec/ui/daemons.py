@@ -13,7 +13,9 @@ from streamrec.client import AsyncClient, Status
 from streamrec.client.children import free_address, running
 from streamrec.errors import StreamrecError
 from streamrec.limits import MAX_MESSAGE_BYTES
+from streamrec.recording import Recording
 from streamrec.sources.urls import Url
+from streamrec.ui.analysis import Served
 from streamrec.ui.guard import LOOPBACK
 from streamrec.ui.options import Options
 
@@ -90,6 +92,28 @@ class Daemons:
         if not _is_local(self._endpoint(stream)):
             raise StreamrecError("this needs the daemon's files: run the page on its computer")
         return await self.command(command, stream)
+
+    async def recent(self, stream: str, start: float, end: float | None) -> Recording:
+        """A stretch of a stream's recent frames, calibrated."""
+        reply = await self.command(commands.Recent(stream, start, end), stream)
+        return commands.unpack(reply["recording"])
+
+    async def served(self, stream: str | None, gesture_set: str | None = None) -> list[Served]:
+        """The models to analyse with: that of the named set, or the stream's, or every set's."""
+        if not self.endpoints:
+            return [Served(str(self._options.model), {})] if self._options.model else []
+        status = await self.local(commands.Status(), stream)
+        its, names = status["streams"].get(stream), list(status["sets"])
+        if gesture_set or its:
+            names = [gesture_set or its["set"]]
+        found = []
+        for name in filter(None, names):
+            known = await self.local(commands.Gestures(stream if its else None, name), stream)
+            learnt = [gesture for gesture in known["gestures"] if gesture["learnt"]]
+            sensitivities = {gesture["label"]: gesture["sensitivity"] for gesture in learnt}
+            active = [gesture["label"] for gesture in learnt if gesture["on"]]
+            found.append(Served(known["model"], sensitivities, active, name))
+        return [served for served in found if served.path]
 
     async def use(self, devices: list[str]) -> None:
         """Start our own daemon again, with these devices."""

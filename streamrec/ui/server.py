@@ -13,6 +13,10 @@ from streamrec.errors import StreamrecError
 from streamrec.limits import MAX_RECORDING_BYTES
 from streamrec.ui import analysis, guard, motion, open_browser
 from streamrec.ui.api import Api
+from streamrec.ui.calls.live import LiveCalls
+from streamrec.ui.calls.practice import PracticeCalls
+from streamrec.ui.calls.recordings import RecordingCalls
+from streamrec.ui.calls.why import WhyCalls
 from streamrec.ui.daemons import Daemons
 from streamrec.ui.mediapipe import MediaPipe
 from streamrec.ui.options import Options
@@ -54,18 +58,24 @@ async def _serve(options: Options) -> None:
         mediapipe, relay = MediaPipe(options.mediapipe), Relay(daemons)
         door = Door(daemons.send_frame, mediapipe, options.phone_address)
         stack.push_async_callback(door.close)
-        api = Api(options, daemons, shelf, door, opened)
-        stack.callback(api.worker.close)
+        worker = stack.enter_context(closing(analysis.Worker()))
+        recordings = RecordingCalls(options, daemons, shelf, worker)
+        api = Api(
+            LiveCalls(options, daemons, door, opened),
+            recordings,
+            WhyCalls(daemons, shelf, worker),
+            PracticeCalls(daemons, worker),
+        )
         if opened and options.model and not options.endpoints:
-            served, frames = analysis.Served(str(options.model), {}), shelf.recording(opened)
+            served, frames = await daemons.served(None), shelf.recording(opened)
             first = frames.between(frames.t[0], frames.t[0] + 1)
-            await api.worker.run(analysis.recognise, served, first)  # does it suit the model?
+            await worker.run(analysis.recognise, served, first)  # does it suit the model?
 
         app = web.Application(
             middlewares=[guard.own_page_only(guests), guard.answering],
             client_max_size=MAX_REQUEST_BYTES,
         )
-        app.add_routes([*relay.routes(), *api.routes(), *mediapipe.routes()])
+        app.add_routes([*relay.routes(), *api.routes(), *recordings.routes(), *mediapipe.routes()])
         app.add_routes([web.get("/", _file), web.get("/{file}", _file)])
         app.on_shutdown.append(relay.close)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 from streamrec.errors import StreamrecError
 from streamrec.files import ReadOptions, find_recordings, read_recording
-from streamrec.files.folders import find_labels
+from streamrec.files.folders import find_labels, is_label_file
 from streamrec.files.labelling import check_unchanged, labels_beside, save_labels
 from streamrec.recording import Recording, Span
+from streamrec.store import labelling, sets
 from streamrec.ui import motion
 
 KEPT = 4  # recordings in memory; an earlier one is read again when it is wanted
@@ -54,10 +55,7 @@ class Shelf:
     def open(self, path: Path, reading: ReadOptions, uploaded: bool = False) -> str:
         """Read a recording, and return its id. An upload's folder may hold its labels too."""
         if uploaded:
-            found = find_recordings([path])
-            if len(found) > 1:
-                raise StreamrecError("choose one recording, and its label file if it has one")
-            path = Path(found[0])
+            path = _paired(path)
         key = secrets.token_hex(8)
         opened = Opened(path.expanduser().absolute(), reading, uploaded)
         recording = read_recording(opened.path, reading)
@@ -82,6 +80,7 @@ class Shelf:
         return {
             "id": key,
             "name": opened.path.name,
+            "path": str(opened.path),
             "uploaded": opened.uploaded,
             "first": float(recording.t[0]),
             "last": float(recording.t[-1]),
@@ -96,6 +95,19 @@ class Shelf:
         return self._opened[key]
 
 
+def _paired(upload: Path) -> Path:
+    """Return the recording in an upload's folder. A label file of another name is renamed."""
+    files = sorted(upload.iterdir())
+    labels = [file for file in files if is_label_file(file)]
+    others = [file for file in files if file not in labels]
+    if len(others) == len(labels) == 1 and not find_labels(others[0]):
+        labels[0].rename(others[0].with_suffix(f".labels{labels[0].suffix}"))
+    found = find_recordings([upload])
+    if len(found) > 1 or len(labels) > 1:
+        raise StreamrecError("choose one recording, and its label file if it has one")
+    return Path(found[0])
+
+
 def check_spans(recording: Recording, spans: Sequence[Span], teach: bool) -> None:
     for start, end, label in spans:
         if not (start < end and start < recording.t[-1] and recording.t[0] < end):
@@ -105,8 +117,8 @@ def check_spans(recording: Recording, spans: Sequence[Span], teach: bool) -> Non
 
 
 def is_training_file(path: Path, data: Path) -> bool:
-    """Whether the file lies in the data folder, and not in one of its hidden folders."""
-    path, data = path.resolve(), data.resolve()
+    """Whether the file lies in a gesture set's folder, and not in one of its hidden folders."""
+    path, data = path.resolve(), sets.folder_of(data, sets.holding(data, path)).resolve()
     return data in path.parents and not any(p[0] == "." for p in path.relative_to(data).parts)
 
 
@@ -119,15 +131,15 @@ def save_beside(edit: LabelEdit) -> dict[str, Any]:
 def save_in_folder(edit: LabelEdit, data: Path, model: str) -> dict[str, Any]:
     """Save the labels in the data folder, with a copy of the recording if it lies elsewhere.
 
-    Returns the label file's `path`, the number of the `change`, and the number of `others`: labels
-    that the copy had already. Checking them loads the kernels, so call this in another process.
+    `model` is the one that is served for the main gesture set. Returns the label file's `path`, its
+    `set`, the number of the `change`, and the number of `others`: labels that the copy had already.
+    Checking them loads the kernels, so call this in another process.
     """
-    from streamrec.store import labelling
-    from streamrec.store.library import Library
-
     opened, recording, spans, seen = edit
-    library, path = Library(data, model), opened.path
-    if is_training_file(path, data):
+    path, is_inside = opened.path, is_training_file(opened.path, data)
+    name = sets.holding(data, path) if is_inside else sets.for_source(data, model, recording.layout)
+    library = sets.library_of(data, model, name)
+    if is_inside:
         report = labelling.save_labels_within(library, path, recording, opened.reading, spans, seen)
     else:
         is_writable = os.access(path.parent, os.W_OK)  # a read-only recording can still teach
@@ -137,4 +149,4 @@ def save_in_folder(edit: LabelEdit, data: Path, model: str) -> dict[str, Any]:
         report = labelling.add_recording(library, path.name, recording, spans, shown)
         if is_writable:
             save_beside(edit)
-    return report | {"path": str(find_labels(data / report["file"]))}
+    return report | {"path": str(find_labels(library.folder.root / report["file"])), "set": name}

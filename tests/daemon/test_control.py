@@ -1,6 +1,5 @@
 """The control socket, against a real daemon."""
 
-import dataclasses
 import json
 import os
 import shutil
@@ -91,6 +90,7 @@ def test_teaching_retraining_and_a_restart(small_model_path, tmp_path):
             "label": "lift",
             "examples": ["_ignore/1.npz"],
             "change": 3,
+            "set": "main",
         }
         with pytest.raises(StreamrecError, match="no event"):
             send(c.MarkFalse("bob"))
@@ -190,13 +190,10 @@ def test_calibration_makes_raw_sensors_work_and_is_kept(demo_model_path, act, tm
         assert Performer(daemon, "raw")(raw) == wanted and daemon.status("raw")["calibrated"]
 
 
-def test_a_take_of_nothing_or_of_a_broken_stream_makes_no_example(daemon):
+def test_a_take_of_nothing_makes_no_example(daemon):
     still, performer = lift(0).between(0, 0.9), Performer(daemon, "still")
     with pytest.raises(StreamrecError, match="nothing moved"):
         performer.during(c.Record("still", "wave", 0.7), still)
-    with pytest.raises(StreamrecError, match="broke off"):
-        gap = dataclasses.replace(still, t=still.t + 0.6 * (still.t > 0.5))
-        performer.during(c.Record("still", "wave", 1.3), gap)
     assert not (daemon.data / "wave").exists()
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from programs import running
+from puppet import clips
 from saving import save_clip
 from serving import PATIENCE_S, STREAMREC, serving
 from streamrec import commands
@@ -31,7 +32,7 @@ from streamrec.sources import open_sender
 from streamrec.store.folder import DataFolder
 from streamrec.store.take import NoExample
 from streamrec.teaching.dialogue import Dialogue
-from streamrec.teaching.lesson import Lesson, Plan
+from streamrec.teaching.lesson import Lesson, Plan, train_sets
 from streamrec.teaching.performer import Performer
 from streamrec.teaching.receiver import Receiver
 
@@ -138,6 +139,8 @@ def test_a_lesson_on_a_terminal_with_an_empty_take_an_odd_one_and_a_false_event(
         teach.expect("Record it now")
         teach.type("\n")
         teach.at_each_go()
+        teach.expect(r"Practise now\? \[Y/n\]")
+        teach.type("n\n")
         teach.expect("Try it now")
         assert labels(tmp_path) == ["", name, name, name]
         assert len(list(tmp_path.glob(".deleted/*/*.npz"))) == 1
@@ -168,7 +171,7 @@ def test_with_no_terminal_a_pose_joins_the_folder_and_all_is_calibrated(tmp_path
             teach.at_each_go()
             teach.expect("  rest")
             suit.perform()
-        teach.expect(r"It knows: halt \(held\), stretch(?s:.*)Try it now")
+        teach.expect(r"halt: a held pose of the left arm\n  stretch: a movement(?s:.*)Try it now")
         for heard in (r"L1  halt \(\d+%, held\)", "halt released", "L1  stretch"):
             suit.perform()
             teach.expect(heard)
@@ -265,12 +268,46 @@ def test_what_cannot_work_is_refused_before_the_first_take(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(StreamrecError, match="cannot save examples"):
         lesson(Recorded(), tmp_path / "file" / "data").check(["wave"])
-    hand = Recording.of(np.arange(9) / 50, Layout(joints=("tip",)), np.ones((9, 1, 3)))
-    write_recording(hand, tmp_path / "point" / "1.npz")
+    write_recording(recorded(acts()[0]), tmp_path / "point" / "1.npz")
     with pytest.raises(StreamrecError, match="differs from 'point' only in case"):
         lesson(Recorded(), tmp_path).check(["Point"])
-    with pytest.raises(StreamrecError, match="taught with another device"):
-        lesson(Recorded(), tmp_path).check(["wave"])
+    one_sensor_less = Recorded()
+    one_sensor_less.layout = Layout(sensors=LAYOUT.sensors[1:])
+    with pytest.raises(StreamrecError, match="lacks parts"):
+        lesson(one_sensor_less, tmp_path)
+
+
+def test_another_kind_of_device_is_taught_gestures_of_its_own(tmp_path):
+    for clip in clips("push"):
+        save_clip(tmp_path, clip)
+    taught = lesson(Recorded(CIRCLE, CIRCLE), tmp_path, repetitions=2)
+    taught.check(["circle"])
+    taught.teach("circle")
+    train_sets(tmp_path, None, Dialogue(), showing)
+    models = [Model.load(tmp_path / folder / "model.npz") for folder in (".", ".sets/suit")]
+    assert [list(model.labels) for model in models] == [["push"], ["circle"]]
+
+
+@terminal
+def test_a_practice_round_is_scored_and_its_misses_are_learnt(tmp_path):
+    pieces = acts(CIRCLE, CIRCLE, CIRCLE, STRETCH)
+    for piece in pieces[1:3]:
+        save_clip(tmp_path, Example("", recorded(piece), "sign"))
+    idling = np.concatenate([pieces[0], pieces[0][::-1]] * 4)
+    script = [pieces[0], *pieces[3:], idling]
+    with teaching(tmp_path, script, "--other", "0", "--try", "0", terminal=True) as (teach, _):
+        teach.expect("Practise now")
+        teach.type("\n")
+        teach.expect('1 of 3: "sign". Make it once, as you would really do it')
+        teach.at_each_go(3)
+        teach.expect(
+            r"Score: 1 of 2 recognised, and 0 false events.\n  sign was missed\nKeep these"
+        )
+        teach.type("\n")
+        teach.expect("The same round now: 2 of 2 recognised(?s:.*)Practise now")
+        teach.type("n\n")
+        assert teach.finish() == 0
+    assert labels(tmp_path) == ["sign"] * 3
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from browsing import Performer, look, opened, page_server
+from browsing import Performer, look, opened, page_server, toast
 from repeating import joined, take
 from serving import until
 from streamrec.client.children import free_address
@@ -13,12 +13,6 @@ from streamrec.recording import Span
 
 NAME = "<b>stretch</b>"
 SECOND_TEXT = '[patterns]\nsecond = ["up", "clap"]\n'
-
-
-def toast(page, text, then="Dismiss"):
-    """The next news must say this."""
-    assert text in page.wait_for_selector("#toast:is(.good, .bad)").inner_text()
-    page.locator("#toast").get_by_role("button", name=then).click()
 
 
 def test_from_nothing_to_a_sentence(browser):

@@ -1,6 +1,10 @@
 // Requests to the server that sent this page.
 
-const GONE = "streamrec does not answer. Is `streamrec ui` still running?";
+const GONE = "streamrec does not answer. Start it again, and this page goes on.";
+const RETRY_MS = 1000;
+
+/** Tells of "back" whenever the server answers again after it had gone. */
+export const server = new EventTarget();
 
 /** What the server refused. An error in a vocabulary has its `line`. */
 export class Refusal extends Error {
@@ -30,14 +34,15 @@ const waiting = new Map();
 /** @type {Promise<WebSocket> | null} */
 let link = null;
 let calls = 0;
+let isGone = false;
 
-/** Whether the server was there when it was last called, and has not gone since. */
+/** Whether the server is there. Once it has gone, it is looked for every second. */
 export function isLinked() {
-  return link !== null;
+  return !isGone;
 }
 
 /**
- * @param {string} name a method of the server's `Api`
+ * @param {string} name a method of one of the server's services
  * @param {object} fields
  * @returns {Promise<any>}
  */
@@ -47,6 +52,12 @@ export async function call(name, fields = {}) {
   socket.send(JSON.stringify({ id, name, fields }));
   return new Promise((resolve, reject) => waiting.set(id, { resolve, reject }));
 }
+
+setInterval(() => {
+  if (!isGone) return;
+  link ??= open();
+  link.catch(() => null);
+}, RETRY_MS);
 
 /** @returns {Promise<WebSocket>} */
 function open() {
@@ -58,9 +69,14 @@ function open() {
     waiting.delete(id);
   };
   return new Promise((resolve, reject) => {
-    socket.onopen = () => resolve(socket);
+    socket.onopen = () => {
+      resolve(socket);
+      const wasGone = isGone;
+      isGone = false;
+      if (wasGone) server.dispatchEvent(new Event("back"));
+    };
     socket.onclose = () => {
-      link = null;
+      [link, isGone] = [null, true];
       for (const caller of [{ reject }, ...waiting.values()]) caller.reject(new Error(GONE));
       waiting.clear();
     };

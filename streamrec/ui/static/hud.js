@@ -42,12 +42,13 @@ export function showEvents(feed, explain, refute) {
         ...events.map((event) =>
           h(
             "div",
-            { className: "event" },
+            { className: event.refuted ? "event refuted" : "event" },
             wording(event),
             h("small", {}, `${Math.round(100 * event.confidence)}%`),
             h("small", { className: "age" }),
             level === 1 && button("why", () => explain(event), "tiny"),
-            level === 1 && refute && button("false", () => refute(event), "tiny"),
+            event.refuted && h("small", {}, "marked false"),
+            level === 1 && refute && !event.refuted && button("false", () => refute(event), "tiny"),
           ),
         ),
         !events.length && h("p", {}, "none yet"),

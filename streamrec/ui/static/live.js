@@ -1,19 +1,28 @@
 // The daemons as this tab sees them: their health, every stream's events, and one stream's frames.
 
-import { call } from "./api.js";
-import { counted, say } from "./dom.js";
+import { call, isLinked, server } from "./api.js";
+import { attempt, counted, say } from "./dom.js";
 import { floats, Motion, quantile } from "./motion.js";
 import { connect } from "./streamrec.js";
 
 export const PAST_S = 25; // less than the daemon keeps, so that all of it can be explained
 const DRAWN_S = 6;
-const READING = ["gestures", "examples", "fetch", "recent", "history"]; // commands that change nothing
+// Commands that change nothing, and those that are about one gesture set.
+const READING = ["sets", "gestures", "examples", "fetch", "recent", "history"];
+const OF_A_SET = [
+  ...["gestures", "examples", "history", "rename", "delete", "restore", "undo"],
+  ...["retrain", "mirror", "kind", "vocabulary"],
+];
 /** @type {Recognised[]} */
 const NO_EVENTS = [];
 const KEPT_EVENTS = 200;
 const EVENT_AGE_S = 10; // nothing here acts on an event, so a late one is still worth showing
 
-/** @implements {Feed} */
+/**
+ * It tells of "model" when the gestures that it shows may have changed, and of "hello" when the
+ * server has been started again.
+ * @implements {Feed}
+ */
 export class Live extends EventTarget {
   /** The stream that is shown. */
   name = "";
@@ -26,8 +35,14 @@ export class Live extends EventTarget {
   effort = { t: [], values: [], top: 0 };
   /** @type {Map<string, Status>} of the daemons that answer */
   statuses = new Map();
-  /** Whether the page's own server has gone. */
-  closed = false;
+  /** Whether new examples start a gesture set of their own. */
+  separate = false;
+  /** @type {string | null} the set that the user has asked to see */
+  #viewed = null;
+  /** @type {string | null} the set that a stream would teach, while it fits no model */
+  #home = null;
+  #source = "";
+  #shownSet = "";
   /** @type {Map<string, Recognised[]>} */
   #events = new Map();
   /** @type {Set<string>} daemons that were waited for in vain */
@@ -43,6 +58,18 @@ export class Live extends EventTarget {
     this.chosen = hello.stream;
     const options = { topics: ["l1", "l2", "l3", "release", "status"], maxAgeS: EVENT_AGE_S };
     this.link = hello.daemons.length ? connect((message) => this.#hear(message), options) : null;
+    server.addEventListener("back", () =>
+      attempt(async () => {
+        Object.assign(hello, await call("hello"));
+        this.#silent.clear();
+        this.dispatchEvent(new Event("hello"));
+      }),
+    );
+  }
+
+  /** Whether the page's own server has gone. */
+  get closed() {
+    return !isLinked();
   }
 
   get events() {
@@ -54,8 +81,50 @@ export class Live extends EventTarget {
     return new Map([...this.statuses.values()].flatMap((s) => Object.entries(s.streams)));
   }
 
+  get stream() {
+    return this.streams.get(this.name);
+  }
+
+  /** @returns {Map<string, GestureSet>} those with a model, of the daemon that is shown */
+  get sets() {
+    return new Map(Object.entries(this.#status?.sets ?? {}));
+  }
+
+  /** The gesture set that the stream uses and teaches, if that is known. */
+  get ownSet() {
+    return this.stream?.set ?? this.#home;
+  }
+
+  /** The gesture set that is shown. */
+  get set() {
+    return this.#viewed ?? this.ownSet ?? [...this.sets.keys()][0] ?? "main";
+  }
+
+  /** The gestures of that set. */
   get labels() {
-    return [...this.statuses.values()].flatMap((status) => status.labels);
+    return this.sets.get(this.set)?.labels ?? [];
+  }
+
+  /** Whether the daemon is compiling, so that learning has to wait. */
+  get preparing() {
+    return Boolean(this.#status?.preparing);
+  }
+
+  get #status() {
+    const all = [...this.statuses.values()];
+    return all.find((status) => this.name in status.streams) ?? all.at(0);
+  }
+
+  /** @param {string | null} set to show, or null for the stream's own */
+  view(set) {
+    this.#viewed = set === this.ownSet ? null : set;
+    this.#followSet();
+  }
+
+  /** @param {string} set that the stream would teach */
+  belongsIn(set) {
+    this.#home = set;
+    this.#followSet();
   }
 
   /** @param {Recognised} event */
@@ -64,12 +133,15 @@ export class Live extends EventTarget {
   }
 
   /**
-   * A control command, for the daemon of the stream that is shown.
+   * A control command, for the daemon of the stream and the gesture set that are shown.
    * @param {string} command
    * @param {object} [fields]
    */
   command(command, fields = {}) {
-    return call("command", { fields: { command, ...fields }, stream: this.name });
+    /** @type {{set?: string}} */
+    const { set = this.set, ...others } = fields;
+    const about = OF_A_SET.includes(command) ? { set } : {};
+    return call("command", { fields: { command, ...others, ...about }, stream: this.name });
   }
 
   /** @param {string | null} stream */
@@ -79,14 +151,14 @@ export class Live extends EventTarget {
   }
 
   absence() {
-    if (this.closed) return "streamrec has ended. Start `streamrec ui` again to go on.";
+    if (this.closed) return "streamrec has ended. Start it again, and this page goes on.";
     if (!this.statuses.size) {
       const starting = this.hello.own || !this.#silent.size;
       return starting
-        ? "Starting the recogniser…"
-        : `No answer from ${[...this.#silent].join(", ")}.`;
+        ? "Starting the recogniser. After an install, that takes up to a minute, once."
+        : `No answer from ${[...this.#silent].join(", ")}. Start that daemon, and this page goes on.`;
     }
-    const stream = this.streams.get(this.name);
+    const { stream } = this;
     if (stream) return stream.alive ? "" : `${this.name} has stopped sending.`;
     if (!this.name) return "Nobody is sending yet.";
     const others = [...this.streams.keys()].slice(0, 5).join(", ");
@@ -111,7 +183,8 @@ export class Live extends EventTarget {
       }
     }
     for (const [name, stream] of this.streams) {
-      const problem = this.labels.length ? stream.problem : "";
+      const untaught = this.sets.size ? "no gestures for this source" : "";
+      const problem = stream.set ? stream.problem : untaught;
       if (!stream.alive) {
         lights.push({ state: "dead", name, detail: `silent for ${stream.age.toFixed(0)} s` });
       } else {
@@ -131,11 +204,10 @@ export class Live extends EventTarget {
     const { notice, topic, daemon, stream } = message;
     if (topic === "status/") {
       const before = this.statuses.get(daemon);
-      this.closed = false;
       this.statuses.set(daemon, message);
       this.#silent.delete(daemon);
       if (
-        String(before?.labels) !== String(message.labels) ||
+        JSON.stringify(before?.sets) !== JSON.stringify(message.sets) ||
         before?.busy.some((command) => !READING.includes(command))
       ) {
         this.dispatchEvent(new Event("model"));
@@ -146,7 +218,6 @@ export class Live extends EventTarget {
     } else if (topic?.startsWith("release/")) {
       release(this.#events.get(stream) ?? [], message);
     } else if (notice === "closed") {
-      this.closed = true;
       this.statuses.clear();
       this.#events.clear();
     } else if (notice === "disconnected" || notice === "restarted") {
@@ -158,6 +229,23 @@ export class Live extends EventTarget {
   }
 
   #follow() {
+    this.#followStream();
+    this.#followSet();
+  }
+
+  #followSet() {
+    if (!this.statuses.size) return;
+    const source = JSON.stringify([this.name, this.stream?.source]);
+    if (source !== this.#source) {
+      // A set stays in view when its source has gone, but gives way to a new source's.
+      [this.#viewed, this.#home] = [this.stream ? null : this.#shownSet || null, null];
+    }
+    const changed = source !== this.#source || this.set !== this.#shownSet;
+    [this.#source, this.#shownSet] = [source, this.set];
+    if (changed) this.dispatchEvent(new Event("model"));
+  }
+
+  #followStream() {
     const streams = this.streams;
     for (const name of this.#events.keys()) if (!streams.has(name)) this.#forget(name);
     const sending = [...streams.keys()].filter((name) => streams.get(name)?.alive).sort();

@@ -1,5 +1,6 @@
 // The page: its tabs, which feed they show, and the loop that draws.
 
+import "./markup.js";
 import { call, isLinked } from "./api.js";
 import { Compose } from "./compose.js";
 import { $, attempt, button, counted, fill, h, pause, reason, say, update } from "./dom.js";
@@ -16,7 +17,8 @@ import { Why } from "./why.js";
 const TABS = ["source", "teach", "label", "compose"];
 const LISTS_MS = 100;
 const AROUND_S = 1.5; // on either side of a moment that is picked
-const JUST_NOW_S = 6;
+const JUST_NOW_S = 12; // in which "See why" looks for the latest attempt
+const NAMED = 6; // gestures of each set, in the welcome
 const EVENTS_PX = 300;
 /** @type {Span[]} */
 const NO_SPANS = [];
@@ -30,7 +32,7 @@ const timeline = new Timeline($("timeline", "canvas"));
 const why = new Why();
 const sources = new Sources(live, () => tab === "source" && turnTo("teach"));
 const teach = new Teach(live, (title, drawn) => why.replay(title, drawn));
-const label = new Label(live, timeline, explain, (change) => teach.undo(change));
+const label = new Label(live, timeline, explain, (change, set) => teach.undo(change, set));
 const compose = new Compose(live);
 let tab = "source";
 let untouched = true;
@@ -57,13 +59,40 @@ function turnTo(name) {
 }
 
 /**
+ * Explains a stretch of the feed in front. In a recording, a span there says what was meant.
  * @param {Stretch} stretch
- * @param {boolean} exact
+ * @param {boolean} exact whether the user drew the stretch, rather than pointed near it
+ * @param {boolean} latest whether to explain only the last attempt in it
  */
-function explain(stretch, exact) {
-  const recording = opened()?.feed.overview.id;
-  if (recording) why.explain({ recording }, stretch, exact, (name, at) => label.add(name, at));
-  else why.explain({ stream: live.name }, stretch, exact, (name, at) => teach.keep(name, at));
+function explain({ start, end }, exact, latest = false) {
+  const recording = opened();
+  const feed = recording?.feed ?? live;
+  const asked = { feed, name: feed.name, stretch: { start, end }, exact, latest };
+  const motions = () => feed.events.filter((event) => event.level === 1);
+  if (!recording) {
+    return why.explain({
+      ...asked,
+      where: () => ({ stream: live.name }),
+      events: motions,
+      meant: null,
+      keep: (name, at) => teach.keep(name, at),
+      ignore: (at) => teach.keep(IGNORE, at),
+    });
+  }
+  const { spans } = recording;
+  const middle = (start + end) / 2;
+  const span = spans.all.find((one) => one.start <= middle && middle <= one.end);
+  return why.explain({
+    ...asked,
+    where: () => ({ recording: recording.feed.overview.id }),
+    events: () => (recording.feed.note ? null : motions()),
+    meant: span?.label ?? null,
+    keep: (name, at) =>
+      span && spans.all.includes(span)
+        ? spans.replace([span], [{ start: span.start, end: span.end, label: name }])
+        : label.add(name, at),
+    ignore: null,
+  });
 }
 
 /** @param {number} t */
@@ -76,11 +105,6 @@ const liveListener = {
   pick: (t, event) => (event ? explain(event, false) : explainAround(t)),
   mark: (stretch) => explain(stretch, true),
 };
-
-/** @param {Recognised} event */
-function refute({ start, end, t, held }) {
-  return teach.keep(IGNORE, { start: start - 0.3, end: held ? t : Math.max(t, end) });
-}
 
 async function calibrate() {
   for (const left of [3, 2, 1]) {
@@ -103,7 +127,7 @@ const REMEDIES = {
  * @returns {[text: string, remedy?: keyof typeof REMEDIES]}
  */
 function trouble(feed) {
-  const stream = feed === live ? live.streams.get(live.name) : undefined;
+  const stream = feed === live ? live.stream : undefined;
   if (feed === live && sources.note && !live.closed) return [sources.note];
   if (feed.absence()) return [feed.absence()];
   if (feed.motion?.figure.raw && !stream?.calibrated) {
@@ -112,19 +136,31 @@ function trouble(feed) {
   }
   const problem = stream?.problem ?? "";
   const stepped = problem.includes("accept_lag");
-  if (problem && live.labels.length)
-    return [reason(problem), stepped ? "Accept the lag" : undefined];
+  if (problem && live.sets.size) return [reason(problem), stepped ? "Accept the lag" : undefined];
   return [""];
+}
+
+/** Names the saved gestures, for someone who comes back. */
+function showWelcome() {
+  const saved = [...live.sets.values()].map(({ source, labels }) => {
+    const more = labels.length > NAMED ? ` and ${labels.length - NAMED} more` : "";
+    return `${labels.slice(0, NAMED).join(", ")}${more} (${source})`;
+  });
+  update($("welcome-title"), saved, () => [saved.length ? "Welcome back" : "Teach it a gesture"]);
+  update($("welcome-saved"), saved, () => [saved.length > 0 && `It knows ${saved.join("; ")}.`]);
 }
 
 /** @param {Feed} feed */
 function showLists(feed) {
   const recording = opened()?.feed;
   sources.tend();
-  if (untouched && live.name && !live.absence()) turnTo("teach");
+  why.tend(feed);
+  teach.show();
+  if (untouched && (live.sets.size || (live.name && !live.absence()))) turnTo("teach");
   const [text, remedy] = trouble(feed);
   const welcome = !recording && !live.name && !live.closed && !sources.camera && hello.own;
   $("welcome").hidden = !welcome || $("pictures").childElementCount > 0;
+  showWelcome();
   $("trouble").hidden = !text || welcome;
   update($("trouble"), [text, remedy], () => [text, remedy && button(remedy, REMEDIES[remedy])]);
   $("legend").hidden = !feed.motion?.figure.trailed.length;
@@ -142,7 +178,11 @@ function showLists(feed) {
     h("option", { value: "" }, "whoever is sending"),
     ...names.map((value) => h("option", { value, selected: value === live.chosen }, value)),
   ]);
-  showEvents(feed, (event) => explain(event, false), recording ? null : refute);
+  showEvents(
+    feed,
+    (event) => explain(event, false),
+    recording ? null : (event) => teach.refute(event),
+  );
   if (tab === "label") label.show();
   showActivity(feed.activity);
   const lights = live.lights();
@@ -213,7 +253,10 @@ $("ask-why").onclick = () => {
   const recording = opened();
   if (recording?.spans.selected) explain(recording.spans.selected, true);
   else if (recording) explainAround(recording.feed.t);
-  else explain({ start: live.t - JUST_NOW_S, end: live.t }, false);
+  else {
+    const seen = live.effort.t[0] ?? live.t; // the page knows of no event before that
+    explain({ start: Math.max(live.t - JUST_NOW_S, seen - 1), end: live.t }, false, true);
+  }
 };
 fill(
   $("legend"),

@@ -8,6 +8,9 @@ const TOO_SLOW =
   "Tracking is too slow here to see gestures. Switch on the browser's hardware acceleration, " +
   "track less, or use a phone.";
 
+/** @type {Record<string, string>} the Track choice that gives each kind of source */
+const MODES = { body: "body", hands: "hands", "body and hands": "both" };
+
 /** @param {string[]} seen the joints that the camera tracks */
 function advice(seen) {
   if (seen.some((joint) => joint.endsWith("wrist"))) return "";
@@ -28,6 +31,7 @@ export class Sources {
   #running = Promise.resolve();
   /** @type {Set<string> | null} the streams from before a phone or a device was asked for */
   #earlier = null;
+  #isModeKnown = false;
 
   /**
    * @param {import("./live.js").Live} live
@@ -38,7 +42,11 @@ export class Sources {
     this.onFrames = onFrames;
     $("webcam").onclick = $("welcome-webcam").onclick = () => this.#track(null);
     $("stop-camera").onclick = () => this.camera?.stop();
-    $("mode").onchange = () => this.camera && this.#track(this.camera.file);
+    $("mode").onchange = () => {
+      this.#isModeKnown = true;
+      if (this.#modeKey) localStorage.setItem(this.#modeKey, trackingMode());
+      if (this.camera) this.#track(this.camera.file);
+    };
     const video = $("video", "input");
     video.onchange = () => {
       if (video.files?.[0]) this.#track(video.files[0]);
@@ -55,12 +63,39 @@ export class Sources {
         const { ports } = await call("ports");
         fill($("ports"), ...ports.map(({ name, about }) => h("option", { value: name }, about)));
       });
-    this.#showInvitation(live.hello.phone);
-    this.#showDevices(live.hello.devices);
+    const showServer = () => {
+      this.#showInvitation(live.hello.phone);
+      this.#showDevices(live.hello.devices);
+    };
+    live.addEventListener("hello", showServer);
+    live.addEventListener("model", () => this.#recallMode());
+    showServer();
+  }
+
+  /** Where the Track choice is remembered: it belongs to the data folder. */
+  get #modeKey() {
+    const [status] = this.live.statuses.values();
+    return status && `track ${status.data}`;
+  }
+
+  /** Tracks what was chosen last time, unless all saved gestures need something else. */
+  #recallMode() {
+    if (this.#isModeKnown || !this.#modeKey) return;
+    this.#isModeKnown = true;
+    const taught = [...this.live.sets.values()].flatMap(({ source }) => MODES[source] ?? []);
+    const last = localStorage.getItem(this.#modeKey) ?? "";
+    const serves = taught.includes(last) || (last === "both" && taught.includes("body"));
+    const mode = serves ? last : (taught.at(-1) ?? last);
+    if (!mode || mode === trackingMode()) return;
+    $("mode", "select").value = mode;
+    if (this.camera) this.#track(this.camera.file);
   }
 
   /** Turns to a phone or a device that was asked for, once it sends. */
   tend() {
+    const { live } = this;
+    $("phone", "button").disabled = $("welcome-other", "button").disabled = !live.statuses.size;
+    if (live.closed) this.#showInvitation(null); // its code has ended with the server
     const fresh = this.#earlier && this.#sending().find((name) => !this.#earlier?.has(name));
     if (!fresh) return;
     this.#earlier = null;
@@ -94,6 +129,7 @@ export class Sources {
     const camera = new Camera(trackingMode(), file);
     const stream = this.#nameFor(file ? "video" : "webcam");
     this.camera = camera;
+    if (this.#isModeKnown && this.#modeKey) localStorage.setItem(this.#modeKey, trackingMode());
     say("");
     this.#running = this.#running.then(async () => {
       let began = false;

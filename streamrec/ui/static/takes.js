@@ -1,18 +1,23 @@
 // Recording a take: after a countdown, or while a key is held. The daemon cuts out the repetitions.
 
-import { $, attempt, fill, isTyping, pause, say } from "./dom.js";
+import { Cue, STEP_S } from "./cue.js";
+import { $, attempt, isTyping, pause, say } from "./dom.js";
 
 export const IGNORE = "_ignore";
+export const PREPARING =
+  "streamrec is preparing its code. After an install, that takes about a minute, once.";
 const COUNTDOWN_S = 3;
 const LEAD_S = 0.5; // kept from before a take, for those who begin early
 const ONCE_S = 4;
 const SEVERAL_S = 12;
 const IGNORE_S = 15;
 const LONGEST_S = 120;
+const HELD_MS = 350; // in the name field, a longer press of Space records and a shorter one types
 
 export class Takes {
-  /** @type {{ended: "" | "done" | "cancelled"} | null} */
-  #take = null;
+  /** Whether a key or the button is being held to record. */
+  holding = false;
+  #pressTimer = 0;
 
   /**
    * @param {import("./live.js").Live} live
@@ -21,6 +26,7 @@ export class Takes {
   constructor(live, onKept) {
     this.live = live;
     this.onKept = onKept;
+    $("teach-form", "form").noValidate = true;
     $("teach-form").onsubmit = (event) => {
       event.preventDefault();
       this.#named(SEVERAL_S, "Make it a few times, with a rest after each");
@@ -28,37 +34,41 @@ export class Takes {
     $("once").onclick = () => this.#named(ONCE_S, "Make it once, then rest");
     $("ignore").onclick = () =>
       attempt(() => this.#record(IGNORE, IGNORE_S, "Move as you usually do, with no gesture"));
-    $("take-done").onclick = () => this.#end("done");
-    $("take-cancel").onclick = () => this.#end("cancelled");
-
-    let holding = false;
-    const hold = () => {
-      holding = true;
-      this.#named(LONGEST_S, "Make it, and let go");
-    };
-    const letGo = () => {
-      if (holding) this.#end("done");
-      holding = false;
-    };
-    $("hold").onpointerdown = hold;
-    for (const name of ["pointerup", "pointercancel", "blur"]) addEventListener(name, letGo);
+    $("hold").onpointerdown = () => this.#hold();
+    for (const name of ["pointerup", "pointercancel", "blur"]) {
+      addEventListener(name, () => this.#letGo());
+    }
     addEventListener("keyup", (event) => {
-      if (event.key !== " " || !holding) return;
-      event.preventDefault();
-      letGo();
+      if (event.key !== " ") return;
+      if (this.holding) event.preventDefault();
+      this.#letGo();
     });
-    addEventListener("keydown", (event) => {
-      if (event.key === "Escape") this.#end("cancelled");
-      const named = $("name", "input").value.trim();
-      if (event.key !== " " || isTyping(event) || $("teach").hidden || !named) return;
-      event.preventDefault();
-      if (!event.repeat && !this.#take) hold();
-    });
+    addEventListener("keydown", (event) => this.#key(event));
   }
 
-  /** @param {"done" | "cancelled"} how */
-  #end(how) {
-    if (this.#take) this.#take.ended ||= how;
+  /** @param {KeyboardEvent} event */
+  #key(event) {
+    const name = $("name", "input");
+    if (event.key !== " ") return clearTimeout(this.#pressTimer);
+    if ($("teach").hidden || !name.value.trim()) return;
+    if (event.target === name && !event.repeat) {
+      this.#pressTimer = setTimeout(() => this.#hold(), HELD_MS);
+    } else if (event.target === name || !isTyping(event)) {
+      event.preventDefault();
+      if (!event.repeat) this.#hold();
+    }
+  }
+
+  #hold() {
+    if (Cue.current) return;
+    this.holding = true;
+    this.#named(LONGEST_S, "Make it, and let go");
+  }
+
+  #letGo() {
+    clearTimeout(this.#pressTimer);
+    if (this.holding) Cue.current?.end("done");
+    this.holding = false;
   }
 
   /**
@@ -67,9 +77,14 @@ export class Takes {
    */
   #named(seconds, advice) {
     const name = $("name", "input");
-    if (!name.reportValidity()) return;
+    name.value = name.value.trim();
+    if (!name.value) {
+      say("Name the gesture first.", "bad");
+      name.focus();
+      return;
+    }
     name.blur();
-    attempt(() => this.#record(name.value.trim(), seconds, advice));
+    attempt(() => this.#record(name.value, seconds, advice));
   }
 
   /**
@@ -78,51 +93,50 @@ export class Takes {
    * @param {string} advice
    */
   async #record(label, seconds, advice) {
-    const { live } = this;
-    const stream = live.name;
-    if (this.#take) return;
-    if (live.absence()) throw new Error("nothing is sending, so choose a source first");
-    /** @type {{ended: "" | "done" | "cancelled"}} */
-    const take = { ended: "" };
-    this.#take = take;
+    if (Cue.current) return;
+    if (this.live.absence()) throw new Error("nothing is sending, so choose a source first");
+    this.live.view(null);
     say("");
-    const isOver = () => Boolean(take.ended);
-    $("view").scrollIntoView({ block: "nearest" });
+    const cue = new Cue();
     try {
-      for (let left = seconds < LONGEST_S ? 10 * COUNTDOWN_S : 0; left && !isOver(); left--) {
-        cue("ready", String(Math.ceil(left / 10)), `Get ready. ${advice}`);
-        await pause(0.1);
-      }
-      if (isOver()) return;
-      const began = performance.now();
-      const reply = live.command("record", { stream, label, seconds, lead: LEAD_S, train: true });
-      const settled = reply.catch(() => null).then(() => true);
-      do {
-        const passed = (performance.now() - began) / 1000;
-        if (take.ended || passed > seconds) cue("learning", "Learning…", "");
-        else cue("recording", label === IGNORE ? "Move" : label, advice, passed / seconds);
-        // Again and again, since a quick release can overtake the command that it ends.
-        const cancel = take.ended === "cancelled";
-        if (take.ended) await live.command("stop", { stream, cancel }).catch(() => null);
-      } while (!(await Promise.race([settled, pause(take.ended ? 0.4 : 0.1)])));
-      const kept = await (take.ended === "cancelled" ? reply.catch(() => null) : reply);
+      await cue.during(seconds < LONGEST_S ? COUNTDOWN_S : 0, (passed) =>
+        cue.show("ready", String(Math.ceil(COUNTDOWN_S - passed)), `Get ready. ${advice}`),
+      );
+      if (cue.ended) return;
+      const kept = await this.#take(cue, label, seconds, advice);
       if (kept) await this.onKept(label, kept);
+      else say("Cancelled. Nothing was kept.");
     } finally {
-      this.#take = null;
-      $("cue").hidden = true;
+      cue.close();
     }
   }
-}
 
-/**
- * Large enough to read from across a room.
- * @param {"ready" | "recording" | "learning"} phase
- * @param {string} title
- * @param {string} advice
- */
-function cue(phase, title, advice, share = 0) {
-  Object.assign($("cue"), { hidden: false, className: phase });
-  fill($("cue-title"), title);
-  fill($("cue-advice"), advice);
-  $("cue-progress", "progress").value = share;
+  /**
+   * Records and learns a take. Returns the daemon's reply, or null if the user has cancelled.
+   * @param {Cue} cue
+   * @param {string} label
+   * @param {number} seconds
+   * @param {string} advice
+   */
+  async #take(cue, label, seconds, advice) {
+    const { live } = this;
+    const [stream, began] = [live.name, performance.now()];
+    const fields = { stream, label, seconds, lead: LEAD_S, train: true, separate: live.separate };
+    const reply = live.command("record", fields);
+    const settled = reply.catch(() => null).then(() => true);
+    do {
+      const passed = (performance.now() - began) / 1000;
+      const cancel = cue.ended === "cancelled";
+      const title = label === IGNORE ? "Move" : label;
+      if (!cue.ended && passed < seconds) cue.show("recording", title, advice, passed / seconds);
+      else
+        cue.show("learning", cancel ? "Cancelling…" : "Learning…", live.preparing ? PREPARING : "");
+      // Again and again, since a quick release can overtake the command that it ends.
+      if (cue.ended) await live.command("stop", { stream, cancel }).catch(() => null);
+    } while (!(await Promise.race([settled, pause(cue.ended ? 4 * STEP_S : STEP_S)])));
+    if (cue.ended !== "cancelled") return reply;
+    const kept = await reply.catch(() => null); // if so, the daemon had finished already
+    if (kept) await live.command("undo", { change: kept.change, set: kept.set, train: true });
+    return null;
+  }
 }

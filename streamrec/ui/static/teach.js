@@ -1,9 +1,12 @@
 // The Teach tab: the gestures, their choices and their examples. Each action is a control command.
 
 import { call } from "./api.js";
+import { Cue } from "./cue.js";
 import { $, attempt, button, counted, fill, h, say, update } from "./dom.js";
 import { bars } from "./hud.js";
-import { IGNORE, Takes } from "./takes.js";
+import { Practice } from "./practice.js";
+import { Sets } from "./sets.js";
+import { IGNORE, PREPARING, Takes } from "./takes.js";
 
 const KINDS = {
   auto: "automatic",
@@ -11,6 +14,8 @@ const KINDS = {
   pose: "a held pose",
   ongoing: "ongoing",
 };
+
+const BEFORE_FALSE_S = 0.3; // kept from before a false event's start
 
 export class Teach {
   /** @type {Gesture[]} */
@@ -21,6 +26,10 @@ export class Teach {
   #odd = new Set();
   #refreshes = 0;
   #shown = 0;
+  /** The gesture set whose lists are shown. */
+  #set = "";
+  /** @type {Map<string, Recognised>} the events that were called false, by their set and change */
+  #refuted = new Map();
 
   /**
    * @param {import("./live.js").Live} live
@@ -30,6 +39,10 @@ export class Teach {
     this.live = live;
     this.replay = replay;
     this.takes = new Takes(live, (label, reply) => this.#kept(label, reply));
+    this.sets = new Sets(live);
+    this.practice = new Practice(live, replay, (change, set) => this.undo(change, set));
+    $("practise").onclick = () => attempt(() => this.practice.run());
+    addEventListener("cue", () => this.show());
     let [following, isQueued] = [Promise.resolve(), false];
     live.addEventListener("model", () => {
       if (isQueued) return; // one refresh that has yet to begin will show this change too
@@ -42,44 +55,100 @@ export class Teach {
   }
 
   /**
-   * Makes an example of a stretch of the live stream's recent past.
+   * Makes an example of a stretch of the live stream's recent past. Returns its set and change.
    * @param {string} label
    * @param {Stretch} stretch
    */
   async keep(label, { start, end }) {
-    say("Learning…", "busy");
-    const fields = { stream: this.live.name, label, start, end, train: true };
-    await this.#kept(label, await this.live.command("keep", fields));
+    const { name: stream, separate } = this.live;
+    this.live.view(null);
+    this.#sayLearning();
+    const fields = { stream, label, start, end, train: true, separate };
+    const reply = await this.live.command("keep", fields);
+    await this.#kept(label, reply);
+    return `${reply.set}/${reply.change}`;
+  }
+
+  /**
+   * Keeps the motion behind a live event as motion to ignore, once.
+   * @param {Recognised} event
+   */
+  async refute(event) {
+    if (event.refuted) return;
+    event.refuted = true;
+    try {
+      const stretch = { start: event.start - BEFORE_FALSE_S, end: event.t };
+      this.#refuted.set(await this.keep(IGNORE, stretch), event);
+    } catch (error) {
+      event.refuted = false;
+      throw error;
+    }
+  }
+
+  /** Lets only those buttons look enabled that would do something now. */
+  show() {
+    const { live } = this;
+    for (const one of $("teach-form").querySelectorAll("button")) {
+      const isHeld = one.id === "hold" && this.takes.holding; // it must feel its release
+      one.disabled = Boolean(Cue.current) && !isHeld;
+    }
+    $("gestures").inert = Boolean(Cue.current);
+    const canPractise = Boolean(live.stream?.set) && !live.absence();
+    $("practise", "button").disabled = Boolean(Cue.current) || !canPractise;
+    $("practice").hidden = !live.labels.length;
+    const note = live.preparing ? `${PREPARING} You can record meanwhile.` : "";
+    update($("teach-note"), note, () => [note && h("p", { className: "note" }, note)]);
+    this.sets.show();
+  }
+
+  #sayLearning() {
+    say(this.live.preparing ? `Learning… ${PREPARING}` : "Learning…", "busy");
   }
 
   async refresh() {
     const [{ live }, mine] = [this, ++this.#refreshes];
-    if (mine === 1) {
+    const { set } = live;
+    if (!live.statuses.size) return;
+    if (set !== this.#set) {
+      this.#set = set;
+      this.practice.clear();
       const row = (/** @type {string} */ label) =>
         h("div", { className: "row" }, h("span", {}, label), bars(label));
-      fill($("gestures"), ...live.labels.map(row)); // the rest waits for the training process
+      update($("gestures"), set, () => live.labels.map(row)); // the rest waits for the daemon
     }
     /** @typedef {{gestures: Gesture[], advice: string[], data: string}} Known */
-    /** @type {[Known, {examples: Example[]}, {examples: Example[]}, {changes: Change[]}]} */
+    /** @type {[Known, {examples: Example[]}, {examples: Example[]}, {changes: Change[]}, void]} */
     const [{ gestures, advice, data }, { examples }, removed, { changes }] = await Promise.all([
       live.command("gestures"),
       live.command("examples"),
       live.command("examples", { deleted: true }),
       live.command("history"),
+      this.sets.refresh(),
     ]);
-    if (mine < this.#shown) return;
+    if (mine < this.#shown || set !== live.set) return;
     this.#shown = mine;
+    for (const { change, undone } of changes) {
+      const event = this.#refuted.get(`${set}/${change}`);
+      if (event) event.refuted = !undone;
+    }
     this.gestures = gestures;
     const of = (/** @type {string} */ label) => examples.filter((e) => e.labels.includes(label));
     const takes = removed.examples.filter((e) => e.reason === "unfinished");
     const deleted = removed.examples.filter((e) => e.reason !== "renamed" && !takes.includes(e));
     fill($("labels"), ...gestures.map(({ label }) => h("option", { value: label })));
     fill($("data"), `Kept in ${data}`);
-    fill($("advice"), ...advice.map((text) => h("p", { className: "note" }, text)));
+    const warned = gestures.flatMap((gesture) => gesture.warnings);
+    const general = advice.filter((text) => !warned.includes(text));
+    fill($("advice"), ...general.map((text) => h("p", { className: "note" }, text)));
+    const whose = live.sets.size ? " for this kind of source" : "";
     $("gestures-head").hidden = !gestures.length;
-    update($("gestures"), [gestures, examples, removed, changes], () => [
-      ...gestures.map((gesture) => this.#gesture(gesture, of(gesture.label))),
-      !gestures.length && h("p", {}, "No gestures yet. Name one, and show it a few times."),
+    update($("gestures"), [set, gestures, examples, removed, changes], () => [
+      ...gestures.flatMap((gesture) => [
+        this.#gesture(gesture, of(gesture.label)),
+        gesture.understood && h("p", { className: "understood" }, gesture.understood),
+        ...gesture.warnings.map((text) => h("p", { className: "note warning" }, text)),
+      ]),
+      !gestures.length && h("p", {}, `No gestures yet${whose}. Name one, and show it a few times.`),
       this.#group("Motion to ignore", of(IGNORE).length, of(IGNORE).map(this.#example, this)),
       this.#group("Deleted", deleted.length, this.#deleted(deleted)),
       this.#group("Unfinished takes", takes.length, takes.map(this.#removed, this)),
@@ -92,27 +161,32 @@ export class Teach {
   /**
    * Undoes a change to the data folder, and trains.
    * @param {number} change
+   * @param {string} set the gesture set whose history has it
    */
-  undo(change) {
-    return this.#edit("undo", { change }, "Undone.");
+  undo(change, set = this.#set) {
+    return this.#edit("undo", { change, set }, "Undone.");
   }
 
   /**
    * @param {string} label
-   * @param {{examples: string[], change: number, odd?: string[], untrained?: string}} reply
+   * @param {Kept} reply
    */
-  async #kept(label, { examples, change, odd = [], untrained }) {
+  async #kept(label, { examples, change, set, odd = [], broken, untrained }) {
     for (const id of odd) this.#odd.add(id);
     if (odd.length) this.#open.add(label);
+    this.live.separate = false;
+    /** @type {{gestures: Gesture[]}} */
+    const { gestures } = await this.live.command("gestures", { set });
     await this.refresh();
-    const total = this.gestures.find((gesture) => gesture.label === label)?.examples ?? 0;
+    const total = gestures.find((gesture) => gesture.label === label)?.examples ?? 0;
     const next = total < 2 ? "Show it once more." : "Try it now.";
     const unlike = odd.length ? ` ${odd.length} unlike the others: replay to check.` : "";
-    const kept = `Kept ${counted(examples.length, "example")} of ${label}.${unlike}`;
-    const undo = () => this.undo(change);
+    const gap = broken ? " The frames broke off, so only whole repetitions were kept." : "";
+    const kept = `Kept ${counted(examples.length, "example")} of ${label}.${gap}${unlike}`;
+    const undo = () => this.undo(change, set);
     const text = label === IGNORE ? "Kept as motion to ignore." : `${kept} ${next}`;
-    const failed = untrained && this.gestures.length;
-    if (failed) say(`Kept, but not learnt: ${untrained}`, "bad", button("Undo", undo));
+    if (untrained && gestures.length)
+      say(`Kept, but not learnt: ${untrained}`, "bad", button("Undo", undo));
     else say(text, "good", button("Undo", undo));
   }
 
@@ -123,10 +197,12 @@ export class Teach {
    * @param {string} done
    */
   async #edit(command, fields, done) {
-    const { untrained, change } = await this.#choose(command, { ...fields, train: true }, true);
+    const asked = { set: this.#set, ...fields, train: true };
+    const { untrained, change } = await this.#choose(command, asked, true);
     const failed = untrained && this.gestures.length;
     const text = failed ? `${done} Not learnt: ${untrained}` : done;
-    const undo = change && button(command === "undo" ? "Redo" : "Undo", () => this.undo(change));
+    const title = command === "undo" ? "Redo" : "Undo";
+    const undo = change && button(title, () => this.undo(change, asked.set));
     say(text, failed ? "bad" : "good", undo);
   }
 
@@ -136,7 +212,7 @@ export class Teach {
    * @param {HTMLInputElement} input
    */
   async #rename(gesture, input) {
-    const label = input.value.trim().normalize();
+    const label = newName(input, gesture).normalize();
     const { gestures } = await this.live.command("gestures"); // another tab may have added one
     const merges = gestures.some((/** @type {Gesture} */ other) => other.label === label);
     const question = `There is a gesture called ${label} already. Merge ${gesture} into it?`;
@@ -150,7 +226,9 @@ export class Teach {
   }
 
   async #purge() {
-    if (!confirm("Erase all deleted examples and unfinished takes? Nothing can then be undone.")) {
+    if (
+      !confirm("Erase all deleted examples and unfinished takes, of every source? This is final.")
+    ) {
       return;
     }
     await this.#choose("purge", {});
@@ -162,7 +240,7 @@ export class Teach {
    * @param {object} fields
    */
   async #choose(command, fields, trains = false) {
-    if (trains) say("Learning…", "busy");
+    if (trains) this.#sayLearning();
     try {
       const reply = await this.live.command(command, fields);
       say(reply.warning ?? "", "bad");
@@ -177,7 +255,10 @@ export class Teach {
 
   /** @param {string} example */
   async #replay(example) {
-    this.replay(example, await call("example", { example, stream: this.live.name }));
+    this.replay(
+      example,
+      await call("example", { example, stream: this.live.name, set: this.#set }),
+    );
   }
 
   /**
@@ -235,7 +316,9 @@ export class Teach {
     const name = h("input", { value: labels.join(", "), ariaLabel: "The gesture that it shows" });
     name.setAttribute("list", "labels");
     name.onchange = () =>
-      attempt(() => this.#edit("rename", { example: id, label: name.value.trim() }, "Renamed."));
+      attempt(() =>
+        this.#edit("rename", { example: id, label: newName(name, labels[0]) }, "Renamed."),
+      );
     const play = button("▶", () => this.#replay(id), "tiny play");
     play.ariaLabel = "Replay";
     return h(
@@ -310,6 +393,17 @@ export class Teach {
     details.ontoggle = () => this.#open[details.open ? "add" : "delete"](key);
     return details;
   }
+}
+
+/**
+ * The name in a field. An empty one is refused, and the field gets its earlier name back.
+ * @param {HTMLInputElement} input
+ * @param {string} earlier
+ */
+function newName(input, earlier) {
+  if (input.value.trim()) return input.value.trim();
+  input.value = earlier;
+  throw new Error("a gesture needs a name, so it keeps the one that it had");
 }
 
 /** @param {string} label */

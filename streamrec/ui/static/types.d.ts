@@ -47,11 +47,15 @@ interface Recognised extends Span {
   /** The page's own: when a held pose ended, and when a live event arrived. */
   released?: number;
   heard?: number;
+  /** The page's own: the user has called it false. */
+  refuted?: boolean;
 }
 
 interface Status {
   daemon: string;
-  labels: string[];
+  data: string;
+  sets: Record<string, GestureSet>;
+  preparing: boolean;
   busy: string[];
   sources: { url: string; connected: boolean; problem: string; frames: number; bad: number }[];
   streams: Record<string, StreamStatus>;
@@ -65,6 +69,34 @@ interface StreamStatus {
   untracked: string[];
   unseen?: Record<string, string>;
   calibrated: boolean;
+  source: string;
+  set: string | null;
+}
+
+interface GestureSet {
+  source: string;
+  labels: string[];
+}
+
+interface SetSummary {
+  name: string;
+  source: string;
+  gestures: string[];
+}
+
+interface Prompt {
+  label: string;
+  seconds: number;
+  advice: string;
+}
+
+interface Mistake extends Span {
+  text: string;
+}
+
+interface Score {
+  text: string;
+  mistakes: Mistake[];
 }
 
 interface Light {
@@ -82,6 +114,8 @@ interface Gesture {
   mirror: boolean;
   on: boolean;
   sensitivity: number;
+  understood: string;
+  warnings: string[];
 }
 
 interface Example {
@@ -92,6 +126,16 @@ interface Example {
   start?: number;
   reason?: string;
   change?: number;
+}
+
+/** The daemon's reply to a take. */
+interface Kept {
+  examples: string[];
+  change: number;
+  set: string;
+  odd?: string[];
+  broken?: boolean;
+  untrained?: string;
 }
 
 interface Change {
@@ -120,6 +164,7 @@ interface Hello {
 interface Overview {
   id: string;
   name: string;
+  path: string;
   uploaded: boolean;
   first: number;
   last: number;
@@ -134,6 +179,10 @@ interface Explanation extends Stretch {
   confidence: number;
   announced: boolean;
   text: string;
+  instead: string | null;
+  /** What was explained. `start` and `end` bound what came nearest to the gesture. */
+  stretch: Stretch;
+  labels: string[];
   performance: Drawn;
   example: Drawn | null;
 }

@@ -4,16 +4,54 @@ import { call } from "./api.js";
 import { $, button, fill, h, reason } from "./dom.js";
 import { Motion } from "./motion.js";
 import { Stage } from "./stage.js";
-import { IGNORE } from "./takes.js";
 
 const REST_S = 0.7; // at the end of each showing
 const MARGIN_S = 0.25; // kept on either side of a stretch that becomes an example
+
+/**
+ * @typedef {object} Question
+ * @property {Feed} feed
+ * @property {string} name the feed's, when the question was asked
+ * @property {() => {stream: string} | {recording: string}} where the server finds its frames
+ * @property {() => Recognised[] | null} events those on screen, or null while they are not known
+ * @property {Stretch} stretch
+ * @property {string | null} meant the gesture that the user meant, if that is known
+ * @property {boolean} exact whether the user drew the stretch, rather than pointed near it
+ * @property {boolean} latest whether to explain only the last attempt in the stretch
+ * @property {(label: string, stretch: Stretch) => unknown} keep makes an example of it
+ * @property {((stretch: Stretch) => unknown) | null} ignore makes motion to ignore of it
+ */
+
+/**
+ * @param {Explanation} why
+ * @param {string | null} meant
+ */
+function heading({ label, confidence, announced, instead }, meant) {
+  if (announced) return `Announced as ${label}, ${Math.round(100 * confidence)}%`;
+  if (!label) return "Not announced, and no gesture is near";
+  if (instead) return `Announced as ${instead}, not as ${label}`;
+  return label === meant ? `Not announced as ${label}` : `Not announced. The nearest is ${label}`;
+}
+
+/**
+ * The events that touch a stretch, as a text to compare.
+ * @param {Recognised[] | null} events
+ * @param {Stretch} stretch
+ */
+function heardIn(events, { start, end }) {
+  const touching = events?.filter((event) => event.start <= end && start <= event.end);
+  return JSON.stringify(touching?.map((event) => [event.label, event.t]) ?? null);
+}
 
 export class Why {
   /** @type {Stretch | null} what is being explained */
   stretch = null;
   /** @type {{stage: Stage, motion: Motion}[]} */
   #panes = [];
+  /** @type {Question | null} */
+  #question = null;
+  /** The events in the stretch that the answer went by, or "" until it has come. */
+  #heard = "";
   #began = 0;
   #asked = 0;
 
@@ -24,7 +62,7 @@ export class Why {
 
   close() {
     this.#asked++;
-    [this.#panes, this.stretch] = [[], null];
+    [this.#panes, this.stretch, this.#question] = [[], null, null];
     $("why").hidden = true;
   }
 
@@ -37,53 +75,93 @@ export class Why {
     this.#show(title, "", [["", drawn]]);
   }
 
-  /**
-   * @param {{stream: string} | {recording: string}} where
-   * @param {Stretch} stretch
-   * @param {boolean} exact whether the user drew the stretch, rather than pointed near it
-   * @param {(label: string, stretch: Stretch) => unknown} keep makes an example of it
-   */
-  async explain(where, { start, end }, exact, keep) {
-    const mine = ++this.#asked;
-    this.stretch = { start, end };
+  /** @param {Question} question */
+  async explain(question) {
+    const [mine, { where, meant, exact, latest }] = [++this.#asked, question];
+    const { start, end } = question.stretch;
+    [this.#question, this.stretch] = [question, latest ? null : { start, end }];
+    const events = question.events();
+    this.#heard = "";
     this.#show("Looking…", "", []);
     /** @type {Explanation} */
     let why;
     try {
-      why = await call("explain", { ...where, start, end });
+      why = await call("explain", { ...where(), start, end, label: meant, events, latest });
     } catch (error) {
       if (mine === this.#asked) this.#show("Nothing to compare", reason(error), []);
       return;
     }
     if (mine !== this.#asked) return;
-    const found = { start: why.start - MARGIN_S, end: why.end + MARGIN_S };
-    const stretch = exact ? { start, end } : found;
-    this.stretch = stretch;
-    const sure = `${why.label}, ${Math.round(100 * why.confidence)}%`;
-    const missed = why.label ? `Not announced. The nearest is ${sure}` : "No gesture is near";
-    this.#show(
-      why.announced ? `Announced as ${sure}` : missed,
-      why.announced ? "" : reason(why.text),
-      [
-        ["The performance", why.performance],
-        [`An example of ${why.label}`, why.example],
-      ],
+    this.#question = { ...question, stretch: why.stretch, latest: false };
+    this.#heard = heardIn(events, why.stretch);
+    const found = why.label && !latest ? why : why.stretch;
+    this.stretch = exact
+      ? { start, end }
+      : { start: found.start - MARGIN_S, end: found.end + MARGIN_S };
+    const agrees = why.announced && !why.instead;
+    this.#show(heading(why, meant), agrees ? "" : `${reason(why.text)}.`, [
+      ["The performance", why.performance],
+      [`An example of ${why.label}`, why.example],
+    ]);
+    this.#offer(this.#question, this.stretch, why.labels);
+  }
+
+  /**
+   * Closes the explanation of a feed that is no longer shown, and renews one that its events outdate.
+   * @param {Feed} feed
+   */
+  tend(feed) {
+    const question = this.#question;
+    if (!question) return;
+    if (question.feed !== feed || question.name !== feed.name) this.close();
+    else if (this.#heard && this.#heard !== heardIn(question.events(), question.stretch)) {
+      this.explain(question);
+    }
+  }
+
+  /**
+   * Lets the user say which gesture was meant, and keep the stretch as an example of it.
+   * @param {Question} question
+   * @param {Stretch} stretch
+   * @param {string[]} labels
+   */
+  #offer(question, stretch, labels) {
+    const { meant, keep, ignore } = question;
+    const options = labels.map((value) => h("option", { value, selected: value === meant }, value));
+    const picker = h(
+      "select",
+      { id: "why-meant" },
+      h("option", { value: "" }, "choose…"),
+      ...options,
     );
-    const name = h("input", { value: why.label ?? "", required: true, ariaLabel: "Gesture" });
+    picker.onchange = () => this.explain({ ...question, meant: picker.value || null });
+    const name = h("input", { value: meant ?? "", placeholder: "Its name", ariaLabel: "Gesture" });
     name.setAttribute("list", "labels");
-    const act = (/** @type {string} */ label) => {
+    /** @param {() => unknown} action */
+    const closing = (action) => () => {
       this.close();
-      return keep(label, stretch);
+      return action();
     };
+    const keeping = button(
+      "Keep as an example of",
+      closing(() => keep(name.value.trim(), stretch)),
+      "primary",
+    );
+    name.oninput = () => {
+      keeping.disabled = !name.value.trim();
+    };
+    keeping.disabled = !meant;
     fill(
       $("why-actions"),
-      button(
-        "Keep as an example of",
-        () => name.reportValidity() && act(name.value.trim()),
-        "primary",
-      ),
+      h("label", { htmlFor: picker.id, className: "inline" }, "I meant"),
+      picker,
+      keeping,
       name,
-      "stream" in where && button("Ignore motion like this", () => act(IGNORE)),
+      ignore &&
+        button(
+          "Ignore motion like this",
+          closing(() => ignore(stretch)),
+        ),
     );
   }
 

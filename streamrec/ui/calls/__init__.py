@@ -1,0 +1,1 @@
+"""The services behind `api`, one for each job of the page."""

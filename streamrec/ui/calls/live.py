@@ -1,0 +1,75 @@
+"""Calls about the daemon and its sources. Teaching and composing pass through `command`."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from serial.tools.list_ports import comports
+
+from streamrec import commands
+from streamrec.errors import StreamrecError
+from streamrec.sources import probe
+from streamrec.ui import motion
+from streamrec.ui.api import Reply
+from streamrec.ui.daemons import Daemons
+from streamrec.ui.options import Options
+from streamrec.ui.phone import Door
+
+PROBE_S = 2.0
+
+
+@dataclass
+class LiveCalls:
+    _options: Options
+    _daemons: Daemons
+    _door: Door
+    _opened: str | None  # the id of the recording that the command line has named
+
+    async def hello(self) -> Reply:
+        return {
+            "daemons": self._daemons.endpoints,
+            "own": self._daemons.is_own,
+            "devices": self._daemons.devices,
+            "stream": self._options.stream,
+            "recording": self._opened,
+            "phone": self._door.invitation,
+        }
+
+    async def command(self, fields: dict[str, Any], stream: str | None) -> Reply:
+        return await self._daemons.command(commands.parse(fields), stream)
+
+    async def example(self, example: str, stream: str | None, set: str | None) -> Reply:
+        reply = await self._daemons.command(commands.Fetch(example, set=set), stream)
+        recording = commands.unpack(reply["recording"])
+        return await asyncio.to_thread(motion.drawn, recording)
+
+    async def ports(self) -> Reply:
+        found = sorted(await asyncio.to_thread(comports))
+        return {"ports": [{"name": port.device, "about": port.description} for port in found]}
+
+    async def add_device(self, target: str) -> Reply:
+        """A bare port number means this computer alone: the network is opened only by name."""
+        target = f"127.0.0.1:{target}" if target.isdecimal() else target
+        heard, found = await asyncio.to_thread(probe.find, target, PROBE_S)
+        if found is None:
+            raise StreamrecError(probe.nothing_found(heard))
+        if not self._daemons.is_own:
+            raise StreamrecError(
+                f"found {found.protocol}. This daemon was started elsewhere: start it again "
+                f"with --source {found.url}"
+            )
+        await self._daemons.use([*self._daemons.devices, str(found.url)])
+        return {"protocol": found.protocol, "devices": self._daemons.devices}
+
+    async def remove_device(self, url: str) -> Reply:
+        await self._daemons.use([device for device in self._daemons.devices if device != url])
+        return {"devices": self._daemons.devices}
+
+    async def open_phone(self, address: str | None) -> Reply:
+        status = await self._daemons.local(commands.Status(), None)
+        return await self._door.open(address, Path(status["data"]))
+
+    async def close_phone(self) -> Reply:
+        await self._door.close()
+        return {}

@@ -1,0 +1,31 @@
+// The elements for gesture sets, practice and the welcome.
+
+import { $, h } from "./dom.js";
+
+document.head.append(h("link", { rel: "stylesheet", href: "teach.css" }));
+const title = $("welcome").querySelector("h2");
+if (title) title.id = "welcome-title";
+title?.after(h("p", { id: "welcome-saved" }));
+$("teach-form").before(
+  h("div", { id: "teach-note" }),
+  h("label", { id: "set-choice", hidden: true }, "Gestures of", h("select", { id: "set" })),
+);
+$("teach-form").after(
+  h(
+    "label",
+    { id: "separate-choice", className: "inline", hidden: true },
+    h("input", { id: "separate", type: "checkbox" }),
+    h("span", { id: "separate-text" }),
+  ),
+  h(
+    "div",
+    { id: "practice", hidden: true },
+    h(
+      "div",
+      { className: "row" },
+      h("button", { id: "practise", type: "button" }, "Practise"),
+      h("small", {}, "See how well they work, and learn from the misses."),
+    ),
+    h("div", { id: "practice-result" }),
+  ),
+);

@@ -5,6 +5,7 @@ making, which the user accepts once. Safari does not extend that acceptance to W
 come as POST requests. Every path begins with a secret that only the QR code holds.
 """
 
+import asyncio
 import datetime
 import ipaddress
 import secrets
@@ -28,6 +29,7 @@ from streamrec.errors import StreamrecError
 from streamrec.ui import guard
 from streamrec.ui.mediapipe import MediaPipe
 from streamrec.ui.phone_names import PhoneNames
+from streamrec.ui.phone_signs import PhoneSigns, reverse_acceleration
 
 # A phone is known by a cookie. The port changes with each code, and a page's own storage with it.
 COOKIE = "streamrec-phone"
@@ -38,6 +40,7 @@ _VIRTUAL = ("docker", "br-", "veth", "virbr", "vmnet", "vbox", "utun", "tun", "w
 class Batch(msgspec.Struct):
     sender: str  # the page's own identifier, for a browser that keeps no cookies
     frames: list[dict[str, Any]]
+    apple: bool = False  # its acceleration has the opposite sign; see `phone_signs`
 
 
 def home_addresses() -> list[str]:
@@ -61,10 +64,13 @@ class Door:
         self._runner: web.AppRunner | None = None
         self.invitation: dict[str, Any] | None = None
 
-    async def open(self, address: str | None, data: Path) -> dict[str, Any]:
+    async def open(
+        self, address: str | None, data: Path, model: Path | None = None
+    ) -> dict[str, Any]:
         """The address to visit and its QR code. On another address, the old code stops working.
 
-        `data` is the daemon's data folder, which remembers the phones' names.
+        `data` is the daemon's data folder, which remembers the phones' names. `model` is the
+        file that the daemon was started with, if any.
         """
         if self.invitation and address in (None, self.invitation["address"]):
             return self.invitation
@@ -74,11 +80,12 @@ class Door:
                 "this computer is not on a home network. Join the phone's Wi-Fi or its hotspot, "
                 "or name an address with --phone-address"
             )
-        names = PhoneNames(data)
+        names, signs = PhoneNames(data), PhoneSigns(data, model)
+        await asyncio.to_thread(signs.are_native)  # so that the first frames need not wait
         await self.close()
         address, secret = address or addresses[0], secrets.token_urlsafe(16)
         self._runner = web.AppRunner(
-            self._app(secret, names), access_log=None, shutdown_timeout=0.5
+            self._app(secret, names, signs), access_log=None, shutdown_timeout=0.5
         )
         await self._runner.setup()
         await web.TCPSite(self._runner, address, 0, ssl_context=_self_signed(address)).start()
@@ -92,7 +99,7 @@ class Door:
         if runner:
             await runner.cleanup()
 
-    def _app(self, secret: str, names: PhoneNames) -> web.Application:
+    def _app(self, secret: str, names: PhoneNames, signs: PhoneSigns) -> web.Application:
         @web.middleware
         async def invited(request: web.Request, handler: Handler) -> web.StreamResponse:
             given = request.match_info.get("secret", "").encode(errors="replace")
@@ -116,18 +123,24 @@ class Door:
             [
                 web.get("/{secret}/", page),
                 web.get("/{secret}/{file}", file),
-                web.post("/{secret}/frames", partial(self._receive, names)),
+                web.post("/{secret}/frames", partial(self._receive, names, signs)),
                 *self._mediapipe.routes("/{secret}"),
             ]
         )
         return app
 
-    async def _receive(self, names: PhoneNames, request: web.Request) -> web.Response:
+    async def _receive(
+        self, names: PhoneNames, signs: PhoneSigns, request: web.Request
+    ) -> web.Response:
         batch = msgspec.json.decode(await request.read(), type=Batch)
         stream = names.of(request.cookies.get(COOKIE) or batch.sender)
-        for frame in batch.frames:  # under a name of ours, so that it can pose as nobody else
+        native = await asyncio.to_thread(signs.are_native)
+        frames = (
+            map(reverse_acceleration, batch.frames) if batch.apple and not native else batch.frames
+        )
+        for frame in frames:  # under a name of ours, so that it can pose as nobody else
             self._send(msgspec.json.encode(frame | {"stream": stream}))
-        return guard.answer({"stream": stream})
+        return guard.answer({"stream": stream, "native_signs": native})
 
 
 def _self_signed(address: str) -> ssl.SSLContext:

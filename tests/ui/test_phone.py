@@ -8,6 +8,29 @@ from serving import until
 from streamrec.client import Client, Pose
 
 SENSORS = ("accelerometer", "linear-acceleration", "gyroscope")
+MAC = "Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) AppleWebKit/605.1.15 Safari/605.1.15"
+IPHONE = "Mozilla/5.0 (iPhone; CPU iPhone OS 17_5 like Mac OS X) AppleWebKit/605.1.15 CriOS/126.0"
+ANDROID = "Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 Chrome/126.0 Mobile Safari/537.36"
+SHAKE = """() => {
+  const [acceleration, rotationRate] = [{ x: 1, y: 2, z: 3 }, { alpha: 90, beta: 0, gamma: -90 }];
+  const sense = () => new DeviceMotionEvent("devicemotion", { acceleration, rotationRate });
+  setInterval(() => dispatchEvent(sense()), 20);
+}"""
+# Safari's prompt for the sensors, which `answer` answers, and a record of the wake locks.
+PROMPT_AND_LOCKS = """() => {
+  DeviceMotionEvent.requestPermission = () => new Promise((done) => (window.answer = done));
+  window.locks = [];
+  navigator.wakeLock.request = async () => {
+    const lock = { held: true, release: async () => (lock.held = false) };
+    locks.push(lock);
+    return lock;
+  };
+  window.turn = (hidden) => {
+    Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+    if (hidden) for (const lock of locks) lock.held = false;
+    document.dispatchEvent(new Event("visibilitychange"));
+  };
+}"""
 
 
 def test_a_phone_joins_by_its_code_and_sends_in_si_units(browser):
@@ -40,6 +63,48 @@ def test_a_phone_joins_by_its_code_and_sends_in_si_units(browser):
             page.get_by_role("button", name="Close the network").click()
             phone.wait_for_selector("#state.bad")
             look(phone, "phone-closed")
+
+
+def test_the_acceleration_of_iphones_and_ipads_is_reversed(browser):
+    with page_server("ui") as served:
+        url = served.call("open_phone")["url"]
+        for number, (agent, touches, sign) in enumerate(
+            [(ANDROID, 5, 1), (IPHONE, 5, -1), (MAC, 5, -1), (MAC, 0, 1)], 1
+        ):
+            stream = f"phone-{number}".removesuffix("-1")
+            with (
+                opened(browser, url, NARROW) as phone,
+                Client(served.publish, streams=stream, topics="pose", max_age_s=None) as client,
+            ):
+                phone.add_init_script(
+                    f"Object.defineProperty(navigator, 'userAgent', {{ value: {agent!r} }});"
+                    f"Object.defineProperty(navigator, 'maxTouchPoints', {{ value: {touches} }});"
+                )
+                phone.reload()
+                phone.evaluate(SHAKE)
+                phone.click("#sensors")
+                pose = until(lambda c=client: isinstance(got := c.receive(0.1), Pose) and got)
+                expected = [sign, 2 * sign, 3 * sign, np.pi / 2, 0, -np.pi / 2]
+                assert np.frombuffer(pose.values, "<f4") == pytest.approx(expected)
+
+
+def test_the_screen_stays_on_from_the_tap_until_stop(browser):
+    def held(script="null"):
+        phone.evaluate(script)
+        return phone.evaluate("locks.filter((lock) => lock.held).length")
+
+    with page_server("ui") as served, opened(browser, served.call("open_phone")["url"]) as phone:
+        phone.evaluate(PROMPT_AND_LOCKS)
+        phone.evaluate(SHAKE)
+        phone.click("#sensors")
+        assert held() == 1  # while the prompt is still open
+        assert held("answer('denied')") == 0
+        for _ in range(2):
+            phone.click("#sensors")
+            assert held("answer('granted')") == 1
+        assert (held("turn(true)"), held("turn(false)")) == (0, 1)
+        phone.click("#stop")
+        assert (held(), held("turn(true)"), held("turn(false)")) == (0, 0, 0)
 
 
 def test_a_name_stays_with_its_phone_through_reloads_and_restarts(browser, tmp_path):

@@ -1,6 +1,7 @@
 // The phone's page: its motion sensors, or what its camera tracks, as frames.
 
 import { post, Refusal } from "./api.js";
+import { stayAwake } from "./awake.js";
 import { Camera } from "./camera.js";
 import { drawChannels } from "./channels.js";
 import { $, fill, pause, reason, surface } from "./dom.js";
@@ -9,6 +10,11 @@ import { Motion } from "./motion.js";
 const CHANNELS = ["acc_x", "acc_y", "acc_z", "gyro_x", "gyro_y", "gyro_z"];
 const MAX_WAIT_S = 0.5; // after a stall of the Wi-Fi, an old gesture must not be acted on
 const sender = crypto.randomUUID();
+// Every browser on these uses WebKit, whose acceleration has the opposite sign. The server corrects
+// it. An iPad calls itself a Mac, but no Mac has a touch screen.
+const apple =
+  /iPhone|iPad|iPod/.test(navigator.userAgent) ||
+  (/Macintosh/.test(navigator.userAgent) && navigator.maxTouchPoints > 1);
 
 /** @type {{frame: object, queued: number}[]} */
 let waiting = [];
@@ -42,8 +48,9 @@ async function send(timed) {
   posting = true;
   const frames = waiting.splice(0).map((one) => one.frame);
   try {
-    const { stream } = await post("frames", { sender, frames }, AbortSignal.timeout(3000));
-    if (stopSource) report(`Sending as ${stream}.`, "good");
+    const reply = await post("frames", { sender, apple, frames }, AbortSignal.timeout(3000));
+    if (stopSource) report(`Sending as ${reply.stream}.`, "good");
+    $("one-kind").hidden = !reply.native_signs || $("chart").hidden;
   } catch (error) {
     const unheard = "The computer does not answer. If its code has changed, scan the new one.";
     if (stopSource) report(error instanceof Refusal ? reason(error) : unheard, "bad");
@@ -58,7 +65,8 @@ function switchTo(stop) {
   stopSource = stop;
   $("stop").hidden = !stop;
   report(stop ? "Starting…" : "");
-  if (stop) navigator.wakeLock?.request("screen").catch(() => null);
+  $("one-kind").hidden = true;
+  if (!stop) stayAwake(false);
 }
 
 /** @param {unknown} error */
@@ -117,6 +125,12 @@ function track() {
   tracking = tracking.then(() => camera.run(send)).catch(fail);
 }
 
-$("sensors").onclick = () => sense().catch(fail);
-$("camera").onclick = track;
+$("sensors").onclick = () => {
+  stayAwake(true);
+  sense().catch(fail);
+};
+$("camera").onclick = () => {
+  stayAwake(true);
+  track();
+};
 $("stop").onclick = () => switchTo(null);

@@ -13,6 +13,7 @@ from streamrec.evaluation.outcomes import Outcomes, StreamOutcome
 from streamrec.evaluation.trails import trails
 from streamrec.primitives import SHAPES
 
+MOST_CONFUSIONS = 10
 MOST_MISTAKES = 500
 MOST_TIMELINE_ROWS = 600  # for each level
 OPEN_TIMELINE_ROWS = 20  # the streams after these start folded
@@ -51,6 +52,9 @@ def write_report(outcomes: Outcomes, figures: Figures, subject: str, path: Path)
 def _section(section: Section) -> list[Content]:
     cards = [tag("div", tag("b", value), what) for value, what in tables.headlines(section)]
     parts: list[Content] = [tag("div", cards, class_="cards")]
+    if (confused := tables.confusion_table(section)).rows:
+        worst = _table(confused._replace(rows=confused.rows[:MOST_CONFUSIONS]))
+        parts += [tag("h3", "Most often mistaken"), worst]
     for of, scores in (("Gesture", section.gestures), ("Person", section.people)):
         if scores:
             parts.append(_table(tables.score_table(section, of, scores)))

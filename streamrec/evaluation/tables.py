@@ -71,16 +71,33 @@ def miss_table(section: Section) -> Table:
     return Table(["Recording", "At, s", "Missed", "Why"], rows, words=4)
 
 
-def confusions(section: Section) -> list[str]:
-    """The gestures that were taken for others or announced again, the commonest first."""
+def confusions(section: Section) -> list[tuple[str, str, int]]:
+    """What was made, what was answered and how often, the commonest first.
+
+    A gesture that was announced again within one performance has its own label as the answer.
+    """
     found = [
-        (-times, f"{truth} as {label} ({times})")
+        (truth, label, times)
         for truth, answers in section.confusion.items()
         for label, times in answers.items()
         if truth != label and NOTHING not in (truth, label)
     ]
-    found += [(-times, f"{label} repeated ({times})") for label, times in section.repeats.items()]
-    return [text for _, text in sorted(found)]
+    found += [(label, label, times) for label, times in section.repeats.items()]
+    return sorted(found, key=lambda row: (-row[2], row[0], row[0] == row[1], row[1]))
+
+
+def confusion_table(section: Section) -> Table:
+    """The `confusions`, each beside the number of times that its gesture was made."""
+    rows = [
+        [
+            truth,
+            "(repeated)" if label == truth else label,
+            str(times),
+            str(section.gestures[truth].made),
+        ]
+        for truth, label, times in confusions(section)
+    ]
+    return Table(["Made", "Taken for", "Times", "Out of"], rows, words=2)
 
 
 def as_html(table: Table) -> Markup:

@@ -20,7 +20,11 @@ def as_text(figures: Figures) -> str:
                 blocks.append(_aligned(tables.score_table(section, of, scores)))
         if section.calibration:
             blocks.append(_aligned(tables.calibration_table(section)))
-        if confused := tables.confusions(section)[:CONFUSIONS_SHOWN]:
+        confused = [
+            f"{truth} repeated ({times})" if label == truth else f"{truth} as {label} ({times})"
+            for truth, label, times in tables.confusions(section)[:CONFUSIONS_SHOWN]
+        ]
+        if confused:
             blocks.append([f"  Most often mistaken: {', '.join(confused)}"])
     blocks += [[note] for note in figures.notes]
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks)

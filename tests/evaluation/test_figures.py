@@ -126,6 +126,19 @@ def test_the_report_in_a_browser(outcomes, tmp_path):
         assert before and arc.get_attribute("points") != before
 
 
+def test_the_report_of_many_gestures_opens_with_its_worst_confusions(tmp_path):
+    clip = Example("clip", EXAMPLE.recording.between(0, 2), "a")
+    pairs = [(f"sign{n}", f"sign{n + (n % 5 == 0)}") for n in range(95)] + 3 * [("sign70", ODD)]
+    outcomes = Outcomes([ClipOutcome(clip, "", truth, label, 0.8) for truth, label in pairs])
+    written(outcomes, tmp_path / "report.html")
+    with chromium() as browser, opened(browser, (tmp_path / "report.html").as_uri()) as page:
+        rows = page.locator("table").first.locator("tbody tr")
+        assert rows.count() == report.MOST_CONFUSIONS
+        assert rows.first.locator("td").all_inner_texts() == ["sign70", ODD, "3", "4"]
+        assert rows.nth(4).bounding_box()["y"] < page.viewport_size["height"]
+    assert f"mistaken: sign70 as {ODD} (3), sign0 as sign1 (1)" in as_text(count(outcomes))
+
+
 @pytest.fixture(scope="module")
 def crowded():
     """A wave on top of a walk, announced twice and once as a punch; and a nod that was missed."""

@@ -63,6 +63,11 @@ def test_a_daemon_that_cannot_start_ends_the_demo(tmp_path):
     assert "Traceback" not in done.stderr
 
 
+def test_a_port_without_a_page_is_refused():
+    done = run("demo", "--port", 8123)
+    assert done.returncode == 1 and "add --view" in done.stderr
+
+
 def test_a_demo_that_cannot_connect_gives_up(monkeypatch):
     monkeypatch.setattr("streamrec.demo.PATIENCE_S", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as mute:
@@ -81,8 +86,10 @@ def test_unseen_simulated_performers_beat_table_iii(demo_model_path):
 
 
 def test_the_demo_serves_its_page_while_it_performs():
-    with running(*STREAMREC, "demo", "--view", "--speed", 4) as demo:
+    wanted = int(free_address("tcp").rpartition(":")[2])
+    with running(*STREAMREC, "demo", "--view", "--port", wanted, "--speed", 4) as demo:
         port = int(demo.expect(r"Watch it at http://127.0.0.1:(\d+)\s")[1])
+        assert wanted <= port < wanted + 100
         with closing(HTTPConnection("127.0.0.1", port, timeout=PATIENCE_S)) as page:
             page.request("GET", "/")
             assert page.getresponse().status == 200

@@ -27,6 +27,10 @@ Origins = Annotated[
     list[str] | None,
     typer.Option(metavar="ORIGIN", help="Let a page of your own use the WebSocket. Repeatable."),
 ]
+MediaPipeFiles = Annotated[
+    str | None,
+    typer.Option(metavar="DIR", help="MediaPipe's files, or a mirror, in place of fetching."),
+]
 
 
 @app.command()
@@ -49,10 +53,7 @@ def ui(
     port: Port = 8080,
     browser: Browser = True,
     allow_origin: Origins = None,
-    mediapipe: Annotated[
-        str | None,
-        typer.Option(metavar="DIR", help="MediaPipe's files, or a mirror, in place of fetching."),
-    ] = None,
+    mediapipe: MediaPipeFiles = None,
     phone_address: Annotated[
         str | None, typer.Option(metavar="IP", help="This computer's address, as a phone sees it.")
     ] = None,
@@ -96,6 +97,7 @@ def view(
     port: Port = 8080,
     browser: Browser = True,
     allow_origin: Origins = None,
+    mediapipe: MediaPipeFiles = None,
     attached: Annotated[bool, typer.Option(hidden=True, help="End when input does.")] = False,
     key: Key = None,
     server_key: ServerKey = None,
@@ -126,6 +128,7 @@ def view(
             port=port,
             browser=browser and not attached,
             guests=tuple(allow_origin or ()),
+            mediapipe=mediapipe,
             ends_with_input=attached,
         )
     )

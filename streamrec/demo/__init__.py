@@ -36,7 +36,13 @@ SETTINGS = "max_delay_s = 10\nmax_lag_s = 3600\ndead_after_s = 2\n"
 
 
 def run(
-    model: Path, seeds: Iterable[int], speed: float, view: bool, udp: str = "", publish: str = ""
+    model: Path,
+    seeds: Iterable[int],
+    speed: float,
+    view: bool,
+    udp: str = "",
+    publish: str = "",
+    port: int | None = None,
 ) -> None:
     udp, publish = udp or free_address("udp"), publish or free_address("tcp")
     with ExitStack() as stack:
@@ -49,7 +55,7 @@ def run(
         client = stack.enter_context(Client(publish, max_age_s=None))
         _connect(client, daemon, publish)
         if view:
-            url = stack.enter_context(viewing(publish))
+            url = stack.enter_context(viewing(publish, port))
             _say(f"Watch it at {url}")
             open_browser(url)
             time.sleep(PAGE_LOADS_S)

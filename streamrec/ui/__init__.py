@@ -22,9 +22,10 @@ def open_browser(url: str) -> None:
 
 
 @contextmanager
-def viewing(endpoint: str, port: int = 8080) -> Iterator[str]:
+def viewing(endpoint: str, port: int | None = None) -> Iterator[str]:
     """Serve the page for the daemon that publishes on `endpoint`, and yield the page's address."""
-    options = ["--endpoint", endpoint, "--port", str(port), "--attached"]
+    options = ["--endpoint", endpoint, "--attached"]
+    options += [] if port is None else ["--port", str(port)]
     with subprocess.Popen(
         [sys.executable, "-m", "streamrec", "view", *options],
         stdin=subprocess.PIPE,

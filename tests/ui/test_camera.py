@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from browsing import NARROW, chromium, look, opened, page_server, site
+from browsing import NARROW, chromium, fetch, look, opened, page_server, site
 from serving import COMPILE_S, until
 from streamrec.client import Client, Pose
+from streamrec.client.children import free_address
 from streamrec.files import read_recording
 from streamrec.files.landmarks import POSE
 from streamrec.ui.mediapipe import VERSIONS
@@ -142,6 +143,51 @@ def test_a_video_is_labelled_and_its_landmarks_are_kept(filming, mediapipe, shar
     nose, left, right = (recording.positions[0, index] for index in (0, 11, 12))
     assert np.diff(recording.t) == pytest.approx(0.04)
     assert 0.2 < left[1] - right[1] < 0.5 and nose[2] > left[2]
+
+
+# Tracks a video's first frames, on a computer whose clock runs `pace` times as fast.
+STEP_THROUGH = """async (pace) => {
+  const { Picture, trackVideo } = await import("/camera.js");
+  performance.now = () => pace * Performance.prototype.now.call(performance);
+  const picture = new Picture(false);
+  await picture.open(document.getElementById("film").files[0]);
+  let frames = 0;
+  return (await trackVideo(picture, "body", () => frames++ < 5)).csv.slice(1);
+}"""
+# Plays a video as the camera, with a seek after each frame. Gives MediaPipe's times, and its finds.
+JUMP_ABOUT = """async (seeks) => {
+  const { Camera } = await import("/camera.js");
+  const camera = new Camera("body", document.getElementById("film").files[0]);
+  const [{ video }, { send }, times, found] = [camera.picture, Pose.prototype, [], []];
+  video.play = async () => {};
+  Pose.prototype.send = async function (input, at) {
+    times.push(at);
+    await send.call(this, input, at);
+    if (!seeks.length) return camera.stop();
+    await new Promise((onseeked) => Object.assign(video, { onseeked, currentTime: seeks.shift() }));
+  };
+  await camera.run((_, seen) => found.push(seen.includes("nose")));
+  return [times, found];
+}"""
+
+
+def test_a_video_is_smoothed_by_its_own_time(filming, mediapipe, shared):
+    with (
+        page_server("view", "--endpoint", free_address("tcp"), "--mediapipe", mediapipe) as served,
+        opened(filming, f"{served.url}/phone.html") as page,
+    ):
+        page.evaluate("document.body.innerHTML = '<input type=file id=film>'")
+        page.set_input_files("#film", shared / VIDEO)
+        fast, slow = (page.evaluate(STEP_THROUGH, pace) for pace in (0.01, 10))
+        assert fast == slow and len({row.partition(",")[2] for row in fast}) > 1
+        times, found = page.evaluate(JUMP_ABOUT, [0.5, 0.5, 0, 0.25])
+    assert np.diff(times) == pytest.approx([500, 1, 10_000, 250]) and found == 5 * [True]
+
+
+def test_view_takes_mediapipes_files_from_a_folder():
+    options = "--endpoint", free_address("tcp"), "--mediapipe", "my-copy"
+    with page_server("view", *options) as served:
+        assert b"my-copy" in fetch(f"{served.url}/mediapipe/pose", b"")[1]
 
 
 def test_a_phones_camera_sends_joints(filming, mediapipe):

@@ -123,7 +123,10 @@ export class Camera {
         const source = picture.video.srcObject;
         if (source instanceof MediaStream && !source.active) throw new Error("the camera was lost");
         const t = (performance.timeOrigin + performance.now()) / 1000;
-        const joints = await tracker.track(picture.video, t);
+        const joints = await tracker.track(
+          picture.video,
+          this.file ? picture.video.currentTime : t,
+        );
         const positions = joints.map((joint) => joint?.position ?? null);
         const seen = tracker.names.filter((_, index) => joints[index]);
         send({ seq, t, joints: tracker.names, channel_names: [], positions }, seen);

@@ -19,6 +19,8 @@ export const FINGERS = ["thumb", "index", "middle", "ring", "little"];
 const KNUCKLES = FINGERS.flatMap((f) => ["1", "2", "3", "tip"].map((k) => `${f}_${k}`));
 const MIN_VISIBILITY = 0.5;
 const WIDEST_PX = 960; // MediaPipe works on far less
+const CUT_S = 10; // the pause that stands for a jump in a video, so that no smoothing crosses it
+const LEAST_STEP_S = 0.001; // MediaPipe stops for good if its time does not increase
 // The landmarks that place a body or a hand in the picture, and how quickly its size may change.
 const TRUNK = { anchors: [11, 12], measured: [0, 7, 8, 11, 12, 23, 24], settle_s: 0.6 };
 const PALM = { anchors: [0, 5, 17], measured: [0, 1, 5, 9, 13, 17], settle_s: 0.15 };
@@ -34,6 +36,8 @@ export class Tracker {
   /** @type {Map<string, {metres: number, t: number}>} what the picture's width spans, at a part */
   #scales = new Map();
   #picture = document.createElement("canvas");
+  /** The last picture's time: in its video, and on the clock for smoothing, which never goes back. */
+  #last = { shown: Number.POSITIVE_INFINITY, clock: 0 };
 
   /** @param {Mode} mode */
   constructor(mode) {
@@ -79,16 +83,20 @@ export class Tracker {
 
   /**
    * @param {HTMLVideoElement} video
-   * @param {number} t
+   * @param {number} shown the picture's own time, in seconds. It goes back when a video loops
    * @returns {Promise<Joint[]>} in the order of `names`, with null for what is not seen
    */
-  async track(video, t) {
+  async track(video, shown) {
+    const step = shown - this.#last.shown;
+    const t = this.#last.clock + (step < 0 ? CUT_S : Math.max(step, LEAST_STEP_S));
+    this.#last = { shown, clock: t };
     const image = this.#picture;
     image.width = Math.min(video.videoWidth, WIDEST_PX);
     image.height = (image.width * video.videoHeight) / video.videoWidth;
     image.getContext("2d")?.drawImage(video, 0, 0, image.width, image.height);
     this.#found = {};
-    for (const solution of this.#solutions) await solution.send({ image });
+    for (const solution of this.#solutions)
+      await solution.send({ image }, Math.round(1e6 * t) / 1e3);
     return this.joints(this.#found, image.height / image.width, t);
   }
 

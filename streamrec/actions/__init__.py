@@ -1,0 +1,1 @@
+"""Carrying out what an actions file says that gestures do. See docs/actions.md."""

@@ -299,6 +299,27 @@ class Switch(Command, frozen=True):
     stream: Name | None = None
 
 
+class Actions(Command, frozen=True):
+    """Read the actions file again if it has changed, and list the actions with their problems."""
+
+
+class TestAction(Command, frozen=True):
+    """Carry out one action now, named by its number in the actions file."""
+
+    patience_s: ClassVar[float] = 60.0
+    number: int
+
+
+class Disarm(Command, frozen=True):
+    """Let no gesture of a stream count as a command for some seconds, as during a practice round.
+
+    No action is carried out meanwhile. Events are still published, as `blocked`.
+    """
+
+    stream: Name
+    seconds: Seconds = 3.0
+
+
 class Calibrate(Command, frozen=True):
     """Calibrate a stream's sensors from a pose held from now on: t (arms out) or n (arms down)."""
 

@@ -26,7 +26,8 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True):
     farthest point, `size` that distance, and `speed` the mean along the path. `repetition` counts
     from 1 while one gesture follows itself closely. A `held` pose is followed by a `Release`.
     `body_parts` made it, and `side` is "left" or "right" if the gesture is mirrored.
-    L2 and L3 events have `parts`.
+    L2 and L3 events have `parts`. A daemon says why an event is `blocked` as a command: it is
+    "teaching", or "unarmed" for want of the wake gesture.
     """
 
     level: int
@@ -45,6 +46,7 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True):
     body_parts: tuple[str, ...] = ()
     side: str | None = None
     range: float | None = None
+    blocked: str = ""
 
 
 class Release(msgspec.Struct, frozen=True):

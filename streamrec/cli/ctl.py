@@ -64,8 +64,12 @@ def _lines(report: dict[str, Any]) -> list[str]:
         )
         counts = _counts(stream, "processed lost late duplicate shed unusable")
         counts += f", {stream['lag']:.1f} s late" if stream["alive"] and stream["lag_step"] else ""
+        counts += f", armed for {stream['armed']:.0f} s" if stream.get("armed") else ""
         untracked = ", ".join(stream["untracked"])
         lines.append(f"stream {name}: {state}{counts}{untracked and '; not tracked: '}{untracked}")
+    for action in report.get("actions", ()):
+        counts = _counts(action, "runs failures")
+        lines.append(f"action {action['number']}: {action['does']}, on {action['on']}{counts}")
     return lines
 
 

@@ -41,6 +41,9 @@ def serve(
     data: Annotated[
         str | None, _option("DIR", f"For examples, models and calibrations. [default: {DATA}]")
     ] = None,
+    actions: Annotated[
+        str | None, _option("FILE", "What gestures do, in TOML: keys, MQTT, URLs, MIDI, programs.")
+    ] = None,
     sensitivity: Annotated[
         float | None, _option("0..1", "From strict to eager. [default: the model's]")
     ] = None,
@@ -63,6 +66,7 @@ def serve(
         "control": control,
         "osc": osc,
         "data": data,
+        "actions": actions,
         "sensitivity": sensitivity,
         "key": key,
         "allow_keys": allow_key,

@@ -22,6 +22,8 @@ def describe(message: Message) -> str:
                 notes.append(f"repetition {message.repetition}")
             if message.level == 3:
                 notes.append(" ".join(part.role for part in message.parts))
+            if message.blocked:
+                notes.append(f"no command: {message.blocked}")
             what = f"L{message.level}  {message.label} ({', '.join(notes)})"
         case Release():
             what = f"    {message.label} released"

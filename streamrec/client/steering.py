@@ -54,7 +54,8 @@ class Steering:
     """Give `hear` each message about one stream, and ask `velocity` at least 10 times a second.
 
     A movement, pattern or sentence replaces the command before it. A pose lasts while it is held;
-    of several, the latest has its way on each axis. Nothing moves while a stop is held.
+    of several, the latest has its way on each axis. Nothing moves while a stop is held. An
+    event that the daemon has `blocked` can only stop.
     """
 
     def __init__(self, table: Mapping[str, Drive], stream: str, silence_s: float = SILENCE_S):
@@ -144,6 +145,8 @@ class Steering:
             self._obeyed[key] = event
             self._held_stops |= {key} if event.held else set()
             self._halt(event.label)
+        elif event.blocked:
+            return
         elif not (self._problem or self._held_stops or self._is_overtaken(key, event)):
             self._obeyed[key] = event
             kept = {k: run for k, run in self._running.items() if run.held and k != key}

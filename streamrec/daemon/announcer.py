@@ -13,6 +13,8 @@ from math import inf
 
 from msgspec.structs import replace
 
+from streamrec.daemon.acting import Acting
+from streamrec.daemon.arming import Arming
 from streamrec.daemon.osc import OscSink
 from streamrec.daemon.sinks import Publisher, kind_of
 from streamrec.events import Announcement, Event, Release
@@ -26,6 +28,7 @@ class Outlets:
 
     publisher: Publisher
     osc: Sequence[OscSink]
+    acting: Acting
     max_lag_s: float
     clock: Callable[[], float]
 
@@ -38,6 +41,7 @@ class Announcer:
         self.withheld: dict[str, Event] = {}
         self.published = dict.fromkeys(("l1", "l2", "l3", "release"), 0)
         self.stale, self.stale_at = 0, -inf
+        self.arming = Arming()
         self._leader = ""
 
     def lag(self, t: float) -> float:
@@ -67,7 +71,13 @@ class Announcer:
                     self.withheld[item.label] = item
 
     def _send(self, item: Announcement, lag: float) -> None:
+        acting = self._outlets.acting
+        if isinstance(item, Event):
+            item = self.arming.judged(item, acting.plan.wake)
+        elif isinstance(item, Release):
+            self.arming.release(item, acting.plan.wake)
         self._outlets.publisher.announce(kind := kind_of(item), item, lag, self._order.lag.step)
+        acting.announce(item, lag + self._order.lag.step)
         for sink in self._outlets.osc:
             sink.announce(item)
         if kind in self.published:

@@ -17,9 +17,8 @@ from streamrec.limits import MAX_STREAMS
 from streamrec.protocol import wire
 from streamrec.store.folder import DataFolder
 
-MAX_FILE_CHARS = 1_000_000
 _LISTS = ("sources", "osc", "allow_keys", "active", "off")
-_PATHS = ("model", "data", "key", "allow_keys")
+_PATHS = ("model", "data", "actions", "key", "allow_keys")
 
 
 class Choice(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -38,6 +37,7 @@ class Config(Choice, frozen=True, kw_only=True):
     control: str | None = None  # None: the port after that of `publish`, or any free one
     osc: tuple[str, ...] = ()
     data: str = "streamrec-data"
+    actions: str | None = None
     key: str | None = None
     allow_keys: tuple[str, ...] = ()
     # A wireless suit drops out for tenths of a second; a robot should not wait much longer.
@@ -72,21 +72,7 @@ def configure(file: Path | None, options: dict[str, Any]) -> Config:
 
 def _read(file: Path) -> dict[str, Any]:
     try:
-        with file.open(encoding="utf-8-sig") as opened:
-            text = opened.read(MAX_FILE_CHARS + 1)
-        if len(text) > MAX_FILE_CHARS:
-            raise StreamrecError(f"longer than the limit of {MAX_FILE_CHARS} characters")
-        return _table(toml.loads(text), Config, file.absolute().parent, "")
-    except OSError as error:
-        raise StreamrecError(f"cannot read the settings {file}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise StreamrecError(f"{file}: not UTF-8 text; save it again as UTF-8") from None
-    except toml.Invalid as error:
-        place = f" (at line {error.line}, column {error.column})" if error.line else ""
-        raise StreamrecError(
-            f"{file}: not valid TOML: {error}{place}. Spaces must be plain. Text takes straight "
-            "quotes, and a Windows path single ones: model = 'C:\\suits\\gestures.npz'"
-        ) from None
+        return _table(toml.read(file, "the settings"), Config, file.absolute().parent, "")
     except StreamrecError as error:
         raise StreamrecError(f"{file}: {error}") from None
 

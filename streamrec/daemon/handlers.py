@@ -6,9 +6,9 @@ Handlers run in the loop, between frames. One that has to wait is a generator: s
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from math import inf
 from pathlib import Path
@@ -20,6 +20,8 @@ from streamrec import commands
 from streamrec.body.devices import fit_for_teaching
 from streamrec.calibration import Calibration, calibrate
 from streamrec.conditioning import MAX_GAP_S
+from streamrec.daemon.acting import Acting
+from streamrec.daemon.arming import AFTER_TEACHING_S
 from streamrec.daemon.control import Reply, Work
 from streamrec.daemon.jobs import Jobs
 from streamrec.daemon.roster import Roster
@@ -49,6 +51,7 @@ class Handlers:
     roster: Roster
     jobs: Jobs
     trainer: Trainer
+    acting: Acting
     run: str
     report: Callable[[bool], wire.Status]
     now: Callable[[], float]
@@ -83,7 +86,8 @@ class Handlers:
         self._takes[stream.name] = take = stream.record(command.seconds, self.now())
         self.trainer.warm_up()
         try:
-            target, kept = yield from self._keep_take(command, stream, take, choosing)
+            with self._teaching(stream):
+                target, kept = yield from self._keep_take(command, stream, take, choosing)
             is_trained = command.train and not take.cancelled
             reply = yield from self._trained(command, target, kept, is_trained)
             if take.cancelled:
@@ -247,10 +251,29 @@ class Handlers:
             command.stream, active=active, off=off if command.on else (*off, gesture)
         )
 
+    def actions(self, _: commands.Actions) -> Work:
+        for _turn in range(2):  # a look that was under way may have missed the latest change
+            yield self.acting.look()
+            self.acting.tend()
+        listed = self.acting.statuses(self.roster.everything)
+        return {"actions": listed, "problems": self.acting.problems(self.roster.everything)}
+
+    def test_action(self, command: commands.TestAction) -> Work:
+        yield from self.actions(commands.Actions())
+        yield from result_of(self.acting.test(command.number))
+        return {}
+
+    def disarm(self, command: commands.Disarm) -> Reply:
+        stream = self.streams.find(command.stream)
+        stream.out.arming.keep_quiet(stream.t + command.seconds)
+        self.acting.pause(True)
+        return {}
+
     def calibrate(self, command: commands.Calibrate) -> Work:
         stream = self.streams.find(command.stream)
         take = stream.record(command.seconds, self.now())
-        yield from result_of(take.finished)
+        with self._teaching(stream):
+            yield from result_of(take.finished)
         if take.has_gap or take.cut_off:
             raise StreamrecError("the frames broke off while the pose was held; try again")
 
@@ -264,6 +287,17 @@ class Handlers:
         calibration = yield from result_of(self.jobs.in_thread(find))
         stream.calibrate(calibration)
         return {"sensors": calibration.sensors, "advice": calibration.advice}
+
+    @contextmanager
+    def _teaching(self, stream: Stream) -> Iterator[None]:
+        """Within this, and for a moment after it, the stream's gestures are no commands."""
+        stream.out.arming.takes += 1
+        self.acting.pause(True)
+        try:
+            yield
+        finally:
+            stream.out.arming.takes -= 1
+            stream.out.arming.keep_quiet(stream.t + AFTER_TEACHING_S)
 
     def _target(self, command: Any) -> Target:
         """The stream and gesture set that a command names. By default, the set is the stream's."""

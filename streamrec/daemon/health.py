@@ -14,6 +14,7 @@ from operator import attrgetter
 
 from streamrec.body.devices import source_kind
 from streamrec.body.matching import listed
+from streamrec.daemon.acting import Acting
 from streamrec.daemon.roster import Roster
 from streamrec.daemon.stream import UNTAUGHT, Stream
 from streamrec.daemon.streams import Streams
@@ -45,11 +46,18 @@ class _Window:
 
 class Health:
     def __init__(
-        self, sources: Sequence[Source], streams: Streams, roster: Roster, control: str, now: float
+        self,
+        sources: Sequence[Source],
+        streams: Streams,
+        roster: Roster,
+        acting: Acting,
+        control: str,
+        now: float,
     ) -> None:
         self._sources, self._streams, self._roster = sources, streams, roster
         self._control, self._started = control, now
-        self._told, self._changes = -inf, roster.changes
+        self._acting = acting
+        self._told, self._changes = -inf, (roster.changes, acting.changes)
         self._reports: dict[str, wire.StreamStatus] = {}  # the stalest first
         self._windows: dict[str, _Window] = {}
         self._troubled: dict[str, str] = {}
@@ -70,8 +78,9 @@ class Health:
         self.refresh(dict.fromkeys([*changed, *followed, *(streams[n] for n in stalest)]), now)
         urgent = before != [self._troubled.get(stream.name) for stream in followed]
         urgent |= any(stream.followed or len(self._reports) <= SHARE for stream in changed)
-        urgent |= self._changes != self._roster.changes  # a stop may have been switched off
-        self._changes = self._roster.changes
+        changes = self._roster.changes, self._acting.changes
+        urgent |= self._changes != changes  # a stop may have been switched off
+        self._changes = changes
         earlier, self._problems = self._problems, self._find_problems(now)
         for problem in self._problems:
             if problem not in earlier:
@@ -82,8 +91,9 @@ class Health:
 
     def refresh(self, streams: Iterable[Stream], now: float) -> None:
         for stream in streams:
-            self._reports.pop(stream.name, None)
+            before = self._reports.pop(stream.name, None)
             self._reports[stream.name] = report = self._report(stream, now)
+            self._acting.changes += bool(before and before.armed) != bool(report.armed)
             if report.problem and (report.alive or report.fps):
                 self._troubled[stream.name] = report.problem
             else:
@@ -121,6 +131,9 @@ class Health:
                 for name, own in self._roster.models(None).items()
             },
             preparing=preparing,
+            actions_file=str(self._acting.path or ""),
+            actions=self._acting.statuses(self._roster.everything),
+            wake=wake.on if (wake := self._acting.plan.wake) else None,
         )
 
     def _find_problems(self, now: float) -> list[str]:
@@ -128,6 +141,7 @@ class Health:
         problems += [
             f"stream {n!r}: {p}" for n, p in itertools.islice(self._troubled.items(), LISTED)
         ]
+        problems += self._acting.problems(self._roster.everything)[:LISTED]
         if now - self._streams.shed_at < RECENT_S:
             problems.append(
                 "overloaded, so old frames are dropped; send fewer, or spread the streams over "
@@ -233,6 +247,7 @@ class Health:
             repertoire=None if repertoire == self._roster.repertoire(None) else repertoire,
             source=source_kind(stream.parts),
             set=self._roster.set_of(stream.name) if stream.fitting_model else None,
+            armed=stream.out.arming.seconds_left(stream.t, self._acting.plan.wake),
         )
 
 

@@ -15,10 +15,13 @@ import time
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from math import inf
+from pathlib import Path
 from select import select
 
 from msgspec.structs import asdict
 
+from streamrec.actions.location import default_path
+from streamrec.daemon.acting import Acting
 from streamrec.daemon.announcer import Outlets
 from streamrec.daemon.config import Config
 from streamrec.daemon.control import ControlSocket
@@ -67,16 +70,29 @@ class Daemon:
         self._osc = [stack.enter_context(closing(OscSink(address))) for address in config.osc]
         self.sources = [stack.enter_context(closing(open_source(url))) for url in config.sources]
         jobs = stack.enter_context(closing(Jobs()))
+        path = Path(config.actions).absolute() if config.actions else None
+        is_default = path == default_path(roster.folder.root)  # the page makes it when it is needed
+        self._acting = Acting(path, is_default, config.max_lag_s, jobs)
+        stack.callback(self._acting.close)
         inspector = Inspector(jobs)
         if model := roster.model(None):
             inspector.body(model)
-        outlets = Outlets(self.publisher, self._osc, config.max_lag_s, clock)
+        outlets = Outlets(self.publisher, self._osc, self._acting, config.max_lag_s, clock)
         self.streams = Streams(config, roster, outlets, inspector)
         self.control = ControlSocket(router, self.publisher.run)
-        self.health = Health(self.sources, self.streams, roster, self.control.endpoint, clock())
+        self.health = Health(
+            self.sources, self.streams, roster, self._acting, self.control.endpoint, clock()
+        )
         self._trainer = Trainer(self.streams, roster, jobs, clock)
         self.handlers = Handlers(
-            self.streams, roster, jobs, self._trainer, self.publisher.run, self._status, clock
+            self.streams,
+            roster,
+            jobs,
+            self._trainer,
+            self._acting,
+            self.publisher.run,
+            self._status,
+            clock,
         )
         self.stopping = False
         self._stall_s = config.max_delay_s + TICK_S
@@ -179,6 +195,7 @@ class Daemon:
         self._readers = {fileno: source for source in self.sources for fileno in source.filenos()}
         self._filenos = [*self._readers, self.publisher.fileno, *self.control.filenos]
         self._filenos += self._binder.filenos
+        self._acting.tend()
         heeded = bool(self._osc) or self.publisher.wants(wire.STATUS)
         if self.health.watch(self.streams.tend(now), now, heeded):
             self._status_due = now

@@ -233,6 +233,10 @@ class Roster:
             self._repertoires[key] = found
         return self._repertoires[key]
 
+    def everything(self) -> list[Repertoire]:
+        """What each served model could announce with all its gestures switched on."""
+        return [_repertoire(model, None) for model in self._models.values()]
+
     def apply(self, recognizer: Recognizer, model: Model, stream: str) -> None:
         """Give a recogniser of `model` the stream's gestures and sensitivities."""
         choices = self.choice(None), self.choice(stream)

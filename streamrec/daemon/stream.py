@@ -307,6 +307,7 @@ class Stream:
     def abandon(self) -> None:
         """Nothing that came before may join what comes next."""
         self._interrupt()
+        self.out.arming.reset()
         self._announced, self.layout = -inf, None
 
     def rest(self, now: float) -> float:

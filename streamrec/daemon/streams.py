@@ -126,7 +126,7 @@ class Streams:
 
     def tend(self, now: float) -> list[Stream]:
         """Let time pass for the silent. Returns the streams that came alive or died."""
-        changed = []
+        changed, is_teaching = [], False
         for stream in list(self.by_name.values()):
             alive = self.is_sending(stream, now)
             if alive != stream.alive:
@@ -138,10 +138,12 @@ class Streams:
             if stream.take and stream.take.is_overdue(now, silence_s):
                 stream.take.end(cut_off=True)
                 stream.take = None
+            is_teaching |= alive and stream.out.arming.is_quiet(stream.t)
             if not alive:
                 self._dead[stream] = None
                 if stream.rest(now) > self.config.forget_after_s:
                     self._forget(stream)
+        self._outlets.acting.pause(is_teaching)
         self._inspector.work(now)
         if self.swapping:
             self.hand_over(now)

@@ -7,11 +7,13 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from streamrec.errors import StreamrecError
 from streamrec.language.names import loose
 
+MAX_FILE_CHARS = 1_000_000
 MAX_DEPTH = 16  # of keys: tomllib's time and memory go with the square of it
 
 # TOML wants quotes around a name with spaces or accents, and people leave them out.
@@ -39,6 +41,26 @@ class Text(NamedTuple):
     is_key: bool
     start: int
     end: int
+
+
+def read(path: Path, what: str) -> dict[str, Any]:
+    """Read a file of settings. `what` names them in the message of a StreamrecError."""
+    try:
+        with path.open(encoding="utf-8-sig") as opened:
+            text = opened.read(MAX_FILE_CHARS + 1)
+        if len(text) > MAX_FILE_CHARS:
+            raise StreamrecError(f"longer than the limit of {MAX_FILE_CHARS} characters")
+        return loads(text)
+    except OSError as error:
+        raise StreamrecError(f"cannot read {what}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise StreamrecError("not UTF-8 text; save it again as UTF-8") from None
+    except Invalid as error:
+        place = f" (at line {error.line}, column {error.column})" if error.line else ""
+        raise StreamrecError(
+            f"not valid TOML: {error}{place}. Spaces must be plain. Text takes straight "
+            "quotes, and a Windows path single ones: 'C:\\suits\\gestures.npz'"
+        ) from None
 
 
 def loads(text: str) -> dict[str, Any]:

@@ -92,6 +92,15 @@ class GestureSet(msgspec.Struct, frozen=True):
     labels: tuple[str, ...]
 
 
+class ActionStatus(msgspec.Struct):
+    number: int  # its place in the actions file, from 1
+    on: str
+    does: str
+    runs: int
+    failures: int
+    problem: str
+
+
 class SourceStatus(msgspec.Struct):
     url: str
     connected: bool
@@ -135,6 +144,7 @@ class StreamStatus(FrameCounts, kw_only=True):
     repertoire: Repertoire | None = None  # None if it is everybody's
     source: str = ""  # its kind, such as "body and hands"
     set: str | None = None  # the gesture set whose model its parts fit
+    armed: float | None = None  # for so many more seconds; None if there is no wake gesture
 
 
 class Status(msgspec.Struct):
@@ -152,6 +162,9 @@ class Status(msgspec.Struct):
     repertoire: Repertoire = Repertoire()  # of every stream that has none of its own
     sets: dict[str, GestureSet] = {}  # those that have a model
     preparing: bool = False  # code is being compiled or loaded, and training waits for it
+    actions_file: str = ""
+    actions: list[ActionStatus] = []
+    wake: str | None = None  # the gesture that arms the commands
 
 
 TOPICS: dict[str, type[msgspec.Struct]] = {

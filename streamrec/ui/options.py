@@ -15,6 +15,7 @@ class Options:
     data: Path | None = None
     sources: tuple[str, ...] = ()
     model: Path | None = None
+    actions: Path | None = None
     recording: Path | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     stream: str | None = None

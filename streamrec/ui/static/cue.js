@@ -3,6 +3,7 @@
 import { $, fill, pause } from "./dom.js";
 
 export const STEP_S = 0.1;
+const DISARMED_S = 2; // at a time, so that closing the tab soon arms the commands again
 
 /** One use of the prompt, from its first showing until `close`. */
 export class Cue {
@@ -11,7 +12,14 @@ export class Cue {
   /** @type {"" | "done" | "cancelled"} how the user has ended it */
   ended = "";
 
-  constructor() {
+  #disarming = 0;
+
+  /** @param {import("./live.js").Live} live whose stream gives no command meanwhile */
+  constructor(live) {
+    const fields = { stream: live.name, seconds: DISARMED_S };
+    const disarm = () => live.command("disarm", fields).catch(() => null);
+    disarm();
+    this.#disarming = setInterval(disarm, (1000 * DISARMED_S) / 4);
     Cue.current = this;
     $("view").scrollIntoView({ block: "nearest" });
     dispatchEvent(new Event("cue"));
@@ -50,6 +58,7 @@ export class Cue {
   }
 
   close() {
+    clearInterval(this.#disarming);
     Cue.current = null;
     $("cue").hidden = true;
     dispatchEvent(new Event("cue"));

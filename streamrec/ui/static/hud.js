@@ -47,6 +47,7 @@ export function showEvents(feed, explain, refute) {
             h("small", {}, `${Math.round(100 * event.confidence)}%`),
             h("small", { className: "age" }),
             level === 1 && button("why", () => explain(event), "tiny"),
+            event.blocked === "unarmed" && h("small", {}, "not armed"),
             event.refuted && h("small", {}, "marked false"),
             level === 1 && refute && !event.refuted && button("false", () => refute(event), "tiny"),
           ),
@@ -96,6 +97,17 @@ export function showActivity(activity) {
       if (index % 2) bar.style.width = `${Math.round(100 * clamp(shares[index >> 1], 0, 1))}%`;
     });
   }
+}
+
+/**
+ * Says whether commands are armed, if they need a wake gesture.
+ * @param {string | null | undefined} wake
+ * @param {number | null | undefined} armed the seconds that are left
+ */
+export function showArmed(wake, armed) {
+  const text = armed ? `Armed for ${Math.ceil(armed)} s` : `Not armed: make ${wake} first`;
+  Object.assign($("armed"), { hidden: !wake || armed == null, className: armed ? "good" : "" });
+  update($("armed"), text, () => [text]);
 }
 
 /** @param {Light[]} lights with trouble first, if there are too many to show */

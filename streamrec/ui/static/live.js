@@ -8,7 +8,7 @@ import { connect } from "./streamrec.js";
 export const PAST_S = 25; // less than the daemon keeps, so that all of it can be explained
 const DRAWN_S = 6;
 // Commands that change nothing, and those that are about one gesture set.
-const READING = ["sets", "gestures", "examples", "fetch", "recent", "history"];
+const READING = ["sets", "gestures", "examples", "fetch", "recent", "history", "actions"];
 const OF_A_SET = [
   ...["gestures", "examples", "history", "rename", "delete", "restore", "undo"],
   ...["retrain", "mirror", "kind", "vocabulary"],
@@ -87,7 +87,7 @@ export class Live extends EventTarget {
 
   /** @returns {Map<string, GestureSet>} those with a model, of the daemon that is shown */
   get sets() {
-    return new Map(Object.entries(this.#status?.sets ?? {}));
+    return new Map(Object.entries(this.status?.sets ?? {}));
   }
 
   /** The gesture set that the stream uses and teaches, if that is known. */
@@ -107,10 +107,11 @@ export class Live extends EventTarget {
 
   /** Whether the daemon is compiling, so that learning has to wait. */
   get preparing() {
-    return Boolean(this.#status?.preparing);
+    return Boolean(this.status?.preparing);
   }
 
-  get #status() {
+  /** That of the daemon whose stream is shown. */
+  get status() {
     const all = [...this.statuses.values()];
     return all.find((status) => this.name in status.streams) ?? all.at(0);
   }

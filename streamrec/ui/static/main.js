@@ -4,7 +4,7 @@ import "./markup.js";
 import { call, isLinked } from "./api.js";
 import { Compose } from "./compose.js";
 import { $, attempt, button, counted, fill, h, pause, reason, say, update } from "./dom.js";
-import { showActivity, showEvents, showHealth } from "./hud.js";
+import { showActivity, showArmed, showEvents, showHealth } from "./hud.js";
 import { Label } from "./label.js";
 import { Live, PAST_S } from "./live.js";
 import { Sources } from "./sources.js";
@@ -185,6 +185,7 @@ function showLists(feed) {
   );
   if (tab === "label") label.show();
   showActivity(feed.activity);
+  showArmed(live.status?.wake, recording ? null : live.stream?.armed);
   const lights = live.lights();
   if (recording) {
     const { frames, first, last } = recording.overview;

@@ -6,6 +6,8 @@ document.head.append(h("link", { rel: "stylesheet", href: "teach.css" }));
 const title = $("welcome").querySelector("h2");
 if (title) title.id = "welcome-title";
 title?.after(h("p", { id: "welcome-saved" }));
+$("events").before(h("p", { id: "armed", role: "status", hidden: true }));
+$("advice").after(h("div", { id: "other-actions" }));
 $("teach-form").before(
   h("div", { id: "teach-note" }),
   h("label", { id: "set-choice", hidden: true }, "Gestures of", h("select", { id: "set" })),

@@ -26,7 +26,7 @@ export class Practice {
     this.live.view(null);
     this.clear();
     say("");
-    const cue = new Cue();
+    const cue = new Cue(this.live);
     try {
       cue.show("learning", "Practice", "Getting ready…");
       const { round, prompts, ready } = await call("practice_begin", { stream: this.live.name });

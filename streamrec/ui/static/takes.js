@@ -97,7 +97,7 @@ export class Takes {
     if (this.live.absence()) throw new Error("nothing is sending, so choose a source first");
     this.live.view(null);
     say("");
-    const cue = new Cue();
+    const cue = new Cue(this.live);
     try {
       await cue.during(seconds < LONGEST_S ? COUNTDOWN_S : 0, (passed) =>
         cue.show("ready", String(Math.ceil(COUNTDOWN_S - passed)), `Get ready. ${advice}`),

@@ -1,5 +1,6 @@
 // The Teach tab: the gestures, their choices and their examples. Each action is a control command.
 
+import { Actions, actionsOf } from "./actions.js";
 import { call } from "./api.js";
 import { Cue } from "./cue.js";
 import { $, attempt, button, counted, fill, h, say, update } from "./dom.js";
@@ -30,6 +31,8 @@ export class Teach {
   #set = "";
   /** @type {Map<string, Recognised>} the events that were called false, by their set and change */
   #refuted = new Map();
+  /** @type {Map<string, string[]>} the old and new name in each rename, by its set and change */
+  #renames = new Map();
 
   /**
    * @param {import("./live.js").Live} live
@@ -39,6 +42,7 @@ export class Teach {
     this.live = live;
     this.replay = replay;
     this.takes = new Takes(live, (label, reply) => this.#kept(label, reply));
+    this.actions = new Actions(live);
     this.sets = new Sets(live);
     this.practice = new Practice(live, replay, (change, set) => this.undo(change, set));
     $("practise").onclick = () => attempt(() => this.practice.run());
@@ -99,6 +103,7 @@ export class Teach {
     const note = live.preparing ? `${PREPARING} You can record meanwhile.` : "";
     update($("teach-note"), note, () => [note && h("p", { className: "note" }, note)]);
     this.sets.show();
+    this.actions.show();
   }
 
   #sayLearning() {
@@ -147,6 +152,7 @@ export class Teach {
         this.#gesture(gesture, of(gesture.label)),
         gesture.understood && h("p", { className: "understood" }, gesture.understood),
         ...gesture.warnings.map((text) => h("p", { className: "note warning" }, text)),
+        actionsOf(gesture.label),
       ]),
       !gestures.length && h("p", {}, `No gestures yet${whose}. Name one, and show it a few times.`),
       this.#group("Motion to ignore", of(IGNORE).length, of(IGNORE).map(this.#example, this)),
@@ -164,7 +170,12 @@ export class Teach {
    * @param {string} set the gesture set whose history has it
    */
   undo(change, set = this.#set) {
-    return this.#edit("undo", { change, set }, "Undone.");
+    return this.#edit("undo", { change, set }, "Undone.", (undoing) => {
+      const [old, name] = this.#renames.get(`${set}/${change}`) ?? [];
+      if (!old || !name) return;
+      this.#renames.set(`${set}/${undoing}`, [name, old]);
+      return this.actions.follow(name, old);
+    });
   }
 
   /**
@@ -195,10 +206,12 @@ export class Teach {
    * @param {string} command
    * @param {object} fields
    * @param {string} done
+   * @param {(change: number) => unknown} [follow] what else to do before the user is told
    */
-  async #edit(command, fields, done) {
+  async #edit(command, fields, done, follow) {
     const asked = { set: this.#set, ...fields, train: true };
     const { untrained, change } = await this.#choose(command, asked, true);
+    await follow?.(change);
     const failed = untrained && this.gestures.length;
     const text = failed ? `${done} Not learnt: ${untrained}` : done;
     const title = command === "undo" ? "Redo" : "Undo";
@@ -222,7 +235,11 @@ export class Teach {
     }
     this.#open.add(label);
     const done = merges ? `Merged ${gesture} into ${label}.` : "Renamed.";
-    await this.#edit("rename", { example: gesture, label }, done);
+    if (merges) return this.#edit("rename", { example: gesture, label }, done);
+    await this.#edit("rename", { example: gesture, label }, done, (change) => {
+      this.#renames.set(`${this.#set}/${change}`, [gesture, label]);
+      return this.actions.follow(gesture, label);
+    });
   }
 
   async #purge() {

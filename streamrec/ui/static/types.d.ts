@@ -43,6 +43,7 @@ interface Recognised extends Span {
   held?: boolean;
   repetition?: number;
   side?: string;
+  blocked?: string;
   parts?: { label: string; role?: string }[];
   /** The page's own: when a held pose ended, and when a live event arrived. */
   released?: number;
@@ -56,6 +57,10 @@ interface Status {
   data: string;
   sets: Record<string, GestureSet>;
   preparing: boolean;
+  problems: string[];
+  actions_file: string;
+  actions: { on: string; does: string; problem: string }[];
+  wake: string | null;
   busy: string[];
   sources: { url: string; connected: boolean; problem: string; frames: number; bad: number }[];
   streams: Record<string, StreamStatus>;
@@ -71,6 +76,33 @@ interface StreamStatus {
   calibrated: boolean;
   source: string;
   set: string | null;
+  armed: number | null;
+}
+
+/** One table of an actions file. */
+interface ActionFields {
+  on: string;
+  keys?: string | string[];
+  mqtt?: string;
+  url?: string;
+  midi?: string;
+  method?: string;
+  body?: string | object;
+  port?: string;
+  hold?: boolean;
+  stream?: string;
+  cooldown?: number;
+  always?: boolean;
+  level?: number;
+  retain?: boolean;
+}
+
+interface ActionsFile {
+  path: string;
+  version: string;
+  /** One that only the file may show has no fields. */
+  actions: { on: string; does: string; fields: ActionFields | null }[];
+  wake: { on: string; seconds: number } | null;
 }
 
 interface GestureSet {

@@ -1,0 +1,18 @@
+"""What every kind of action can do."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from streamrec.events import Event
+
+LetGo = Callable[[], None]
+
+
+class Output(Protocol):
+    """One action, made ready. Its methods raise StreamrecError, in words that hold no secret."""
+
+    def check(self) -> None:
+        """Raise if it could not work just now."""
+
+    def perform(self, event: Event, hold: bool) -> LetGo | None:
+        """Carry it out. If it is to `hold` something, return the call that lets go."""

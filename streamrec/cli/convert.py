@@ -8,7 +8,7 @@ import typer
 
 from streamrec.cli.app import app
 from streamrec.cli.progress import showing
-from streamrec.cli.reading import Names, Rate, Unit, Up, read_options
+from streamrec.cli.reading import Names, Rate, Track, Unit, Up, read_options
 from streamrec.errors import StreamrecError
 
 
@@ -17,7 +17,8 @@ def convert(
     sources: Annotated[
         list[str],
         typer.Argument(
-            metavar="IN...", help="A recording, the files of one take's sensors, or a folder."
+            metavar="IN...",
+            help="A recording, a video, the files of one take's sensors, or a folder.",
         ),
     ],
     out: Annotated[
@@ -26,6 +27,7 @@ def convert(
     to: Annotated[
         Literal["npz", "csv"], typer.Option(help="The format to write into a folder.")
     ] = "npz",
+    track: Track = None,
     rate: Rate = None,
     up: Up = None,
     unit: Unit = None,
@@ -42,7 +44,7 @@ def convert(
     """Read any supported recording, and write it as .npz or .csv."""
     from streamrec.files.conversion import convert_file, convert_folder
 
-    options = read_options(rate, up, unit, names, skeleton)
+    options = read_options(rate, up, unit, names, skeleton, track)
     whole_folder = out.suffix.lower() not in (".npz", ".csv") and os.path.isdir(sources[0])
     if whole_folder and len(sources) > 1:
         raise StreamrecError("convert takes one folder at a time")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamrec.cli.app import app
-from streamrec.cli.reading import Names, Rate, Unit, Up, read_options
+from streamrec.cli.reading import Names, Rate, Track, Unit, Up, read_options
 from streamrec.errors import StreamrecError
 
 if TYPE_CHECKING:
@@ -82,7 +82,10 @@ def _describe(found: "Finding") -> None:
     if more := found.performers[SHOWN_PERFORMERS:]:
         _say(f"and {len(more)} more streams")
     if 0 < found.performers[0].rate < SLOW_RATE:
-        _say(f"slow      gestures need {SLOW_RATE} frames a second or more: shorten any delay()")
+        remedy = (
+            "track less, or add light" if found.url.scheme == "camera" else "shorten any delay()"
+        )
+        _say(f"slow      gestures need {SLOW_RATE} frames a second or more: {remedy}")
     if found.bad:
         _say(f"bad       {found.bad} beside {found.frames} frames; the last: {found.problem}")
     _say(f'url       "{found.url}"')
@@ -105,6 +108,7 @@ def replay(
     ] = None,
     speed: Annotated[float, typer.Option(min=0.01, help="Times real time.")] = 1.0,
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end.")] = False,
+    track: Track = None,
     rate: Rate = None,
     up: Up = None,
     unit: Unit = None,
@@ -143,7 +147,7 @@ def replay(
                     sender.write(data)
             if not loop:
                 return
-        paths, options = find_recordings(files), read_options(rate, up, unit, names)
+        paths, options = find_recordings(files), read_options(rate, up, unit, names, track=track)
         recordings = [read_recording(path, options) for path in paths]
         name = stream or address.query.get("stream") or Path(paths[0]).stem
         for number, frame in enumerate(paced(in_a_row(recordings, name, loop), speed)):

@@ -8,7 +8,7 @@ import typer
 from streamrec.cli.app import app
 from streamrec.cli.models import Invariance
 from streamrec.cli.progress import showing
-from streamrec.cli.reading import Names, Rate, Unit, Up, read_options
+from streamrec.cli.reading import Names, Rate, Track, Unit, Up, read_options
 from streamrec.errors import StreamrecError
 
 
@@ -50,6 +50,7 @@ def evaluate(
         Path | None, typer.Option("--report", "-o", metavar="FILE.html", help="Write a report.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON.")] = False,
+    track: Track = None,
     rate: Rate = None,
     up: Up = None,
     unit: Unit = None,
@@ -57,11 +58,13 @@ def evaluate(
 ) -> None:
     """Score a model on labelled data, or cross-validate by person."""
     import json
+    from dataclasses import replace
 
     import msgspec
 
+    from streamrec.camera.joints import track_for
     from streamrec.evaluation import figures, people, terminal, trials
-    from streamrec.files import load_examples
+    from streamrec.files import load_examples, read_recording
     from streamrec.files.npz import is_model
     from streamrec.language.vocabulary import Vocabulary
     from streamrec.model import Model
@@ -79,13 +82,14 @@ def evaluate(
         raise StreamrecError("--folds, --vocabulary and --invariance need --by-person or --person")
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise StreamrecError(f"{report}: the report's name must end in .html")
-    options = read_options(rate, up, unit, names)
+    options = read_options(rate, up, unit, names, track=track)
     model = Model.load(Path(paths[0])) if has_model else None
 
     with showing() as say:
         say("Reading the recordings")
         if model and not crossing:
-            examples = load_examples(data, options)
+            as_taught = replace(options, track=track or track_for(model.layout))
+            examples = load_examples(data, options, lambda path, _: read_recording(path, as_taught))
             warm_up(model, progress=say)
             outcomes = trials.evaluate(model, examples, sensitivity=sensitivity, progress=say)
             outcomes.notes += trials.trained_on(model, examples)

@@ -13,7 +13,7 @@ import typer
 
 from streamrec.cli.app import app
 from streamrec.cli.progress import showing
-from streamrec.cli.reading import Names, Rate, Unit, Up, read_options
+from streamrec.cli.reading import Names, Rate, Track, Unit, Up, read_options
 from streamrec.errors import StreamrecError
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file made by `train`.")]
@@ -77,6 +77,7 @@ def train(
             metavar="NAME", help="igs180 or humanoid, if the files' T-pose is the identity."
         ),
     ] = None,
+    track: Track = None,
     rate: Rate = None,
     up: Up = None,
     unit: Unit = None,
@@ -119,7 +120,7 @@ def train(
 
     with showing() as say:
         say("reading the examples")
-        options = read_options(rate, up, unit, names, skeleton)
+        options = read_options(rate, up, unit, names, skeleton, track)
         model, aside = collecting.train_into(output, data, options, kinds, trained)
     gestures, count = ", ".join(named_with_kinds(model)), len(model.examples())
     lines = [f"{output}: learnt {gestures} from {count} recordings"]

@@ -1,10 +1,10 @@
 """The options of every command that reads recordings.
 
 A command takes `rate: Rate = None, up: Up = None, unit: Unit = None, names: Names = None`, and
-passes them to `read_options`.
+passes them to `read_options`. So does one that lets the user say what to `Track` in videos.
 """
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -30,6 +30,10 @@ Names = Annotated[
         help="Rename joints and sensors. Also takes a CSV file with the columns from and to.",
     ),
 ]
+Track = Annotated[
+    Literal["body", "hands", "both"] | None,
+    typer.Option(help="What to find in videos. By default, the body."),
+]
 
 
 def read_options(
@@ -38,7 +42,8 @@ def read_options(
     unit: str | None = None,
     names: list[str] | None = None,
     skeleton: str | None = None,
+    track: Track = None,
 ) -> "ReadOptions":
     from streamrec.files.options import ReadOptions, parse_names
 
-    return ReadOptions(rate, up, unit, parse_names(names or ()), skeleton)
+    return ReadOptions(rate, up, unit, parse_names(names or ()), skeleton, track=track)

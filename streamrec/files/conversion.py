@@ -39,7 +39,7 @@ def convert_folder(
     if out.resolve().is_relative_to(folder.resolve()):
         raise problem(out, f"is inside {folder}, whose recordings would then count twice")
     targets: dict[Path, Path] = {}
-    for source in map(Path, find_recordings([folder])):
+    for source in map(Path, find_recordings([folder], True if options.track else None)):
         relative = source.relative_to(folder)
         name = source.resolve().name if source.is_dir() else source.stem
         target = out / relative.parent / (name + suffix)

@@ -3,12 +3,17 @@
 DATA/<label>/<any name>                         a clip
 DATA/<name>.npz beside DATA/<name>.labels.csv   a stream
 DATA/_ignore/<any name>                         motion that must raise nothing
+
+Folders often hold videos only to look at, and those must not become examples. So a folder's videos
+count only if they are asked for, or if there is no other recording. A video never counts beside a
+recording of the same name, which is taken to have been made from it.
 """
 
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -29,6 +34,7 @@ from streamrec.files.npz import is_model
 from streamrec.files.options import ReadOptions
 from streamrec.files.skipping import without_skipped
 from streamrec.files.tables import head
+from streamrec.files.video import VIDEO_SUFFIXES, is_video
 from streamrec.recording import IGNORE, Example, Recording
 
 _LABELS = re.compile(r"(.+?)(?:\.labels\.(?:csv|tsv|txt)|(?:\.labels)?\.eaf)", re.IGNORECASE)
@@ -50,9 +56,20 @@ class _Found(NamedTuple):
     below: tuple[str, ...]  # the folders between the one that the user named and the recording
 
 
-def find_recordings(paths: Iterable[str | Path]) -> list[str]:
-    """The paths as given, with each folder replaced by the recordings in it, at any depth."""
-    return [found.path for found in _find_all(paths)]
+def find_recordings(paths: Iterable[str | Path], videos: bool | None = None) -> list[str]:
+    """The paths as given, with each folder replaced by the recordings in it, at any depth.
+
+    `videos` says whether the videos in folders count. By default they do if there is nothing else.
+    """
+    return [found.path for found in _find_all(paths, videos)]
+
+
+def has_only_videos(paths: Iterable[str | Path]) -> bool:
+    """Whether there are videos at these paths, and no other recording."""
+    with suppress(NoRecordings):
+        found = _find_all([path for path in paths if not is_model(Path(path))], None)
+        return bool(found) and all(is_video(path) for path, _ in found)
+    return False
 
 
 def find_labels(recording: Path) -> Path | None:
@@ -72,7 +89,8 @@ def load_examples(
     read: Callable[[str, ReadOptions], Recording] = read_recording,
 ) -> list[Example]:
     """The clips and streams in data folders, folders of one label, or single files."""
-    examples = map(without_skipped, load_as_labelled(paths, options, read))
+    found = load_as_labelled(paths, options, read, videos=True if options.track else None)
+    examples = map(without_skipped, found)
     return [example for example in examples if example]
 
 
@@ -81,11 +99,18 @@ def load_as_labelled(
     options: ReadOptions,
     read: Callable[[str, ReadOptions], Recording],
     leave_out: Path | None = None,
+    videos: bool | None = None,
 ) -> list[Example]:
-    """The same with whole recordings, and with every row of their label files as a span."""
-    labels_in, is_data_folder = cache(_label_files), cache(_is_data_folder)
+    """The same with whole recordings, and with every row of their label files as a span.
+
+    `videos` is as for `find_recordings`.
+    """
+    found = _find_all([paths] if isinstance(paths, str | Path) else paths, videos)
+    has_videos = any(is_video(name) for name, _ in found)
+    labels_in = cache(_label_files)
+    is_data_folder = cache(partial(_is_data_folder, videos=has_videos))
     examples: dict[str, Example] = {}  # by real path, so that a file named twice counts once
-    for name, below in _find_all([paths] if isinstance(paths, str | Path) else paths):
+    for name, below in found:
         path = Path(os.path.abspath(name))
         if path == leave_out:
             continue
@@ -111,6 +136,9 @@ def load_as_labelled(
             example = Example(name, read(name, options), _label_of(path.parent))
         elif path.suffix.lower() == ".csv" and not is_table(path):
             notice(Path(name), "left out, as it is not a recording")
+            continue
+        elif is_video(path) and len(found) > 1:
+            notice(Path(name), "left out, as this video has no labels")
             continue
         else:
             raise problem(
@@ -139,7 +167,7 @@ def _label_of(folder: Path) -> str:
     return clean_name(folder, unquote(folder.name))
 
 
-def _find_all(paths: Iterable[str | Path]) -> list[_Found]:
+def _find_all(paths: Iterable[str | Path], videos: bool | None) -> list[_Found]:
     given = [os.fspath(path) for path in paths]
     # A shell's DATA/* brings labels, models and notes along with the recordings.
     wanted = [p for p in given if not os.path.isfile(p) or not _is_companion(Path(p))] or given
@@ -148,10 +176,31 @@ def _find_all(paths: Iterable[str | Path]) -> list[_Found]:
         if not os.path.exists(path):
             raise problem(Path(path), "no such file or folder")
         found += _walk(path, (), set()) if os.path.isdir(path) else [_Found(path, ())]
+    found = _without_stray_videos(found, wanted, videos)
     if given and not found:
-        cause = f"holds no recordings ({', '.join(SUFFIXES)})"
+        cause = f"holds no recordings ({', '.join(SUFFIXES + VIDEO_SUFFIXES)})"
         raise NoRecordings(str(problem(Path(given[0]), cause)))
     return found
+
+
+def _without_stray_videos(
+    found: list[_Found], named: list[str], videos: bool | None
+) -> list[_Found]:
+    others = {_without_suffix(path) for path, _ in found if not is_video(path)}
+    kept = []
+    for each in found:
+        if not is_video(each.path) or each.path in named:
+            kept.append(each)
+        elif _without_suffix(each.path) not in others:
+            if videos or (videos is None and not others):
+                kept.append(each)
+            else:
+                notice(Path(each.path), "left out; `train --track body` would use such videos too")
+    return kept
+
+
+def _without_suffix(path: str) -> str:
+    return os.path.splitext(path)[0].casefold()
 
 
 def _is_companion(path: Path) -> bool:
@@ -172,7 +221,7 @@ def _walk(
     seen = seen | {os.path.realpath(folder)}
     entries = visible(Path(folder))
     files = [entry for entry in entries if _is_recording(entry)]
-    if _is_one_take(files):
+    if _is_one_take([file for file in files if not is_video(file)]):
         yield _Found(folder, below[:-1])
         return
     for file in files:
@@ -183,7 +232,8 @@ def _walk(
 
 
 def _is_recording(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and path.is_file() and not _is_companion(path)
+    is_known = path.suffix.lower() in SUFFIXES + VIDEO_SUFFIXES
+    return is_known and path.is_file() and not _is_companion(path)
 
 
 def _is_one_take(files: list[Path]) -> bool:
@@ -201,10 +251,10 @@ def _is_one_take(files: list[Path]) -> bool:
     return len(set(sensors)) > 1
 
 
-def _is_data_folder(folder: Path) -> bool:
+def _is_data_folder(folder: Path, videos: bool) -> bool:
     """Whether it holds streams or label folders, so that its own name is no label."""
     inside = (_walk(str(e), (e.name,), set(), depth=2) for e in visible(folder) if e.is_dir())
-    clips = (found for walk in inside for found in walk if found.below)
+    clips = (f for walk in inside for f in walk if f.below and (videos or not is_video(f.path)))
     return bool(_label_files(folder)) or any(clips)
 
 

@@ -15,6 +15,7 @@ from streamrec.files.npz import read_npz, write_npz
 from streamrec.files.options import ReadOptions
 from streamrec.files.placement import as_written, check_options
 from streamrec.files.tables import Header, find_header, head
+from streamrec.files.video import VIDEO_SUFFIXES, is_video, read_video
 from streamrec.recording import Recording
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".trc")
@@ -82,6 +83,8 @@ def _is_one(paths: list[Path]) -> bool:
 
 
 def _read_file(path: Path, options: ReadOptions) -> Recording:
+    if is_video(path):
+        return read_video(path, options)
     check_size(path, path.stat().st_size)
     suffix = path.suffix.lower()
     if suffix == ".bvh":
@@ -93,7 +96,8 @@ def _read_file(path: Path, options: ReadOptions) -> Recording:
     if suffix == ".npz":
         return as_written(path, read_npz(path, options.rate), options)
     if suffix not in TABLE_SUFFIXES:
-        raise problem(path, f"is not a kind of recording that can be read: {', '.join(SUFFIXES)}")
+        known = ", ".join(SUFFIXES + VIDEO_SUFFIXES)
+        raise problem(path, f"is not a kind of recording that can be read: {known}")
     lines = head(path)
     if descriptions.signature(lines):
         return exports.read_export(path, lines, options)

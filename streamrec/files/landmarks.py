@@ -2,6 +2,8 @@
 
 They come by name or by number, and in a camera's axes: X to the right of the picture, Y down, and
 Z away from the camera. World landmarks are in metres; the others are shares of the picture's size.
+Their names and axes are those of `camera.joints`. A table has only one of the two kinds, so its
+landmarks cannot be placed before the camera as a video's are.
 """
 
 import re
@@ -12,36 +14,14 @@ from pathlib import Path
 import numpy as np
 
 from streamrec.body.names import SIDES, folded
+from streamrec.camera.joints import CAMERA_AXES, POSE, TABLE_HAND
 from streamrec.files.checks import notice
 from streamrec.files.options import ReadOptions
 from streamrec.files.placement import lose_origin
 from streamrec.frames import Floats
 from streamrec.recording import Recording
 
-POSE = (
-    "nose",
-    *(f"{side}_eye{corner}" for side in SIDES for corner in ("_inner", "", "_outer")),
-    *("left_ear", "right_ear", "mouth_left", "mouth_right"),
-    *(
-        f"{side}_{part}"
-        for parts in (
-            ("shoulder", "elbow", "wrist", "pinky", "index", "thumb"),
-            ("hip", "knee", "ankle", "heel", "foot_index"),
-        )
-        for part in parts
-        for side in SIDES
-    ),
-)
-HAND = (
-    *("wrist", "thumb_cmc", "thumb_mcp", "thumb_ip", "thumb_tip"),
-    *(
-        f"{finger}_{knuckle}"
-        for finger in ("index_finger", "middle_finger", "ring_finger", "pinky")
-        for knuckle in ("mcp", "pip", "dip", "tip")
-    ),
-)
 _FACES = (468, 478)
-_CAMERA = "ldb"  # so that someone who faces the camera faces +X
 _NUMBERED = re.compile(r"(.*?)(\d+)")
 _ENUM = re.compile(r"^(pose|hand)_?landmark[._]", re.IGNORECASE)
 
@@ -66,7 +46,7 @@ def adopt(path: Path, recording: Recording, options: ReadOptions) -> tuple[Recor
         from_camera &= names != dict(enumerate(joints)) or _in_picture(sample)
     if from_camera and not options.up:
         notice(path, "is read as MediaPipe's landmarks, with Y down; --up says otherwise")
-        options = replace(options, up=_CAMERA)
+        options = replace(options, up=CAMERA_AXES)
     if from_camera:
         options = replace(options, unit=options.unit or "m")
     layout = replace(recording.layout, joints=tuple(names.values()))
@@ -90,10 +70,10 @@ def _names(joints: tuple[str, ...], sample: Floats) -> dict[int, str]:
         if count == len(POSE) or count - len(POSE) in _FACES:
             about_hips = np.abs(_median(points[:, 23] + points[:, 24])).max() < 0.05
             known = POSE if about_hips or _in_picture(points[:, :25]) else None
-        elif count == len(HAND) and (_in_picture(points) or not (np.abs(points) > 0.3).any()):
+        elif count == len(TABLE_HAND) and (_in_picture(points) or not (np.abs(points) > 0.3).any()):
             side = next((s for s in SIDES if re.match(rf"{s[0]}h?[\W_]|.*{s}", prefix)), "")
             other = prefix if sum(len(g) == count for g in groups.values()) > 1 else ""
-            known = tuple(f"{side}_{name}" if side else other + name for name in HAND)
+            known = tuple(f"{side}_{name}" if side else other + name for name in TABLE_HAND)
         else:
             known = () if count in _FACES else None
         if known is not None:

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from streamrec.body.axes import Axes, metres
 from streamrec.body.names import folded
 from streamrec.body.skeleton import load_skeleton
+from streamrec.camera.landmarks import Track
 from streamrec.errors import StreamrecError
 from streamrec.files.checks import problem
 from streamrec.files.tables import find_header, head, no_header, read_rows
@@ -23,10 +25,14 @@ class ReadOptions:
     names: Mapping[str, str] = field(default_factory=dict)  # from the file's names to ours
     skeleton: str | None = None  # vouches that rotations are the identity in a T-pose facing +X
     assumed: bool = False  # they were given for other files, so what this one states comes first
+    # The parts to find in videos. "auto" is as the other videos were tracked, or else the body.
+    track: Track | Literal["auto"] | None = None
 
     def __post_init__(self) -> None:
         if self.rate is not None and not 1 <= self.rate <= 100_000:
             raise StreamrecError(f"--rate is in frames a second, from 1 to 100000, not {self.rate}")
+        if self.track not in (None, "auto", "body", "hands", "both"):
+            raise StreamrecError(f"--track is body, hands or both, not {self.track!r}")
         self.axes()
         if self.skeleton:
             load_skeleton(self.skeleton)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from streamrec.body.stature import Stature, misfit
+from streamrec.camera.joints import track_for
 from streamrec.errors import StreamrecError, printable
 from streamrec.files import ReadOptions, read_recording
 from streamrec.model import Model
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 
 def reader(model: Model, options: ReadOptions) -> Callable[[str], Recording]:
     """What `options` say stands. Where only a person can tell, the recording is refused."""
+    options = replace(options, track=options.track or track_for(model.layout))
     taught = cache(lambda: [example.recording for example in model.examples()])
     together = cache(lambda: Stature.of(*taught()))
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from streamrec.atomic import replacing
 from streamrec.errors import StreamrecError
 from streamrec.files import ReadOptions
+from streamrec.files.folders import has_only_videos
 from streamrec.files.npz import is_model
 from streamrec.model import Model
 from streamrec.model.examples import gestures_of, identities, renames
@@ -40,6 +42,8 @@ def train_into(
     settings and the given `kinds`. Returns the model, and where the one that was there has gone
     if it held what the new one lacks.
     """
+    if not options.track and has_only_videos(data):
+        options = replace(options, track="auto")
     home = os.path.realpath(output.parent)
     if output.name != MODEL or home not in map(os.path.realpath, data):
         model = learn(_collect(data, options))

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 
 import msgspec
 import numpy as np
@@ -20,6 +21,7 @@ from streamrec.errors import StreamrecError
 from streamrec.files import ReadOptions, find_recordings, read_recording
 from streamrec.files.folders import load_as_labelled
 from streamrec.files.skipping import without_skipped
+from streamrec.files.video import is_video
 from streamrec.model.examples import ReadExample, Source, identity, marks, short_name, source_of
 from streamrec.recording import Example, Recording
 from streamrec.store.history import History
@@ -44,16 +46,23 @@ class Reader:
 
         `options` apply to every file that streamrec has not converted already. Without them, a
         file is read as noted. A new one is read like others of its type, where it says nothing.
+        The videos in folders count only with `options.track`, or once a video has been noted.
         """
         by_digest = {source.digest: e for e in held if (source := source_of(e))}
         by_name = {short_name(example): example for example in held}
         noted = {s.digest: s for e in held if (s := source_of(e))} | notes.sources
         usual, given = self._usual(paths, noted), given_options(options)
+        tracks = [track for source in noted.values() if (track := _track_of(source))]
         sources: dict[str, Source] = {}
 
         def source_for(name: str, old: Example | None) -> Source:
             digest, suffix = self._digest(name), Path(name).suffix
             source = noted.get(digest)
+            if is_video(name):
+                asked = None if options.track == "auto" else options.track
+                track = asked or _track_of(source) or (mode(tracks) if tracks else "body")
+                others = given or (source.options if source else None) or {}
+                return Source(digest, others | {"track": track})
             if source and source.options is None and not old:
                 source = None  # the model that had the only right reading of it has gone
             if source and (source.converted or not given):
@@ -74,9 +83,11 @@ class Reader:
             if source.options is None:
                 assert old
                 return old.recording
+            if is_video(name) and old and source_of(old) == source:
+                return old.recording  # which needs neither the cache nor the tracker
             return self._read(name, source.options)
 
-        found = load_as_labelled(paths, options, read, leave_out)
+        found = load_as_labelled(paths, options, read, leave_out, bool(options.track or tracks))
         self._digests = {name: self._digests[name] for name in sources}
         self._recordings = {n: kept for n, kept in self._recordings.items() if n in sources}
         return [ReadExample(e.name, e.recording, e.label, e.spans, sources[e.name]) for e in found]
@@ -86,8 +97,9 @@ class Reader:
     ) -> dict[str, dict[str, object]]:
         """For each suffix, the options that files here have been read with."""
         told = {digest: source.options for digest, source in noted.items() if source.options}
-        names = find_recordings(paths) if told else ()
-        return {Path(name).suffix: told[d] for name in names if (d := self._digest(name)) in told}
+        names = find_recordings(paths, videos=True) if told else ()
+        digests = {name: self._digest(name) for name in names if not is_video(name)}
+        return {Path(name).suffix: told[d] for name, d in digests.items() if d in told}
 
     def _is_converted(self, name: str, old: Example) -> bool:
         """Whether `old` is this file, read with some options."""
@@ -124,8 +136,14 @@ def read_noted(path: str | Path, given: dict[str, object]) -> Recording:
     return read_recording(path, options)
 
 
+def _track_of(source: Source | None) -> object:
+    """What a video was tracked for, or None for any other file."""
+    return (source.options or {}).get("track") if source else None
+
+
 def given_options(options: ReadOptions) -> dict[str, object]:
-    return {name: value for name, value in vars(options).items() if value}
+    """Return the options that are set, but for `track`, which concerns only videos."""
+    return {name: value for name, value in vars(options).items() if value and name != "track"}
 
 
 def digest_of(path: Path) -> str:

@@ -1,37 +1,20 @@
-"""MediaPipe's files for the browser: fetched once, checked against `mediapipe.sha256`, and kept."""
+"""Serving MediaPipe's files to the browser."""
 
 import asyncio
-import hashlib
-import os
-from collections import defaultdict
-from importlib.resources import files
 from pathlib import Path
 
-import aiohttp
 from aiohttp import web
-from platformdirs import user_cache_path
 
-from streamrec.atomic import replacing
-from streamrec.errors import StreamrecError
+from streamrec.camera.assets import HASHES, Assets
 
-PUBLISHED = "https://cdn.jsdelivr.net/npm/@mediapipe"
-VERSIONS = {"pose": "0.5.1675469404", "hands": "0.4.1675469240"}
-HASHES = {
-    line.split()[1]: line.split()[0]
-    for line in (files(__package__) / "mediapipe.sha256").read_text("ascii").splitlines()
-}
 _TYPES = {".js": "text/javascript", ".wasm": "application/wasm"}
 
 
 class MediaPipe:
-    """`place` is a folder that holds pose/ and hands/, or the address of a mirror."""
+    """`place` is as for `Assets`."""
 
     def __init__(self, place: str | None = None) -> None:
-        place = place or PUBLISHED
-        self._mirror = place.rstrip("/") if place.startswith(("http://", "https://")) else None
-        cache = Path(os.environ.get("STREAMREC_CACHE") or user_cache_path("streamrec"))
-        self._folder = cache / "mediapipe" if self._mirror else Path(place).expanduser()
-        self._fetching: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._assets = Assets(place)
 
     def routes(self, prefix: str = "") -> list[web.RouteDef]:
         return [
@@ -42,7 +25,7 @@ class MediaPipe:
     async def _prepare(self, request: web.Request) -> web.Response:
         """MediaPipe cannot say why a file did not load, so the page asks for them all first."""
         names = [name for name in HASHES if name.startswith(request.match_info["package"] + "/")]
-        await asyncio.gather(*map(self.read, names))
+        await asyncio.gather(*map(self._assets.read, names))
         return web.json_response({})
 
     async def _serve(self, request: web.Request) -> web.Response:
@@ -50,49 +33,4 @@ class MediaPipe:
         if name not in HASHES:
             raise web.HTTPNotFound
         kind = _TYPES.get(Path(name).suffix, "application/octet-stream")
-        return web.Response(body=await self.read(name), content_type=kind)
-
-    async def read(self, name: str) -> bytes:
-        async with self._fetching[name]:
-            path = self._folder / name
-            if data := await asyncio.to_thread(_verified, path, name):
-                return data
-            if not self._mirror:
-                raise StreamrecError(f"{path} is missing, or of another version. {_remedy()}")
-            data = await self._fetch(name)
-            await asyncio.to_thread(_keep, path, data)
-            return data
-
-    async def _fetch(self, name: str) -> bytes:
-        package, _, file = name.partition("/")
-        url = f"{self._mirror}/{package}@{VERSIONS[package]}/{file}"
-        patience = aiohttp.ClientTimeout(sock_connect=15, sock_read=30)
-        try:
-            async with (
-                aiohttp.ClientSession(trust_env=True, timeout=patience) as session,
-                session.get(url, raise_for_status=True) as response,
-            ):
-                data = await response.read()
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise StreamrecError(
-                f"the camera needs MediaPipe, which could not be fetched from {self._mirror} "
-                f"({error}). Go online once. {_remedy()}"
-            ) from error
-        if hashlib.sha256(data).hexdigest() != HASHES[name]:
-            raise StreamrecError(f"{url} is not the file that was expected. {_remedy()}")
-        return data
-
-
-def _verified(path: Path, name: str) -> bytes | None:
-    data = path.read_bytes() if path.is_file() else b""
-    return data if hashlib.sha256(data).hexdigest() == HASHES[name] else None
-
-
-def _keep(path: Path, data: bytes) -> None:
-    with replacing(path) as file:
-        file.write(data)
-
-
-def _remedy() -> str:
-    packages = " and ".join(f"@mediapipe/{name} {version}" for name, version in VERSIONS.items())
-    return f"--mediapipe takes a folder with {packages}, unpacked as pose/ and hands/"
+        return web.Response(body=await self._assets.read(name), content_type=kind)

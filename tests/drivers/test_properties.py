@@ -28,7 +28,7 @@ def everything(scheme):
 
 
 def test_every_bundled_driver_is_covered():
-    assert sorted(TRAFFIC) == schemes()
+    assert sorted([*TRAFFIC, "camera"]) == schemes()  # whose bytes are its own; see tests/camera
 
 
 @pytest.mark.parametrize("scheme", SERIAL)

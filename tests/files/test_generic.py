@@ -6,9 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from exports import body_arrays, table_text
 from streamrec.body.names import canonical_names
+from streamrec.camera.joints import POSE
+from streamrec.camera.joints import TABLE_HAND as HAND
 from streamrec.errors import StreamrecError
 from streamrec.files import load_examples, read_recording, write_recording
-from streamrec.files.landmarks import HAND, POSE
 from streamrec.frames import Layout
 from streamrec.recording import Recording
 

@@ -11,11 +11,11 @@ import pytest
 
 from browsing import NARROW, chromium, fetch, look, opened, page_server, site
 from serving import COMPILE_S, until
+from streamrec.camera.assets import VERSIONS
 from streamrec.client import Client, Pose
 from streamrec.client.children import free_address
 from streamrec.files import read_recording
 from streamrec.files.landmarks import POSE
-from streamrec.ui.mediapipe import VERSIONS
 
 # In this video, at this time, a signer who is seen from the hips up raises the right hand alone.
 VIDEO, MOMENT_S = "samples/videos/yes.mkv", 1.0

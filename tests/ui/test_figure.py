@@ -5,7 +5,7 @@ import pytest
 
 from streamrec.body import quaternions
 from streamrec.body.skeleton import load_skeleton
-from streamrec.files.landmarks import POSE
+from streamrec.camera.joints import POSE
 from streamrec.frames import Layout
 from streamrec.recording import Recording
 from streamrec.ui import motion

@@ -20,10 +20,10 @@ from programs import running
 from repeating import take
 from serving import PATIENCE_S, STREAMREC, run, serving, until
 from streamrec import commands
+from streamrec.camera import assets
 from streamrec.errors import StreamrecError
 from streamrec.files import load_examples, write_recording
 from streamrec.simulation import perform
-from streamrec.ui import mediapipe
 
 GUEST = "http://localhost:8000"
 
@@ -175,13 +175,13 @@ def test_a_mistaken_command_names_its_cause(arguments, cause):
 
 def test_mediapipe_is_fetched_once_checked_and_kept(tmp_path, monkeypatch):
     name, genuine = "pose/pose.js", str(time.time()).encode()
-    monkeypatch.setitem(mediapipe.HASHES, name, hashlib.sha256(genuine).hexdigest())
+    monkeypatch.setitem(assets.HASHES, name, hashlib.sha256(genuine).hexdigest())
     monkeypatch.setenv("STREAMREC_CACHE", "cache")
-    published = Path("mirror", f"pose@{mediapipe.VERSIONS['pose']}", "pose.js")
+    published = Path("mirror", f"pose@{assets.VERSIONS['pose']}", "pose.js")
     published.parent.mkdir(parents=True)
 
     def read(place):
-        return asyncio.run(mediapipe.MediaPipe(place).read(name))
+        return asyncio.run(assets.Assets(place).read(name))
 
     with site(tmp_path / "mirror") as mirror:
         with pytest.raises(StreamrecError, match="could not be fetched"):

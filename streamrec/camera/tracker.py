@@ -36,8 +36,9 @@ class Tracker:
         if width > WIDEST_PX:
             picture = cv2.resize(picture, (WIDEST_PX, max(height * WIDEST_PX // width, 1)))
         if t - self._t > CUT_S:
-            for part in filter(None, (self._pose, self._hands)):
-                part.reset()
+            for part in (self._pose, self._hands):
+                if part:
+                    part.reset()
         self._t = t
         body = self._pose.track(picture, t) if self._pose else None
         found = self._hands.track(picture) if self._hands else []

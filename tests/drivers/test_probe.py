@@ -125,7 +125,7 @@ def test_probe_says_why_it_found_nothing(tmp_path):
     assert (code, "nothing arrived" in said) == (1, True)
     assert "is not there" in command("probe", tmp_path / "tty", "--seconds", 0.3)[1]
     code, said = command("probe")
-    assert (code, "Drivers: lines" in said) == (0, True)
+    assert (code, "Drivers: camera, lines" in said) == (0, True)
 
 
 def test_replay_sends_a_recording_with_its_names(tmp_path, opened):

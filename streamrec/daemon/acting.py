@@ -29,7 +29,8 @@ from streamrec.protocol import wire
 log = logging.getLogger(__name__)
 
 LOOK_S = 0.5  # between two looks at the file, and between two heartbeats
-RESTART_S = 1.0
+RESTART_S = 1.0  # the least between two starts of the runner
+TEST_S = 30.0  # for which a test may wait for the runner to be ready
 SLOW_S = 2.0  # after which an action that is still under way is reported
 FAILURE_S = 600.0  # for which a failure is reported, unless the action works again
 
@@ -105,7 +106,7 @@ class Acting:
         event = Event(
             record.action.level or 1, record.action.stream or "test", record.action.on, 0, 0, 0, 1
         )
-        self._runner.send(Perform(number - 1, event, inf))
+        self._runner.send(Perform(number - 1, event, time.monotonic() + TEST_S))
         record.test = Future()
         return record.test
 
@@ -125,19 +126,18 @@ class Acting:
             self._finish_reading(self._reading)
         while runner and runner.reports:
             self._note(runner.reports.popleft(), now)
-        if now - self._looked < LOOK_S:
-            return
         if runner and now - self._looked > DAEMON_SILENCE_S:
             runner.excuse_silence()
-        self._looked = now
-        self.look()
         if runner and runner.has_failed() and now - self._restarted > RESTART_S:
             log.warning("the process that carries out actions has stopped; starting another")
             runner.kill()
             self._runner, self._restarted = None, now
             self._use(self.plan)
-        elif runner:
-            runner.send(Holding([*self._held]))
+        if now - self._looked >= LOOK_S:
+            self._looked = now
+            self.look()
+            if self._runner:
+                self._runner.send(Holding([*self._held]))
 
     def statuses(
         self, repertoires: Callable[[], Iterable[wire.Repertoire]]

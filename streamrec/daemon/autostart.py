@@ -82,7 +82,7 @@ def remove() -> None:
 
 
 def run(command: Saved) -> int:
-    """Run the command with its output in the log, and again if it fails. Returns its exit status."""
+    """Run the command with its output in the log, and again if it fails. Returns its status."""
     log_path().parent.mkdir(parents=True, exist_ok=True)
     code = failures = 0
     with log_path().open("wb") as log:

@@ -54,6 +54,11 @@ class Stage:
     def action(self, number):
         return self.daemon.status()["actions"][number - 1]
 
+    def can_test(self, number):
+        """Whether that action's test succeeds, which it does not while the runner is replaced."""
+        with contextlib.suppress(StreamrecError):
+            return self.send(c.TestAction(number)) == {}
+
     def runner(self):
         def find():
             for child in psutil.Process(self.daemon.process.pid).children():
@@ -107,7 +112,7 @@ def test_keys_are_pressed_and_a_pose_holds_its_own(model, tmp_path, display):
 
 
 def test_a_held_key_is_let_go_whatever_dies_or_hangs(model, tmp_path, display):
-    text = action("high", keys="space")
+    text = action("high", keys="space") + action("push", run=["true"])
     with staged(model, tmp_path, text, env=display.environment, start_new_session=True) as stage:
         daemon = stage.daemon.process
 
@@ -123,6 +128,7 @@ def test_a_held_key_is_let_go_whatever_dies_or_hangs(model, tmp_path, display):
             mishap()
             assert display.keys(1) == ["-space"]
             daemon.send_signal(signal.SIGCONT)
+            until(lambda: stage.can_test(2))
             stage.play(rest)
         stage.take_pose()
         assert display.keys(1) == ["+space"]

@@ -36,7 +36,7 @@ class Program:
 
     def _path(self) -> str:
         name = os.path.expanduser(self._arguments[0])
-        if not (found := shutil.which(self._folder / name if os.path.dirname(name) else name)):
+        if not (found := shutil.which(str(self._folder / name) if os.path.dirname(name) else name)):
             raise StreamrecError("the program was not found, or is not executable")
         is_batch = found.lower().endswith((".bat", ".cmd"))  # Windows gives these to its shell
         if is_batch and any(map(templates.PLACEHOLDER.search, self._arguments)):

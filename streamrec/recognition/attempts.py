@@ -12,16 +12,20 @@ from streamrec.conditioning import Conditioned, condition
 from streamrec.frames import Floats, Layout
 from streamrec.kernels.tables import MOVEMENT
 from streamrec.recognition.rest import speeds_of, stretches
+from streamrec.recognition.shapes import vectors_of
 from streamrec.recognition.stages import rows_of
 from streamrec.recognition.trained import Trained
 from streamrec.recording import Recording
 
 SMOOTHING_S = 0.2  # of the moving average that hides a tracker's jitter
 JITTERS = 3.0  # times the speed that jitter alone gives, from which a part is moving
-PAUSE_S = 0.5  # of stillness, which ends an attempt that is back where it began
-HOLD_S = 4.0  # the longest stillness between going somewhere and coming back, in one attempt
+PAUSE_S = 0.5  # of stillness, which ends a burst
+HOLD_S = 5.0  # that an attempt may take in any model, as it may pause before it comes back
+SEVERAL = 1.25  # times the longest gesture: a longer burst may have several repetitions
+HOME = 0.35  # of a burst's reach, within which two postures are the same
 LEAST_SHARE = 0.4  # of the smallest gesture's size, which an attempt must reach
-FIDGET_SHARE = 0.3  # of an attempt's reach: less than this, soon after it, is settling down
+FIDGET_SHARE, SETTLE_S = 0.3, 1.0  # so much of an attempt's reach, so soon after it, is settling
+UNUSED_MOTION = 0.08  # metres or radians that a still part may stray, as a standard deviation
 
 
 def latest_attempt(
@@ -34,32 +38,49 @@ def latest_attempt(
     ticks = condition(recording, model.layout, model.rate, np.inf, calibration, model.profile)
     if len(ticks.t) < 2 * SMOOTHING_S * model.rate:
         return None
-    sides = ticks, _sides_swapped(model.layout, ticks)
-    raw = np.hstack([rows_of(model.parameters.posture, side)[0] for side in sides])
-    rows = _smoothed(raw, round(SMOOTHING_S * model.rate))
+    rows = _smoothed(_both_sides(model, ticks), round(SMOOTHING_S * model.rate))
     speeds = speeds_of(rows, model.rate)
     bursts = _bursts(model, rows, speeds)
     if not bursts:
         return None
     start, end = bursts.pop()
-    while bursts and start - bursts[-1][1] < HOLD_S * model.rate:
-        if _reach(rows[start : end + 1]) < FIDGET_SHARE * _reach(rows[slice(*bursts[-1])]):
-            start, end = bursts.pop()
-            continue
-        if _ends_away(rows[start : end + 1]) and not _ends_away(rows[bursts[-1][0] : end + 1]):
-            return _times(ticks, bursts[-1][0], end)  # the last burst was only the way back
-        break
-    start = _last_repetition(model, rows, start, end)
-    if model.held and _ends_away(rows[start : end + 1]):
-        end = min(end + round(2 * model.recipe.hold_s * model.rate), len(rows) - 1)
-    return _times(ticks, start, end)
+    while bursts and start - bursts[-1][1] < SETTLE_S * model.rate:
+        if _reach(rows[start : end + 1]) > FIDGET_SHARE * _reach(rows[slice(*bursts[-1])]):
+            break
+        start, end = bursts.pop()
 
-
-def _times(ticks: Conditioned, start: int, end: int) -> tuple[float, float]:
+    usual_s, ends_away = model.parameters.variants["seconds"].max(), _ends_away(rows[start:end])
+    from_usual = np.linalg.norm(rows[[start, end]] - np.median(rows, axis=0), axis=1)
+    longest = round(max(model.recipe.slowest * usual_s, HOLD_S) * model.rate)
+    if model.held and ends_away and from_usual[1] > from_usual[0]:  # a pose was taken
+        hold = round(2 * model.recipe.hold_s * model.rate)
+        start, end = max(start, end - longest), min(end + hold, len(rows) - 1)
+    elif ends_away or end - start > SEVERAL * usual_s * model.rate:
+        start = _departure(
+            model, rows, speeds, max(end - longest, 0), max(start, end - longest), end
+        )
     return float(ticks.t[start]), float(ticks.t[end])
 
 
-def _sides_swapped(layout: Layout, ticks: Conditioned) -> Conditioned:
+def is_still(model: Trained, ticks: Conditioned, during: slice) -> bool:
+    """Whether nothing moves during some ticks, beyond a tracker's jitter."""
+    raw, still = _both_sides(model, ticks)[during], model.recipe.still
+    rows = _smoothed(raw, round(SMOOTHING_S * model.rate))
+    jitter = float(np.median(np.linalg.norm(raw - rows, axis=1)))
+    stray = float(np.linalg.norm(rows - rows.mean(axis=0), axis=1).max())
+    if stray > np.clip(JITTERS * jitter, still / 2, 2 * still):
+        return False
+    # The rows leave out the parts that no gesture uses.
+    vectors = vectors_of(model.layout, ticks.values[during])
+    return not (np.linalg.norm(vectors.std(axis=0), axis=-1) > UNUSED_MOTION).any()
+
+
+def _both_sides(model: Trained, ticks: Conditioned) -> Floats:
+    sides = ticks, sides_swapped(model.layout, ticks)
+    return np.hstack([rows_of(model.parameters.posture, side)[0] for side in sides])
+
+
+def sides_swapped(layout: Layout, ticks: Conditioned) -> Conditioned:
     """Give each part its partner's readings. That is no mirror image, but it moves as much."""
     kinds = layout.joints, layout.sensors, layout.channel_names
     values, order = np.empty_like(ticks.values), list[int]()
@@ -104,16 +125,23 @@ def _ends_away(rows: Floats) -> bool:
     return float(np.linalg.norm(rows[-1] - rows[0])) > 0.6 * _reach(rows)
 
 
-def _last_repetition(model: Trained, rows: Floats, start: int, end: int) -> int:
-    """Return where the last repetition starts, in a burst that is too long for one gesture."""
-    longest = round(model.recipe.slowest * model.parameters.variants["seconds"].max() * model.rate)
-    if end - start <= longest:
-        return start
-    first = end - longest
-    away = np.linalg.norm(rows[first : end + 1] - rows[end], axis=1)
-    peak = np.flatnonzero(away >= 0.7 * away.max())[-1]
-    homes = stretches(away[:peak] < 0.3 * away.max())
+def _departure(
+    model: Trained, rows: Floats, speeds: Floats, first: int, start: int, end: int
+) -> int:
+    """Return when the body last left the posture that a burst ends in, looking back to `first`.
+
+    That is before the burst's `start` if the burst is only a way back, and after it if the burst
+    has several repetitions. It is `start` itself if the posture is new.
+    """
+    away = np.linalg.norm(rows[: end + 1] - rows[end], axis=1)
+    reach, shortest = (
+        away[start:].max(),
+        model.parameters.variants["seconds"].min() * model.rate / 2,
+    )
+    peak = min(int(np.flatnonzero(away >= 0.7 * reach)[-1]), end - round(shortest))
+    homes = first + stretches(away[first : max(peak, first)] < HOME * reach)
     if not len(homes):
-        return int(first)
+        return start
     left, right = homes[-1]
-    return int(first + left + away[left:right].argmin())
+    slow = speeds[left:right] <= speeds[left:right].min() + 0.1 * speeds[start:end].max()
+    return int(left + np.flatnonzero(slow)[-1])

@@ -19,6 +19,7 @@ from streamrec.kernels.pipeline import BROKEN, DECIDED, FLUSH, LOGGED, LOOK
 from streamrec.language.composer import Composer
 from streamrec.recognition import clips
 from streamrec.recognition.attempts import latest_attempt
+from streamrec.recognition.candidates import feed
 from streamrec.recognition.diagnosis import faults_of
 from streamrec.recognition.explanation import Explainer, Explanation
 from streamrec.recognition.shapes import ShapeFinder
@@ -106,18 +107,12 @@ class Recognizer:
         """A whole recording, as a stream of its own, with the same events as frame by frame."""
         found = self.abandon()
         self._bind(recording.layout)
-        t = np.require(recording.t, np.float64, ["C", "W"])
-        values, index = np.require(recording.values, np.float32, ["C", "W"]), 0
-        if not (np.isfinite(t).all() and (np.diff(t) > 0).all()):
-            times = np.where(np.isfinite(t), t, -inf)
-            later = times > np.maximum.accumulate(np.append(-inf, times[:-1]))
-            t, values = t[later], values[later]
-        while index < len(t):
-            until = -inf if self.shapes else self.deadline
-            outcome = _run.call(self._parameters, self._block, t[index:], values[index:], until, 0)
-            index += int(self._spotter.state.counters["frames"][0])
-            self._t, newest = float(t[index - 1]), slice(index - 1, index)
-            found += self._announce(outcome) + self._shapes(outcome, t[newest], values[newest])
+        stream = self._parameters, self._block, self._spotter.state.counters
+        for outcome, t, frame in feed(
+            *stream, recording, until=lambda: -inf if self.shapes else self.deadline
+        ):
+            self._t = float(t[0])
+            found += self._announce(outcome) + self._shapes(outcome, t, frame)
         return found + self.flush()
 
     def flush(self) -> list[Announcement]:
@@ -223,9 +218,8 @@ class Recognizer:
         `events` are those that were really announced, and the answer agrees with them. Without
         them, the recording is recognised again.
         """
-        twin = self._twin(0.0)
-        explainer = Explainer(self.model, twin._spotter, twin._motions, self._calibration)
-        return explainer.explain(recording, start, end, label, events)
+        stream = self.model, self._twin(0.0)._spotter, self._calibration
+        return Explainer(*stream, recording, start, end, events).explain(label)
 
     def latest_attempt(self, recording: Recording) -> tuple[float, float] | None:
         """The start and end of the last burst of motion or new pose, or None if nothing moved."""

@@ -34,3 +34,19 @@ def demo_model(demo_model_path):
     model = streamrec.Model.load(demo_model_path)
     streamrec.warm_up(model)
     return model
+
+
+@pytest.fixture(scope="session")
+def mediapipe(request):
+    """A folder with MediaPipe's pinned packages, which is kept in pytest's cache."""
+    from filming import unpack_mediapipe
+
+    return unpack_mediapipe(request.config.cache.mkdir("mediapipe"))
+
+
+@pytest.fixture
+def tracking(mediapipe, monkeypatch):
+    """Lets this test, and the programs that it starts, track cameras and videos."""
+    pytest.importorskip("cv2")
+    pytest.importorskip("ai_edge_litert")
+    monkeypatch.setenv("STREAMREC_MEDIAPIPE", str(mediapipe))

@@ -17,7 +17,7 @@ from streamrec.camera.assets import Assets
 from streamrec.camera.joints import JointPlacer
 from streamrec.camera.landmarks import Landmarks, Track
 from streamrec.camera.preview import Preview, PreviewServer
-from streamrec.camera.process import LiveJob, Report
+from streamrec.camera.process import FETCHING, LiveJob, Report
 from streamrec.camera.regions import Picture
 from streamrec.camera.tracker import FILES, Tracker
 from streamrec.errors import StreamrecError
@@ -38,9 +38,10 @@ class Newest:
         self._item: pictures.Timed | str | None = None
 
     def put(self, item: pictures.Timed | str) -> None:
-        """Give a picture, or the reason why there is none."""
+        """Give a picture, or the reason why there is none. A reason does not replace a picture."""
         with self._changed:
-            self._item = item
+            if not (isinstance(item, str) and isinstance(self._item, tuple)):
+                self._item = item
             self._changed.notify()
 
     def take(self, timeout_s: float) -> pictures.Timed | str | None:
@@ -54,7 +55,7 @@ def run(job: LiveJob, send: Callable[[Report], None]) -> None:
     """Send a report for each tracked picture, and one a second while there is none. Never ends."""
     assets, newest = Assets(), Newest()
     if any(map(assets.must_fetch, FILES[job.track])):
-        send(Report("fetching MediaPipe's models, which is needed only once"))
+        send(Report(FETCHING))
     tracker = Tracker(job.track, assets)
     threading.Thread(target=_track, args=(job, tracker, newest, send), daemon=True).start()
     while True:
@@ -66,8 +67,8 @@ def run(job: LiveJob, send: Callable[[Report], None]) -> None:
             newest.put(str(error))
         time.sleep(RETRY_S)
     while True:
-        time.sleep(REPORT_S)
         newest.put("the video has ended")
+        time.sleep(REPORT_S)
 
 
 def _pictures(job: LiveJob) -> Iterator[pictures.Timed]:

@@ -12,6 +12,8 @@ import msgspec
 from streamrec.camera.landmarks import Track
 from streamrec.errors import StreamrecError
 
+FETCHING = "fetching MediaPipe's models, which is needed only once"
+
 
 class VideoJob(msgspec.Struct, tag=True):
     """Track a whole file, and write each `Report` to the standard output as a line of JSON."""

@@ -63,6 +63,7 @@ def _list_ports() -> None:
         _say(f"{port.device}  {port.description}  {port.hwid}")
     _say("" if ports else "No serial port is present.")
     _say("Give a serial port, or the number of a UDP port, to see what it sends.")
+    _say("For the first camera, give camera://0.")
     _say(f"Drivers: {', '.join(schemes())}")
 
 

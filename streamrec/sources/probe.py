@@ -12,9 +12,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from streamrec.camera.process import FETCHING
 from streamrec.errors import StreamrecError, printable
 from streamrec.frames import Frame, Layout
-from streamrec.sources import Driver, find_driver, open_source, schemes
+from streamrec.sources import Driver, SourceHealth, find_driver, open_source, schemes
 from streamrec.sources.capture import Chunk
 from streamrec.sources.urls import Url
 
@@ -109,11 +110,17 @@ def listen(url: Url, seconds: float) -> Heard:
                 source.tick(now)
                 for fileno in select.select(source.filenos(), [], [], TICK_S)[0]:
                     source.read(fileno)
+                if url.scheme == "camera" and _is_starting(source.health()):
+                    began = time.monotonic()
         except KeyboardInterrupt:
             heard.interrupted = True
         health = source.health()
     heard.problem, heard.connected = health.problem, health.connected
     return heard
+
+
+def _is_starting(health: SourceHealth) -> bool:
+    return not health.frames and health.problem in ("", FETCHING)
 
 
 def identify(url: Url, chunks: Sequence[Chunk]) -> Finding | None:

@@ -17,6 +17,7 @@ from streamrec.recording import Recording
 from streamrec.sources.urls import Url
 from streamrec.ui.analysis import Served
 from streamrec.ui.guard import LOOPBACK
+from streamrec.ui.landmarks import LiveLandmarks
 from streamrec.ui.options import Options
 
 WATCH_S = 0.25
@@ -32,6 +33,7 @@ class Daemons:
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
         self._child: subprocess.Popen[bytes] | None = None
         self._running, self._restarting = ExitStack(), asyncio.Lock()
+        self._landmarks = LiveLandmarks()
         self._own_source = free_address("udp")
         ours = options.may_start and not options.keys and _is_local(self.endpoints[0])
         if ours and not _is_bound(self.endpoints[0]):
@@ -72,15 +74,21 @@ class Daemons:
                     )
 
     def send_frame(self, frame: bytes) -> None:
+        """Pass on a frame, or the landmarks that a browser has found in a picture."""
         if len(frame) > MAX_MESSAGE_BYTES:
             raise StreamrecError(f"a frame is over the limit of {MAX_MESSAGE_BYTES} bytes")
         if self._inlet:
-            self._socket.sendto(frame, self._inlet)
+            self._socket.sendto(self._landmarks.as_frame(frame), self._inlet)
         elif self._statuses:
             raise StreamrecError(
                 "the daemon has no source for the page's frames: run it on this computer, "
                 "with a plain --source udp://127.0.0.1:9000 among its others"
             )
+
+    def has_local_source(self, url: str) -> bool:
+        """Whether a daemon on this computer has the source with this URL."""
+        local = (status for endpoint, status in self._statuses.items() if _is_local(endpoint))
+        return any(source.url == url for status in local for source in status.sources)
 
     async def command(self, command: commands.Command, stream: str | None) -> dict[str, Any]:
         """Give a command to the daemon of the stream that the page shows."""

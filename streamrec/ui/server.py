@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, closing, suppress
 
 from aiohttp import web
 
+from streamrec.camera.assets import PLACE_VARIABLE
 from streamrec.errors import StreamrecError
 from streamrec.limits import MAX_RECORDING_BYTES
 from streamrec.ui import analysis, guard, motion, open_browser
@@ -18,6 +19,7 @@ from streamrec.ui.calls.practice import PracticeCalls
 from streamrec.ui.calls.recordings import RecordingCalls
 from streamrec.ui.calls.why import WhyCalls
 from streamrec.ui.daemons import Daemons
+from streamrec.ui.landmarks import video_as_csv
 from streamrec.ui.mediapipe import MediaPipe
 from streamrec.ui.options import Options
 from streamrec.ui.phone import Door
@@ -51,6 +53,8 @@ async def _serve(options: Options) -> None:
     loop = asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(2 * MAX_SOCKETS))  # each Client waits in one
     guests = [guard.origin_of(address) for address in options.guests]
+    if options.mediapipe:  # for the daemon's cameras and for videos, which are other processes
+        os.environ[PLACE_VARIABLE] = options.mediapipe
     async with AsyncExitStack() as stack:
         shelf = stack.enter_context(closing(Shelf()))
         opened = shelf.open(options.recording, options.reading) if options.recording else None
@@ -76,7 +80,9 @@ async def _serve(options: Options) -> None:
             client_max_size=MAX_REQUEST_BYTES,
         )
         app.add_routes([*relay.routes(), *api.routes(), *recordings.routes(), *mediapipe.routes()])
-        app.add_routes([web.get("/", _file), web.get("/{file}", _file)])
+        app.add_routes(
+            [web.post("/joints", video_as_csv), web.get("/", _file), web.get("/{file}", _file)]
+        )
         app.on_shutdown.append(relay.close)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
         await runner.setup()

@@ -8,8 +8,10 @@ from typing import Any
 from serial.tools.list_ports import comports
 
 from streamrec import commands
+from streamrec.camera.preview import fetch_preview
 from streamrec.errors import StreamrecError
-from streamrec.sources import probe
+from streamrec.sources import open_source, probe
+from streamrec.sources.urls import Url
 from streamrec.ui import motion
 from streamrec.ui.api import Reply
 from streamrec.ui.daemons import Daemons
@@ -50,6 +52,8 @@ class LiveCalls:
 
     async def add_device(self, target: str) -> Reply:
         """A bare port number means this computer alone: the network is opened only by name."""
+        if target.startswith("camera://"):
+            return await self._add_camera(Url.parse(target))
         target = f"127.0.0.1:{target}" if target.isdecimal() else target
         heard, found = await asyncio.to_thread(probe.find, target, PROBE_S)
         if found is None:
@@ -61,6 +65,23 @@ class LiveCalls:
             )
         await self._daemons.use([*self._daemons.devices, str(found.url)])
         return {"protocol": found.protocol, "devices": self._daemons.devices}
+
+    async def _add_camera(self, url: Url) -> Reply:
+        """Give the daemon a camera, in place of the same one with other settings."""
+        if not self._daemons.is_own:
+            raise StreamrecError(
+                f'this daemon was started elsewhere: start it again with --source "{url}"'
+            )
+        open_source(str(url)).close()  # what would stop the daemon from starting raises here
+        devices = {device: Url.parse(device) for device in self._daemons.devices}
+        others = [d for d, u in devices.items() if (u.scheme, u.place) != (url.scheme, url.place)]
+        await self._daemons.use([*others, str(url)])
+        return {"protocol": "a camera", "devices": self._daemons.devices}
+
+    async def preview(self, url: str) -> Reply:
+        """The newest picture of a daemon's camera, or None if it has none or is elsewhere."""
+        is_here = self._daemons.has_local_source(url)
+        return {"preview": await asyncio.to_thread(fetch_preview, url) if is_here else None}
 
     async def remove_device(self, url: str) -> Reply:
         await self._daemons.use([device for device in self._daemons.devices if device != url])

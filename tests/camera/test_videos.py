@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import streamrec.kernels.jit  # noqa: F401  so that compiled code stays in the usual cache
 from filming import VIDEO, pictures_of, plain, write_video
 from streamrec import StreamrecError, train
 from streamrec.camera.joints import LAYOUTS
@@ -23,7 +22,8 @@ from streamrec.store.library import Library
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("STREAMREC_CACHE", str(tmp_path / "cache"))
+    # STREAMREC_CACHE would move the compiled kernels too.
+    monkeypatch.setattr("streamrec.files.video.cache_folder", lambda name: Path("cache", name))
 
 
 def uninstall(monkeypatch):

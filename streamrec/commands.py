@@ -39,6 +39,13 @@ class Command(
 ):
     patience_s: ClassVar[float] = 10.0  # how long a client waits for the reply
 
+    @property
+    def is_journalled(self) -> bool:
+        """Whether it may change something, and so is worth an entry in a journal."""
+        reading = Status, Clock, Recent, Sets, Gestures, Examples, Fetch, History, Actions, Disarm
+        is_read = isinstance(self, Vocabulary) and (self.text is None or self.check)
+        return not (is_read or isinstance(self, reading))
+
 
 class Status(Command, frozen=True):
     """Report health and counters, as `status/` does."""

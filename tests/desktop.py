@@ -37,9 +37,17 @@ def screen():
     pytest.importorskip("Xlib")
     if not all(map(shutil.which, ("Xvfb", "xev", "xdotool"))):
         pytest.skip("needs Xvfb, xev and xdotool")
-    options = (
-        ["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-r", "-screen", "0", "200x200x24"]
-    )  # no auto-repeat
+    options = [
+        "-displayfd",
+        "1",
+        "-nolisten",
+        "tcp",
+        "-noreset",
+        "-r",
+        "-screen",
+        "0",
+        "200x200x24",
+    ]  # no auto-repeat
     with running("Xvfb", *options) as server:
         display = ":" + server.expect(r"(\d+)\n")[1]
         xev = ["stdbuf", "-oL", "xev", "-display", display, "-geometry", "200x200+0+0"]

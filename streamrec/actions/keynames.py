@@ -15,8 +15,14 @@ NAMED = (
 )
 _SPELLINGS = {name.replace("_", ""): name for name in NAMED} | {
     **dict.fromkeys(("win", "windows", "super", "meta", "command"), "cmd"),
-    "control": "ctrl", "option": "alt", "escape": "esc", "return": "enter", "del": "delete",
-    "pgup": "page_up", "pgdn": "page_down", "plus": "+",
+    "control": "ctrl",
+    "option": "alt",
+    "escape": "esc",
+    "return": "enter",
+    "del": "delete",
+    "pgup": "page_up",
+    "pgdn": "page_down",
+    "plus": "+",
 }
 
 

@@ -44,3 +44,4 @@ class Report(msgspec.Struct):
     index: int | None = None
     state: Literal["ready", "began", "done", "late"] = "ready"
     problem: str = ""  # why it is not ready, or was not done
+    event: Event | None = None  # that it was done for, or was too late for

@@ -30,7 +30,7 @@ STOP_S = 1.0  # for which the end waits for actions that are under way
 class Performer(threading.Thread):
     """Carries out one action, again and again. It alone touches that action's output."""
 
-    def __init__(self, action: Action, outputs: Outputs, tell: Callable[[str, str], None]) -> None:
+    def __init__(self, action: Action, outputs: Outputs, tell: Callable[..., None]) -> None:
         super().__init__(daemon=True)
         self.orders: queue.SimpleQueue[Perform | Holding | None] = queue.SimpleQueue()
         self.may_hold = action.hold and action.kind in ("keys", "midi")
@@ -79,10 +79,12 @@ class Performer(threading.Thread):
                 self._held[pose] = let_go
 
         if time.monotonic() > order.deadline:
-            self._tell("late", "an event was dropped, as it came late or the action was still busy")
+            self._tell(
+                "late", "an event was dropped, as it came late or the action was still busy", event
+            )
             return
         self._tell("began", "")
-        self._tell("done", _problem_of(perform))
+        self._tell("done", _problem_of(perform), event)
 
     def _let_go(self, but: list[tuple[str, str]]) -> None:
         for pose in self._held.keys() - set(but):
@@ -130,7 +132,7 @@ class Runner:
             performer.start()
 
     def _teller(self, version: int, index: int) -> Callable[..., None]:
-        return lambda state, problem: self._send(Report(version, index, state, problem))
+        return lambda *news: self._send(Report(version, index, *news))
 
     def _send(self, report: Report) -> None:
         with self._writing, suppress(OSError):  # the daemon has gone

@@ -61,6 +61,7 @@ def listen(
             if isinstance(message, Notice):
                 print(f"streamrec: {printable(message)}", file=sys.stderr)
                 continue
-            print(as_json(message) if json else printable(describe(message)), flush=True)
+            line = as_json(message, client.envelope) if json else printable(describe(message))
+            print(line, flush=True)
             if (printed := printed + 1) == count:
                 break

@@ -44,6 +44,9 @@ def serve(
     actions: Annotated[
         str | None, _option("FILE", "What gestures do, in TOML: keys, MQTT, URLs, MIDI, programs.")
     ] = None,
+    journal: Annotated[
+        str | None, _option("DIR", "Keep every event there, with its frames, and every change.")
+    ] = None,
     sensitivity: Annotated[
         float | None, _option("0..1", "From strict to eager. [default: the model's]")
     ] = None,
@@ -67,6 +70,7 @@ def serve(
         "osc": osc,
         "data": data,
         "actions": actions,
+        "journal": journal,
         "sensitivity": sensitivity,
         "key": key,
         "allow_keys": allow_key,

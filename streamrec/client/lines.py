@@ -6,7 +6,7 @@ import msgspec
 
 from streamrec.client.messages import Message, Notice
 from streamrec.events import Event, Release, Shape
-from streamrec.protocol.wire import Stroke
+from streamrec.protocol.wire import Envelope, Stroke
 
 
 def describe(message: Message) -> str:
@@ -38,7 +38,12 @@ def describe(message: Message) -> str:
     return f"{message.t:9.2f}  {message.stream}  {what}"
 
 
-def as_json(message: Message) -> str:
-    """The message's fields, after its `type`: event, release, stroke, status and so on."""
+def as_json(message: Message, envelope: Envelope | None = None) -> str:
+    """The message's fields, after its `type`: event, release, stroke, status and so on.
+
+    With its envelope, it also has the daemon's `run`, its `seq`, and when it was `sent`.
+    """
     fields = msgspec.json.decode(msgspec.json.encode(message))  # NaN becomes null; bytes, base64
+    if envelope:
+        fields |= {"sent": envelope.sent, "run": envelope.run, "seq": envelope.seq}
     return json.dumps({"type": type(message).__name__.lower(), **fields})

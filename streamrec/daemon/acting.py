@@ -20,6 +20,7 @@ from streamrec.actions import plan
 from streamrec.actions.messages import DAEMON_SILENCE_S, Holding, Perform, Report, Use
 from streamrec.daemon.arming import TEACHING
 from streamrec.daemon.jobs import Jobs
+from streamrec.daemon.journalling import Journal
 from streamrec.daemon.runner_process import RunnerProcess
 from streamrec.errors import StreamrecError
 from streamrec.events import Announcement, Event, Release
@@ -56,10 +57,12 @@ class _Record:
 
 
 class Acting:
-    def __init__(self, path: Path | None, is_optional: bool, max_lag_s: float, jobs: Jobs) -> None:
+    def __init__(
+        self, path: Path | None, is_optional: bool, max_lag_s: float, jobs: Jobs, journal: Journal
+    ) -> None:
         """With no `path`, it does nothing. A file that `is_optional` need not exist yet."""
         self.path, self._is_optional = path, is_optional
-        self._max_lag_s, self._jobs = max_lag_s, jobs
+        self._max_lag_s, self._jobs, self._journal = max_lag_s, jobs, journal
         self.plan, self._version, self._file_problem = plan.Plan(), 0, ""
         self.changes = 0  # counts what subscribers should hear of at once
         self._records: list[_Record] = []
@@ -199,6 +202,8 @@ class Acting:
         self._records, self._by_label = [_Record(a) for a in new.actions], defaultdict(list)
         for index, action in enumerate(new.actions):
             self._by_label[action.on].append(index)
+        listed = [{"on": action.on, "does": action.summary()} for action in new.actions]
+        self._journal.note("actions", actions=listed, wake=new.wake)
         self._held.clear()
         self._runner = self._runner or (RunnerProcess() if new.actions else None)
         if self._runner:
@@ -218,6 +223,10 @@ class Acting:
             record.failures += bool(report.problem)
             record.runs += not report.problem
             record.unready = record.unready if report.problem else ""
+            about = {"number": report.index + 1, "does": record.action.summary()}
+            if cause := report.event:
+                about |= {"stream": cause.stream, "label": cause.label, "t": cause.t}
+            self._journal.note("action", **about, test=bool(record.test), problem=report.problem)
             _end_test(record, report.problem)
 
 

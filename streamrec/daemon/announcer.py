@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from streamrec.daemon.acting import Acting
 from streamrec.daemon.arming import Arming
+from streamrec.daemon.journalling import Journal
 from streamrec.daemon.osc import OscSink
 from streamrec.daemon.sinks import Publisher, kind_of
 from streamrec.events import Announcement, Event, Release
@@ -29,6 +30,7 @@ class Outlets:
     publisher: Publisher
     osc: Sequence[OscSink]
     acting: Acting
+    journal: Journal
     max_lag_s: float
     clock: Callable[[], float]
 
@@ -42,6 +44,8 @@ class Announcer:
         self.published = dict.fromkeys(("l1", "l2", "l3", "release"), 0)
         self.stale, self.stale_at = 0, -inf
         self.arming = Arming()
+        self.is_journalled = bool(outlets.journal.root)
+        self.model_hash = ""  # of the model whose events these are
         self._leader = ""
 
     def lag(self, t: float) -> float:
@@ -66,7 +70,7 @@ class Announcer:
                 self._send(item, lag)
             elif isinstance(item, Event):
                 self.stale, self.stale_at = self.stale + 1, self._outlets.clock()
-                self._outlets.publisher.announce("stale", item, lag, self._order.lag.step)
+                self._publish("stale", item, lag)
                 if item.held:
                     self.withheld[item.label] = item
 
@@ -76,12 +80,17 @@ class Announcer:
             item = self.arming.judged(item, acting.plan.wake)
         elif isinstance(item, Release):
             self.arming.release(item, acting.plan.wake)
-        self._outlets.publisher.announce(kind := kind_of(item), item, lag, self._order.lag.step)
+        self._publish(kind := kind_of(item), item, lag)
         acting.announce(item, lag + self._order.lag.step)
         for sink in self._outlets.osc:
             sink.announce(item)
         if kind in self.published:
             self.published[kind] += 1
+
+    def _publish(self, kind: str, item: Announcement, lag: float) -> None:
+        published = self._outlets.publisher.announce(kind, item, lag, self._order.lag.step)
+        if self.is_journalled and isinstance(item, Event | Release):
+            self._outlets.journal.announced(item, published, self.model_hash)
 
     def release(self, t: float, but: Collection[str] = ()) -> None:
         labels = [label for label in (*self.held, *self.withheld) if label not in but]

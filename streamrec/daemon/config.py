@@ -18,7 +18,7 @@ from streamrec.protocol import wire
 from streamrec.store.folder import DataFolder
 
 _LISTS = ("sources", "osc", "allow_keys", "active", "off")
-_PATHS = ("model", "data", "actions", "key", "allow_keys")
+_PATHS = ("model", "data", "actions", "journal", "key", "allow_keys")
 
 
 class Choice(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -38,6 +38,8 @@ class Config(Choice, frozen=True, kw_only=True):
     osc: tuple[str, ...] = ()
     data: str = "streamrec-data"
     actions: str | None = None
+    journal: str | None = None  # off by default, since it records people
+    journal_mb: Annotated[float, Meta(ge=1)] = 1000.0
     key: str | None = None
     allow_keys: tuple[str, ...] = ()
     # A wireless suit drops out for tenths of a second; a robot should not wait much longer.

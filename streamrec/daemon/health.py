@@ -15,6 +15,7 @@ from operator import attrgetter
 from streamrec.body.devices import source_kind
 from streamrec.body.matching import listed
 from streamrec.daemon.acting import Acting
+from streamrec.daemon.journalling import Journal
 from streamrec.daemon.roster import Roster
 from streamrec.daemon.stream import UNTAUGHT, Stream
 from streamrec.daemon.streams import Streams
@@ -51,12 +52,13 @@ class Health:
         streams: Streams,
         roster: Roster,
         acting: Acting,
+        journal: Journal,
         control: str,
         now: float,
     ) -> None:
         self._sources, self._streams, self._roster = sources, streams, roster
         self._control, self._started = control, now
-        self._acting = acting
+        self._acting, self._journal = acting, journal
         self._told, self._changes = -inf, (roster.changes, acting.changes)
         self._reports: dict[str, wire.StreamStatus] = {}  # the stalest first
         self._windows: dict[str, _Window] = {}
@@ -82,6 +84,9 @@ class Health:
         urgent |= self._changes != changes  # a stop may have been switched off
         self._changes = changes
         earlier, self._problems = self._problems, self._find_problems(now)
+        self._journal.note_change("health", problems=self._problems)
+        for stream in changed:
+            self._journal.note("stream", stream=stream.name, alive=stream.alive)
         for problem in self._problems:
             if problem not in earlier:
                 log.warning("%s", problem)
@@ -131,6 +136,8 @@ class Health:
                 for name, own in self._roster.models(None).items()
             },
             preparing=preparing,
+            journal=str(self._journal.root or ""),
+            model_hashes=self._roster.hashes(),
             actions_file=str(self._acting.path or ""),
             actions=self._acting.statuses(self._roster.everything),
             wake=wake.on if (wake := self._acting.plan.wake) else None,
@@ -142,6 +149,7 @@ class Health:
             f"stream {n!r}: {p}" for n, p in itertools.islice(self._troubled.items(), LISTED)
         ]
         problems += self._acting.problems(self._roster.everything)[:LISTED]
+        problems += filter(None, [self._journal.problem()])
         if now - self._streams.shed_at < RECENT_S:
             problems.append(
                 "overloaded, so old frames are dropped; send fewer, or spread the streams over "

@@ -18,18 +18,21 @@ from math import inf
 from pathlib import Path
 from select import select
 
+import msgspec
 from msgspec.structs import asdict
 
 from streamrec.actions.location import default_path
+from streamrec.commands import Command
 from streamrec.daemon.acting import Acting
 from streamrec.daemon.announcer import Outlets
 from streamrec.daemon.config import Config
-from streamrec.daemon.control import ControlSocket
+from streamrec.daemon.control import ControlSocket, Work
 from streamrec.daemon.handlers import Handlers
 from streamrec.daemon.health import Health
 from streamrec.daemon.inspection import Inspector
 from streamrec.daemon.jobs import Jobs
-from streamrec.daemon.journal import journalling
+from streamrec.daemon.journalling import Journal
+from streamrec.daemon.logs import throttled
 from streamrec.daemon.osc import OscSink
 from streamrec.daemon.rhythm import Rhythm
 from streamrec.daemon.roster import Roster
@@ -70,18 +73,27 @@ class Daemon:
         self._osc = [stack.enter_context(closing(OscSink(address))) for address in config.osc]
         self.sources = [stack.enter_context(closing(open_source(url))) for url in config.sources]
         jobs = stack.enter_context(closing(Jobs()))
+        self._roster, root = roster, Path(config.journal).absolute() if config.journal else None
+        self._journal = journal = Journal(root, config.journal_mb, self.publisher.run)
+        stack.callback(journal.close)
         path = Path(config.actions).absolute() if config.actions else None
         is_default = path == default_path(roster.folder.root)  # the page makes it when it is needed
-        self._acting = Acting(path, is_default, config.max_lag_s, jobs)
+        self._acting = Acting(path, is_default, config.max_lag_s, jobs, journal)
         stack.callback(self._acting.close)
         inspector = Inspector(jobs)
         if model := roster.model(None):
             inspector.body(model)
-        outlets = Outlets(self.publisher, self._osc, self._acting, config.max_lag_s, clock)
+        outlets = Outlets(self.publisher, self._osc, self._acting, journal, config.max_lag_s, clock)
         self.streams = Streams(config, roster, outlets, inspector)
         self.control = ControlSocket(router, self.publisher.run)
         self.health = Health(
-            self.sources, self.streams, roster, self._acting, self.control.endpoint, clock()
+            self.sources,
+            self.streams,
+            roster,
+            self._acting,
+            journal,
+            self.control.endpoint,
+            clock(),
         )
         self._trainer = Trainer(self.streams, roster, jobs, clock)
         self.handlers = Handlers(
@@ -94,7 +106,7 @@ class Daemon:
             self._status,
             clock,
         )
-        self.stopping = False
+        self.stopping, self._noted = False, -1  # the roster's changes that the journal has
         self._stall_s = config.max_delay_s + TICK_S
         self._readers: dict[int, Source] = {}
         self._filenos: list[int] = []
@@ -126,6 +138,7 @@ class Daemon:
         self.control.interrupt()
         for stream in streams.by_name.values():
             stream.abandon()
+        self._journal.tend(streams.by_name, finishing=True)
 
     def _serve(self, source: Source, fileno: int, now: float) -> bool:
         """Process the frames that wait. False if they have long been coming faster than that.
@@ -182,7 +195,16 @@ class Daemon:
                 self.publisher.send(wire.STATUS, self._statuses, asdict(self._status(False)))
                 self.publisher.hear()  # sending may have let in a subscriber, who then heard it
         self.streams.follow_subscriptions()
-        self.control.serve(self.handlers.handle)
+        self.control.serve(self._handle)
+        if self._journal.root and self._noted != self._roster.changes:
+            self._noted = self._roster.changes
+            self._journal.note_change("models", models=self._roster.hashes())
+            self._journal.note_change("settings", choices=self._roster.choices)
+
+    def _handle(self, command: Command) -> Work:
+        if command.is_journalled:
+            self._journal.note("command", **msgspec.to_builtins(command))
+        return self.handlers.handle(command)
 
     def _status(self, complete: bool) -> wire.Status:
         return self.health.status(
@@ -196,6 +218,7 @@ class Daemon:
         self._filenos = [*self._readers, self.publisher.fileno, *self.control.filenos]
         self._filenos += self._binder.filenos
         self._acting.tend()
+        self._journal.tend(self.streams.by_name)
         heeded = bool(self._osc) or self.publisher.wants(wire.STATUS)
         if self.health.watch(self.streams.tend(now), now, heeded):
             self._status_due = now
@@ -221,7 +244,7 @@ def serve(config: Config, roster: Roster) -> None:
             daemon.publisher.endpoint,
             daemon.control.endpoint,
         )
-        stack.enter_context(journalling())
+        stack.enter_context(throttled())
         sys.setswitchinterval(0.0005)  # how long a job's thread can keep the loop waiting
         gc.freeze()  # no collection ever walks the libraries' objects again
         daemon.run()

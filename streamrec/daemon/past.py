@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from functools import lru_cache, partial
 from math import inf
 from struct import Struct
@@ -31,6 +31,12 @@ class Excerpt(NamedTuple):
 
     rows: bytearray
     layout: Layout
+
+    def until(self, end: float) -> Excerpt:
+        """Without the rows that are later than `end`."""
+        places = range(0, len(self.rows), _row_of(self.layout.width).size)
+        count = bisect_right(places, (end,), key=partial(_TIME.unpack_from, self.rows))
+        return self._replace(rows=self.rows[: count * places.step])
 
     def recording(self) -> Recording:
         rows = np.frombuffer(self.rows, [("t", "<f8"), ("values", "<f4", (self.layout.width,))])

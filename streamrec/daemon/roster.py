@@ -7,6 +7,7 @@ daemon: see `choices`. A stream gets the model of the gesture set that its parts
 
 from __future__ import annotations
 
+import hashlib
 import logging
 import os
 import tempfile
@@ -16,6 +17,7 @@ from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
@@ -42,6 +44,9 @@ from streamrec.store.sets import MAIN
 log = logging.getLogger(__name__)
 
 
+_hashes: WeakKeyDictionary[Model, str] = WeakKeyDictionary()  # of the files that they came from
+
+
 def load_model(path: str, progress: Callable[[str], None] = lambda _: None) -> Model:
     """A model that is ready to serve.
 
@@ -55,6 +60,8 @@ def load_model(path: str, progress: Callable[[str], None] = lambda _: None) -> M
         with tempfile.TemporaryDirectory() as scratch, closing(Jobs()) as jobs:
             jobs.in_process(upgrade, path, copy := str(Path(scratch, "model.npz"))).result()
             model = Model.load(copy, retrain=False)
+    with open(path, "rb") as file:
+        _hashes[model] = hashlib.file_digest(file, "sha256").hexdigest()
     warm_up(model, progress=progress)
     return model
 
@@ -199,6 +206,14 @@ class Roster:
     def model(self, stream: str | None, gesture_set: str | None = None) -> Model | None:
         """None until something has been taught."""
         return self._models.get(self.model_path(stream, gesture_set))
+
+    def hash_of(self, model: Model | None) -> str:
+        """The SHA-256 of the file that a served model was loaded from."""
+        return _hashes[model] if model else ""
+
+    def hashes(self) -> dict[str, str]:
+        """The same for every served model, by its path."""
+        return {path: self.hash_of(model) for path, model in self._models.items()}
 
     def first_model_path(self, stream: str | None) -> str | None:
         return self._files.configured.of(stream).model

@@ -71,7 +71,8 @@ class Publisher:
 
     def announce(
         self, kind: str, item: Announcement | wire.Stroke, lag: float, lag_step: float
-    ) -> None:
+    ) -> dict[str, Any]:
+        """Publish it. Returns the message's fields, with its `topic`."""
         if isinstance(item, wire.Stroke):
             topic = wire.topic(kind, item.stream)
         else:
@@ -80,7 +81,7 @@ class Publisher:
             )
         counts = self._counts.setdefault(item.stream, {})
         counts[topic] = seq = counts.pop(topic, 0) + 1  # which moves it to the end
-        message = msgspec.to_builtins(item)
+        message: dict[str, Any] = msgspec.to_builtins(item)
         if lag:
             message["lag"] = lag
         if lag_step:
@@ -88,6 +89,8 @@ class Publisher:
         self.send(topic, seq, message)
         if len(counts) > MAX_TOPICS:
             del counts[next(iter(counts))]
+        message["topic"] = topic.decode()
+        return message
 
     def forget(self, stream: str) -> None:
         self._counts.pop(stream, None)

@@ -19,6 +19,7 @@ from streamrec.body.devices import has_parts, is_another_kind, source_kind
 from streamrec.calibration import Calibration
 from streamrec.daemon.announcer import Announcer, Outlets
 from streamrec.daemon.conversion import Conversion
+from streamrec.daemon.journalling import AFTER_S as JOURNAL_S
 from streamrec.daemon.past import PAST_S, WATCHED_S, Excerpt, Past
 from streamrec.daemon.roster import Roster
 from streamrec.daemon.senders import Senders
@@ -61,6 +62,7 @@ class Stream:
         self.model: Model | None = roster.model(name)  # None until something has been taught
         self.order = Ordering(self.model.rate if self.model else USUAL_RATE)
         self.out = Announcer(name, outlets, self.order)
+        self.out.model_hash = roster.hash_of(self.model)
         self.queue: deque[tuple[float, Frame]] = deque()  # with their arrival, when behind
         self.alive = False
         self.sender: Address = None
@@ -283,6 +285,10 @@ class Stream:
         """The frames between two times of the stream's clock, as they were sent."""
         return self._past.between(start, end)
 
+    def excerpt(self, start: float) -> Excerpt:
+        """A quick copy of the frames since a time of the stream's clock."""
+        return self._past.since(start)
+
     def _remember(self, announcements: Iterable[Announcement]) -> None:
         for item in announcements:
             if isinstance(item, Event) and item.level == 1:
@@ -345,6 +351,7 @@ class Stream:
         elif self._past.seconds < WATCHED_S:
             # Enough to mark the last event as false, and to show a new model what is under way.
             least = PRIMING_S + max(self.model.durations if self.model else (), default=0.0)
+            least += JOURNAL_S * self.out.is_journalled
             self._past.seconds = min(least, PAST_S) if crowded and not self.attended else PAST_S
         if self.recognizer:
             shapes = b"shape" + suffix
@@ -400,6 +407,7 @@ class Stream:
         self.model, self.recognizer, self._refused, self.layout = model, new, None, None
         self.order.rate.suit(model.rate if model else USUAL_RATE)
         self.out.release(self.t, but=holding)
+        self.out.model_hash = self._roster.hash_of(model)
         known = *self.out.held, *self.out.withheld
         self.out.announce(
             [replace_in(e, t=self.t) for e in holding.values() if e.label not in known]

@@ -165,6 +165,8 @@ class Status(msgspec.Struct):
     actions_file: str = ""
     actions: list[ActionStatus] = []
     wake: str | None = None  # the gesture that arms the commands
+    journal: str = ""  # its folder
+    model_hashes: dict[str, str] = {}  # the SHA-256 of each served model's file, by its path
 
 
 TOPICS: dict[str, type[msgspec.Struct]] = {

@@ -138,6 +138,16 @@ def practice_keep(
     return practice.keep(sets.library_of(data, main_model, gesture_set), recording, mistakes)
 
 
+def keep(data: Path, main_model: str, recording: Recording, label: str) -> dict[str, Any]:
+    """Keep a recording as one example, in the gesture set that it fits."""
+    from streamrec.store import sets
+
+    name = sets.for_source(data, main_model, recording.layout)
+    return sets.library_of(data, main_model, name).keep(recording, label, whole=True) | {
+        "set": name
+    }
+
+
 def propose(recording: Recording, spans: list[Span]) -> list[Span]:
     from streamrec.store import cutting
 

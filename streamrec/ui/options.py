@@ -16,6 +16,7 @@ class Options:
     sources: tuple[str, ...] = ()
     model: Path | None = None
     actions: Path | None = None
+    journal: Path | None = None
     recording: Path | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     stream: str | None = None

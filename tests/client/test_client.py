@@ -162,3 +162,4 @@ def test_listen_prints_text_and_json(common_daemon, claps, tmp_path):
         assert lines.finish() == 0
     event = json.loads((tmp_path / "out").read_text())
     assert (event["type"], event["stream"], event["label"]) == ("event", name, "claps")
+    assert event["seq"] >= 1 and event["sent"] > 0 and event["run"] == common_daemon.status()["run"]

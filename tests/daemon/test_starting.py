@@ -20,7 +20,7 @@ from puppet import Puppet, usual_model
 from serving import STREAMREC, run, serving, until
 from streamrec import commands
 from streamrec.client.children import free_address
-from streamrec.daemon import journal
+from streamrec.daemon import logs
 from streamrec.daemon.sockets import Binder, is_local
 from streamrec.errors import StreamrecError
 from streamrec.model import file as model_file
@@ -201,11 +201,11 @@ def test_calibrating_from_the_command_line_saves_where_serve_looks(act, tmp_path
 def test_the_log_neither_repeats_nor_floods_nor_hides_faults(caplog):
     log = logging.getLogger("streamrec.daemon.test")
     log.setLevel(logging.INFO)
-    with journal.journalling():
+    with logs.throttled():
         for n in range(1000):
             log.warning("the same \x1b[2J")
             log.info("stream %d is sending", n)
         log.warning("a new fault")
     until(lambda: caplog.messages and caplog.messages[-1].startswith("a new fault"))
-    assert len(caplog.messages) <= journal.BURST and "lines left out" in caplog.messages[-1]
+    assert len(caplog.messages) <= logs.BURST and "lines left out" in caplog.messages[-1]
     assert [line for line in caplog.messages if "same" in line] == ["the same \\x1b[2J"]

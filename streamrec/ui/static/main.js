@@ -5,6 +5,7 @@ import { call, isLinked } from "./api.js";
 import { Compose } from "./compose.js";
 import { $, attempt, button, counted, fill, h, pause, reason, say, update } from "./dom.js";
 import { showActivity, showArmed, showEvents, showHealth } from "./hud.js";
+import { Journal } from "./journal.js";
 import { Label } from "./label.js";
 import { Live, PAST_S } from "./live.js";
 import { Sources } from "./sources.js";
@@ -14,7 +15,7 @@ import { Teach } from "./teach.js";
 import { Timeline } from "./timeline.js";
 import { Why } from "./why.js";
 
-const TABS = ["source", "teach", "label", "compose"];
+const TABS = ["source", "teach", "label", "compose", "journal"];
 const LISTS_MS = 100;
 const AROUND_S = 1.5; // on either side of a moment that is picked
 const JUST_NOW_S = 12; // in which "See why" looks for the latest attempt
@@ -34,6 +35,7 @@ const sources = new Sources(live, () => tab === "source" && turnTo("teach"));
 const teach = new Teach(live, (title, drawn) => why.replay(title, drawn));
 const label = new Label(live, timeline, explain, (change, set) => teach.undo(change, set));
 const compose = new Compose(live);
+const journal = new Journal(live, why, (change, set) => teach.undo(change, set));
 let tab = "source";
 let untouched = true;
 
@@ -50,6 +52,7 @@ function turnTo(name) {
     $(`to-${other}`).ariaSelected = String(other === name);
   }
   if (name === "compose") attempt(() => compose.refresh());
+  if (name === "journal") attempt(() => journal.load());
   if (name === "teach" && live.statuses.size) attempt(() => teach.refresh());
   if (name === "label" && hello.daemons.length) label.list();
   if (name === "label" && label.opened) {
@@ -156,6 +159,7 @@ function showLists(feed) {
   sources.tend();
   why.tend(feed);
   teach.show();
+  $("to-journal").hidden = !live.status?.journal && tab !== "journal";
   if (untouched && (live.sets.size || (live.name && !live.absence()))) turnTo("teach");
   const [text, remedy] = trouble(feed);
   const welcome = !recording && !live.name && !live.closed && !sources.camera && hello.own;
@@ -232,7 +236,7 @@ function draw(nowMs) {
 
 for (const name of TABS) {
   $(`to-${name}`).onclick = () => turnTo(name);
-  $(`to-${name}`).hidden = !hello.daemons.length && name !== "label";
+  $(`to-${name}`).hidden = name === "journal" || (!hello.daemons.length && name !== "label");
 }
 $("welcome-other").onclick = () => {
   turnTo("source");

@@ -31,3 +31,19 @@ $("teach-form").after(
     h("div", { id: "practice-result" }),
   ),
 );
+$("to-compose").after(h("button", { id: "to-journal", type: "button", role: "tab" }, "Journal"));
+$("compose").after(
+  h(
+    "section",
+    { id: "journal", role: "tabpanel", hidden: true },
+    h("button", { id: "journal-refresh", type: "button" }, "Refresh"),
+    h(
+      "label",
+      { className: "inline" },
+      h("input", { id: "journal-events", type: "checkbox" }),
+      "Events only",
+    ),
+    h("div", { id: "journal-entries" }),
+    h("p", { id: "journal-path", className: "path" }),
+  ),
+);

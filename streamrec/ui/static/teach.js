@@ -18,6 +18,14 @@ const KINDS = {
 
 const BEFORE_FALSE_S = 0.3; // kept from before a false event's start
 
+/**
+ * The motion to ignore, if an event is false.
+ * @param {Recognised} event
+ */
+export function falseStretch({ start, t }) {
+  return { start: start - BEFORE_FALSE_S, end: t };
+}
+
 export class Teach {
   /** @type {Gesture[]} */
   gestures = [];
@@ -81,8 +89,7 @@ export class Teach {
     if (event.refuted) return;
     event.refuted = true;
     try {
-      const stretch = { start: event.start - BEFORE_FALSE_S, end: event.t };
-      this.#refuted.set(await this.keep(IGNORE, stretch), event);
+      this.#refuted.set(await this.keep(IGNORE, falseStretch(event)), event);
     } catch (error) {
       event.refuted = false;
       throw error;

@@ -61,6 +61,8 @@ interface Status {
   actions_file: string;
   actions: { on: string; does: string; problem: string }[];
   wake: string | null;
+  journal: string;
+  model_hashes: Record<string, string>;
   busy: string[];
   sources: { url: string; connected: boolean; problem: string; frames: number; bad: number }[];
   streams: Record<string, StreamStatus>;
@@ -168,6 +170,23 @@ interface Kept {
   odd?: string[];
   broken?: boolean;
   untrained?: string;
+}
+
+/** Which fields it has depends on its kind. */
+interface JournalEntry extends Recognised {
+  time: number;
+  kind: string;
+  run: string;
+  topic: string;
+  seq: number;
+  model: string;
+  frames?: string;
+  false?: boolean;
+  does: string;
+  problem: string;
+  problems: string[];
+  alive: boolean;
+  command: string;
 }
 
 interface Change {

@@ -16,7 +16,7 @@ PACE_S = 10.0
 REPEAT_S = 60.0  # within which a line is not said again
 
 
-class Journal(logging.Handler):
+class Throttle(logging.Handler):
     """Passes lines on from a thread, since a full pipe or a paused console blocks its writer."""
 
     def __init__(self) -> None:
@@ -45,22 +45,22 @@ class Journal(logging.Handler):
 
 
 @contextlib.contextmanager
-def journalling() -> Iterator[None]:
-    """Put the daemon's log lines through a Journal."""
-    logger, journal = logging.getLogger(__package__), Journal()
+def throttled() -> Iterator[None]:
+    """Put the daemon's log lines through a Throttle."""
+    logger, throttle = logging.getLogger(__package__), Throttle()
 
     def write() -> None:
-        while record := journal.lines.get():
+        while record := throttle.lines.get():
             logging.getLogger().handle(record)
 
-    writer = threading.Thread(target=write, name="journal", daemon=True)
+    writer = threading.Thread(target=write, name="log", daemon=True)
     writer.start()
-    logger.addHandler(journal)
+    logger.addHandler(throttle)
     logger.propagate = False
     try:
         yield
     finally:
-        logger.removeHandler(journal)
+        logger.removeHandler(throttle)
         logger.propagate = True
-        journal.lines.put(None)
+        throttle.lines.put(None)
         writer.join(0.2)

@@ -9,6 +9,8 @@ ENV NUMBA_CPU_NAME=$CPU \
     STREAMREC_CACHE=/opt/streamrec/cache \
     PATH=/opt/streamrec/bin:$PATH
 
+# Such as --build-arg EXTRAS=camera.
+ARG EXTRAS=""
 RUN --mount=type=bind,target=/source,rw sh /source/docker/install.sh /source /opt/streamrec
 RUN useradd --system --uid 10001 --user-group streamrec \
     && install -d -o streamrec -g streamrec /data

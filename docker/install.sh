@@ -1,6 +1,7 @@
 #!/bin/sh
 # Install streamrec from SOURCE into PREFIX, with its kernels compiled into PREFIX/cache.
 # The result can be read-only. Run it with STREAMREC_CACHE=PREFIX/cache.
+# EXTRAS, such as camera,actions, names the extras to install too.
 set -eu
 source=${1:?usage: install.sh SOURCE PREFIX}
 prefix=${2:?usage: install.sh SOURCE PREFIX}
@@ -8,7 +9,7 @@ export STREAMREC_CACHE="$prefix/cache"
 umask 022
 
 python3 -m venv "$prefix"
-"$prefix/bin/pip" install --quiet --no-cache-dir "$(realpath "$source")"
+"$prefix/bin/pip" install --quiet --no-cache-dir "$(realpath "$source")${EXTRAS:+[$EXTRAS]}"
 
 # Compiled code is valid only for its sources' times, which an image's layers keep to the second.
 find "$prefix" -path '*/streamrec/kernels/*.py' -exec touch -t 202001010000 {} +

@@ -1,8 +1,14 @@
 """The Label tab in Chromium: its buttons, its edits, and what survives a restart."""
 
-from browsing import opened, page_server
+import json
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from browsing import look, opened, page_server, toast
 from repeating import joined, take
-from streamrec.files import write_labels, write_recording
+from streamrec.files import read_labels, write_labels, write_recording
 from streamrec.recording import Span
 
 # Clicks a button, and lists those of the tab that can be clicked before anything else has run.
@@ -12,10 +18,43 @@ CLICK = """(id) => {
   return usable.filter((button) => button.checkVisibility()).map((button) => button.innerText);
 }"""
 
+UP = Span(0.8, 4.2, "up")
+
+
+@pytest.fixture(autouse=True)
+def day(here):
+    """Two repetitions, of which the first is labelled."""
+    recording = joined([take(0), take(1)])[0]
+    write_recording(recording, "day.csv")
+    write_labels([UP], "day.labels.csv")
+    return recording
+
+
+def drag(page, recording, start, end, down=50):
+    box = page.locator("#timeline").bounding_box()
+    for press, t in ((page.mouse.down, start), (page.mouse.up, end)):
+        page.mouse.move(box["x"] + box["width"] * t / recording.t[-1], box["y"] + down)
+        press()
+
+
+def retype(page, field, text):
+    page.fill(field, text)
+    page.keyboard.press("Enter")
+
+
+def select_first(page, count=1):
+    page.wait_for_selector(f"#tally:text-is('{count} labelled')")
+    page.click("#timeline", position={"x": 200, "y": 50})
+
+
+def restart(page, servers, served, *arguments):
+    servers.close()
+    page.wait_for_selector(".light.dead")
+    port = served.url.rpartition(":")[2]
+    return servers.enter_context(page_server(*arguments, "--port", port))
+
 
 def test_buttons_follow_every_change_at_once(browser):
-    write_recording(joined([take(0), take(1)])[0], "day.csv")
-    write_labels([Span(0.8, 4.2, "up")], "day.labels.csv")
     with page_server("ui", "day.csv") as served, opened(browser, served.url) as page:
         page.wait_for_selector("#tally:text-is('1 labelled')")
         assert page.is_disabled("#undo")
@@ -30,3 +69,129 @@ def test_buttons_follow_every_change_at_once(browser):
         assert page.evaluate(CLICK, "open") == []
         page.wait_for_selector("#propose:visible")
         assert "Propose" not in page.evaluate(CLICK, "propose")
+
+
+def test_a_refused_edit_leaves_the_fields_and_is_not_called_saved(browser):
+    with page_server("view", "day.csv") as served, opened(browser, served.url) as page:
+        select_first(page)
+        for field, typed, why, kept in (
+            ("#span-end", "0.5", "must end after it starts", "4.2"),
+            ("#span-end", "999", "within the recording", "4.2"),
+            ("#span-start", "", "numbers of seconds", "0.8"),
+            ("#span-label", " ", "needs a name", "up"),
+            ("#label-names input", "", "needs a name", "up"),
+        ):
+            page.fill(field, typed)
+            page.click("#save")
+            assert "Nothing was saved" in page.inner_text("#toast.bad")
+            toast(page, why)
+            assert page.input_value(field) == kept
+        page.fill("#span-end", "4")
+        page.keyboard.press("Control+s")
+        toast(page, "Saved")
+    assert read_labels("day.labels.csv") == (UP._replace(end=4),)
+
+
+def test_a_drag_from_an_edge_marks_the_next_span_and_all_are_renamed_together(browser, day):
+    write_labels([UP._replace(label="gesture")], "day.labels.csv")
+    with page_server("view", "day.csv") as served, opened(browser, served.url) as page:
+        select_first(page)
+        drag(page, day, 4.17, 9)
+        page.wait_for_selector("#tally:text-matches('^2 labelled')")
+        page.wait_for_selector("#propose:enabled")
+        drag(page, day, 0.82, 0.5, down=28)  # by its grip
+        retype(page, "#label-names input", "<b>up</b>")
+        toast(page, "Renamed 2 spans")
+        assert page.input_value("#label-name") == "<b>up</b>"
+        look(page, "renamed")
+        page.click("#undo")
+        assert page.input_value("#label-names input") == "gesture"
+        retype(page, "#label-names input", "up")
+        page.click("#save")
+        toast(page, "Saved")
+    first, second = read_labels("day.labels.csv")
+    assert (first.label, second.label, first.end, second.start) == ("up", "up", 4.2, 4.2)
+    assert (first.start, second.end) == pytest.approx((0.5, 9), abs=0.03)
+
+
+def test_events_follow_the_model_but_not_while_nobody_looks(browser):
+    def rename(old, label):
+        """As another tab would."""
+        fields = {"command": "rename", "example": old, "label": label, "train": True}
+        served.call("command", fields=fields)
+
+    with page_server("ui", "day.csv") as served, opened(browser, served.url) as page:
+        calls = []
+        page.on("websocket", lambda link: link.on("framesent", lambda text: calls.append(text)))
+        page.reload()
+        page.wait_for_selector("#recording-note:has-text('no model')")
+        page.wait_for_selector("#health .light:has-text('daemon')")
+        page.click("#save-and-teach")
+        toast(page, "learnt from it")
+        box = page.locator("#timeline").bounding_box()
+        page.mouse.click(box["x"] + box["width"] - 2, box["y"] + 50)
+        page.wait_for_selector(".l1 .event span:text-matches('^up')")
+        rename("up", "high")
+        page.wait_for_selector(".l1 .event span:text-matches('^high')")
+
+        page.get_by_role("tab", name="Teach").click()
+        page.wait_for_selector(".gesture:has-text('high')")
+        calls.clear()
+        rename("high", "tall")
+        page.wait_for_selector(".gesture:has-text('tall')")
+        assert calls and "events" not in [json.loads(text).get("name") for text in calls]
+        page.get_by_role("tab", name="Label").click()
+        page.wait_for_selector(".l1 .event span:text-matches('^tall')")
+
+
+def test_unsaved_labels_outlast_a_reload_and_a_restart(browser, day):
+    with ExitStack() as servers:
+        served = servers.enter_context(page_server("view", "day.csv"))
+        with opened(browser, served.url) as page:
+            select_first(page)
+            retype(page, "#span-end", "4")
+            write_labels([UP, other := Span(6, 9, "other")], "day.labels.csv")
+            page.reload()
+            toast(page, "unsaved labels of day.csv are back")
+            assert page.inner_text("#tally").lower() == "2 labelled, not saved"
+
+            write_recording(day.between(0, 9.5), "short.csv")
+            served = restart(page, servers, served, "view", "short.csv")
+            page.reload()  # which goes on with the labels, and not with the command line's file
+            toast(page, "are back")
+            page.wait_for_selector("#title:text-is('day.csv')")
+
+            Path("day.csv").rename("aside.csv")
+            Path("day.csv").write_bytes(Path("short.csv").read_bytes())
+            restart(page, servers, served, "view", "short.csv")
+            page.click("#save")
+            page.wait_for_selector("#toast.bad:has-text('day.csv has changed')")
+            Path("aside.csv").replace("day.csv")
+            page.click("#save")
+            page.wait_for_selector("#tally:text-is('2 labelled')")
+            assert read_labels("day.labels.csv") == (UP._replace(end=4), other)
+            page.reload()
+            page.wait_for_selector("#title:text-is('short.csv')")
+
+
+def test_an_upload_is_sent_again_after_a_restart(browser):
+    write_labels([UP, second := Span(5.8, 9.2, "up")], "day.labels.csv")
+    with ExitStack() as servers:
+        served = servers.enter_context(page_server("ui"))
+        with opened(browser, served.url) as page:
+            page.wait_for_selector(".light.good")
+            page.get_by_role("tab", name="Label").click()
+            page.set_input_files("#files", ["day.csv", "day.labels.csv"])
+            select_first(page, 2)
+            retype(page, "#span-end", "4.1")
+            page.click("#save-and-teach")
+            toast(page, "learnt from it")
+            retype(page, "#span-end", "4")
+            Path("day.labels.csv").unlink()
+            restart(page, servers, served, "ui")
+            page.wait_for_selector("#health .light.good:has-text('daemon')")
+            page.click("#save-and-teach")
+            page.wait_for_selector("#toast.good:has-text('learnt from it')")
+            page.click("#ask-why")  # which asks by the recording's new id
+            page.wait_for_selector("#why figure")
+    assert read_labels("streamrec-data/day.labels.csv") == (UP._replace(end=4), second)

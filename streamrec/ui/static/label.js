@@ -1,32 +1,45 @@
-// The Label tab: opening a recording or a video, and labelling it on the timeline.
+// The Label tab: labelling a recording on the timeline, and saving the labels.
 
-import { call, post } from "./api.js";
-import { Picture, trackVideo } from "./camera.js";
+import { call, server } from "./api.js";
 import { $, attempt, button, counted, fill, h, isTyping, reason, say, update } from "./dom.js";
+import { Fields } from "./fields.js";
 import { bars } from "./hud.js";
+import { Handle, openFiles, openPath } from "./opening.js";
 import { Recorded } from "./recorded.js";
-import { trackingMode } from "./sources.js";
 import { Spans } from "./spans.js";
+import { Unsaved } from "./unsaved.js";
 
 const NUDGE_S = 0.05;
 const FIRST_VIEW_S = 60;
 const MOST_BARS = 16;
-const VIDEO = /\.(mp4|m4v|mov|mkv|webm|ogv|avi)$/i;
 
-/** @typedef {{picture: Picture, show(t: number): void}} Video */
+/**
+ * @typedef {object} Opened
+ * @property {Handle} handle
+ * @property {Recorded} feed
+ * @property {Spans} spans
+ * @property {Unsaved} unsaved
+ * @property {Handle["video"]} video
+ */
 
 export class Label {
-  /** @type {{feed: Recorded, spans: Spans, video: Video | null} | null} */
+  /** @type {Opened | null} */
   opened = null;
-  #proposing = 0;
+  #searches = 0;
   /** @type {("reading" | "searching" | "saving")[]} what is under way */
   #work = [];
+  /** Why the last thing that the user did was refused, if it was an edit in a field. */
+  #refusal = "";
+  #fields = new Fields(
+    (change) => this.#act((refusal) => this.#edit(change, refusal)),
+    (spans, old, label) => this.#rename(spans, old, label),
+  );
 
   /**
    * @param {import("./live.js").Live} live
    * @param {import("./timeline.js").Timeline} timeline
    * @param {(stretch: Stretch, exact: boolean) => void} explain
-   * @param {(change: number) => unknown} undo undoes a change to the data folder
+   * @param {(change: number, set: string) => unknown} undo undoes a change to a gesture set
    */
   constructor(live, timeline, explain, undo) {
     this.undo = undo;
@@ -38,37 +51,37 @@ export class Label {
     files.onchange = () => {
       const chosen = [...(files.files ?? [])];
       files.value = "";
-      if (chosen.length) this.#act(() => this.#during("reading", this.#upload(chosen)));
+      if (chosen.length) this.#read(openFiles(chosen));
     };
     $("path-form").onsubmit = (event) => {
       event.preventDefault();
-      this.#openPath($("path", "input").value.trim().replace(/^"|"$/g, ""));
+      this.#read(openPath($("path", "input").value.trim().replace(/^"|"$/g, "")));
     };
-    /** @type {Record<string, (spans: Spans) => unknown>} */
+    /** @type {Record<string, (opened: Opened, refusal: string) => unknown>} */
     const actions = {
-      accept: (spans) => this.#decide(spans, true),
-      reject: (spans) => this.#decide(spans, false),
-      split: (spans) => this.#during("searching", this.#split(spans)),
-      propose: () => this.#during("searching", this.#propose()),
-      "accept-all": (spans) => spans.acceptAll(),
-      undo: (spans) => spans.undo(),
-      save: () => this.#during("saving", this.#save(false)),
-      "save-and-teach": () => this.#during("saving", this.#save(true)),
-      "close-recording": () => this.#close(),
+      accept: ({ spans }) => this.#decide(spans, true),
+      reject: ({ spans }) => this.#decide(spans, false),
+      split: (opened) => this.#during("searching", this.#split(opened)),
+      propose: () => this.#propose(),
+      "accept-all": ({ spans }) => spans.acceptAll(),
+      undo: ({ spans }) => spans.undo(),
+      save: (opened, refusal) => this.#during("saving", this.#save(opened, refusal, false)),
+      "save-and-teach": (opened, refusal) =>
+        this.#during("saving", this.#save(opened, refusal, true)),
+      "close-recording": (opened) => this.#close(opened),
     };
     for (const [id, action] of Object.entries(actions)) {
-      $(id).onclick = () => this.#act(() => this.opened && action(this.opened.spans));
+      $(id).onclick = () => this.#act((refusal) => this.opened && action(this.opened, refusal));
     }
-    $("span").onchange = () => {
-      const [start, end] = ["span-start", "span-end"].map((id) => $(id, "input").valueAsNumber);
-      const [label, spans] = [$("span-label", "input").value.trim(), this.opened?.spans];
-      this.#act(() => spans?.replace([spans.selected], [{ ...spans.selected, start, end, label }]));
-    };
+    live.addEventListener("model", () => this.opened?.feed.outdate());
+    server.addEventListener("back", () => this.opened?.feed.outdate());
     addEventListener("keydown", (event) => this.#key(event));
     addEventListener(
       "beforeunload",
       (event) => this.opened?.spans.unsaved && event.preventDefault(),
     );
+    const interrupted = Unsaved.interrupted();
+    if (interrupted) this.#read(openPath(interrupted)).then(() => $("to-label").click());
   }
 
   /** Offers the data folder's labelled recordings. */
@@ -76,22 +89,13 @@ export class Label {
     /** @type {{paths: string[]}} */
     const { paths } = await call("recordings").catch(() => ({ paths: [] }));
     const open = (/** @type {string} */ path) =>
-      button(path.split(/[\\/]/).at(-1) ?? path, () => this.#openPath(path), "quiet");
+      button(path.split(/[\\/]/).at(-1) ?? path, () => this.#read(openPath(path)), "quiet");
     fill($("known"), paths.length > 0 && h("h3", {}, "In the data folder"), ...paths.map(open));
   }
 
-  /**
-   * @param {Overview} overview
-   * @param {Video | null} video
-   */
-  open(overview, video = null) {
-    this.opened = { feed: new Recorded(overview), spans: new Spans(overview), video };
-    this.timeline.whole = this.opened.spans.whole;
-    this.timeline.show(overview.first, FIRST_VIEW_S);
-    const hasDaemon = this.live.hello.daemons.length > 0;
-    $("save").hidden = overview.uploaded;
-    $("save-and-teach").hidden = !hasDaemon;
-    say("");
+  /** @param {Overview} overview of a recording that the server has opened by its path */
+  open(overview) {
+    this.#begin(new Handle(overview));
     this.show();
   }
 
@@ -101,6 +105,7 @@ export class Label {
       if (!this.opened) return;
       this.opened.feed.seek(t);
       this.opened.spans.selected = span ?? null;
+      this.#refusal = "";
       this.show();
       if (event) this.explain(event, false);
     },
@@ -114,18 +119,54 @@ export class Label {
    * @param {Stretch} stretch
    */
   add(label, { start, end }) {
-    this.opened?.spans.replace([], [{ start, end, label }]);
-    this.opened?.feed.play({ start, end });
     if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
-    this.#act(() => this.#during("searching", this.#propose()));
+    this.#act(() => {
+      this.opened?.spans.replace([], [{ start, end, label }]);
+      this.opened?.feed.play({ start, end });
+      return this.#propose();
+    });
+  }
+
+  /** Brings the tab up to date. */
+  show() {
+    $("opening").hidden = Boolean(this.opened);
+    $("opening", "fieldset").disabled = this.#work.includes("reading");
+    $("labelling").hidden = !this.opened;
+    if (!this.opened) return;
+    const { feed, spans, unsaved } = this.opened;
+    unsaved.keep();
+    const { accepted, proposed } = spans;
+    const waiting = proposed.length ? `, ${proposed.length} proposed` : "";
+    const tally = `${accepted.length} labelled${waiting}${spans.unsaved ? ", not saved" : ""}`;
+    update($("tally"), tally, () => [tally]);
+    update($("recording-note"), feed.note, () => [feed.note]);
+    const [searching, saving] = [this.#work.includes("searching"), this.#work.includes("saving")];
+    $("accept-all").hidden = !proposed.length;
+    $("propose", "button").disabled = searching || !accepted.length;
+    $("split", "button").disabled = searching;
+    $("undo", "button").disabled = !spans.canUndo;
+    $("save").hidden = feed.overview.uploaded;
+    $("save", "button").disabled = saving;
+    $("save-and-teach").hidden = !this.live.hello.daemons.length;
+    $("save-and-teach", "button").disabled = saving || !accepted.length;
+    this.#fields.show(spans);
+    const activity = Object.entries(feed.activity);
+    const likeliest = activity.toSorted((a, b) => b[1][1] - a[1][1]).slice(0, MOST_BARS);
+    const labels = activity.filter((one) => likeliest.includes(one)).map(([label]) => label);
+    if (!labels.length && !feed.note) return; // they are on their way
+    update($("recording-gestures"), labels, () =>
+      labels.map((label) => h("div", { className: "row" }, h("span", {}, label), bars(label))),
+    );
   }
 
   /**
    * Does what the user asked for, and redraws both at once and when it is done.
-   * @param {() => unknown} action
+   * @param {(refusal: string) => unknown} action is told why the one before was refused, if it was
    */
   async #act(action) {
-    const done = attempt(action);
+    const refusal = this.#refusal;
+    this.#refusal = "";
+    const done = attempt(() => action(refusal));
     this.show();
     await done;
     this.show();
@@ -145,109 +186,79 @@ export class Label {
     }
   }
 
-  /** Brings the tab up to date. */
-  show() {
-    $("opening").hidden = Boolean(this.opened);
-    $("opening", "fieldset").disabled = this.#work.includes("reading");
-    $("labelling").hidden = !this.opened;
-    if (!this.opened) return;
-    const { feed, spans } = this.opened;
-    const { selected, accepted, proposed } = spans;
-    const waiting = proposed.length ? `, ${proposed.length} proposed` : "";
-    const tally = `${accepted.length} labelled${waiting}${spans.unsaved ? ", not saved" : ""}`;
-    update($("tally"), tally, () => [tally]);
-    update($("recording-note"), feed.note, () => [feed.note]);
-    $("accept-all").hidden = !proposed.length;
-    const [searching, saving] = [this.#work.includes("searching"), this.#work.includes("saving")];
-    $("propose", "button").disabled = searching || !accepted.length;
-    $("split", "button").disabled = searching;
-    $("undo", "button").disabled = !spans.canUndo;
-    $("save", "button").disabled = saving;
-    $("save-and-teach", "button").disabled = saving || !accepted.length;
-    $("span").hidden = !selected;
-    update($("span-title"), selected, () => {
-      $("span-label", "input").value = selected?.label ?? "";
-      $("span-start", "input").value = String(selected?.start ?? "");
-      $("span-end", "input").value = String(selected?.end ?? "");
-      $("accept").hidden = !selected?.proposed;
-      fill($("reject"), selected?.proposed ? "Reject" : "Delete");
-      return [selected?.proposed ? "Proposed" : "Labelled"];
-    });
-    const activity = Object.entries(feed.activity);
-    const likeliest = activity.toSorted((a, b) => b[1][1] - a[1][1]).slice(0, MOST_BARS);
-    const labels = activity.filter((one) => likeliest.includes(one)).map(([label]) => label);
-    if (!labels.length && !feed.note) return; // they are on their way
-    update($("recording-gestures"), labels, () =>
-      labels.map((label) => h("div", { className: "row" }, h("span", {}, label), bars(label))),
-    );
+  /** @param {Promise<Handle>} opening */
+  #read(opening) {
+    const begun = opening.then((handle) => this.#begin(handle));
+    return this.#act(() => this.#during("reading", begun));
   }
 
-  #close() {
-    if (this.opened?.spans.unsaved && !confirm("Close without saving the labels?")) return;
-    this.opened?.video?.picture.close();
+  /** @param {Handle} handle */
+  #begin(handle) {
+    // After a reload, both the command line's recording and an interrupted one may be opened.
+    if (this.opened?.spans.unsaved) return say(this.opened.unsaved.news);
+    const spans = new Spans(handle.overview);
+    const unsaved = new Unsaved(handle.overview, spans);
+    handle.saved = () => spans.saved;
+    this.opened = { handle, feed: new Recorded(handle), spans, unsaved, video: handle.video };
+    this.timeline.whole = spans.whole;
+    this.timeline.show(handle.overview.first, FIRST_VIEW_S);
+    say(unsaved.news);
+  }
+
+  /** @param {Opened} opened */
+  #close({ spans, unsaved, video }) {
+    if (spans.unsaved && !confirm("Close without saving the labels?")) return;
+    unsaved.forget();
+    video?.picture.close();
     this.opened = null;
+    this.#searches++;
+    if (this.#work.includes("searching")) say("");
     this.list();
   }
 
-  /** @param {string} path */
-  #openPath(path) {
-    return this.#act(() => this.#during("reading", this.#read(call("open", { path }))));
-  }
-
-  /** @param {Promise<Overview>} overview */
-  async #read(overview) {
-    say("Reading…", "busy");
-    this.open(await overview);
-  }
-
-  /** @param {File[]} files */
-  async #upload(files) {
-    const [form, film] = [new FormData(), files.find((file) => VIDEO.test(file.name))];
-    for (const file of files) if (file !== film) form.append("file", file);
-    if (!film) return this.#read(post("upload", form));
-    const picture = new Picture(false);
-    picture.element.classList.add("recorded");
+  /**
+   * @param {(spans: Spans) => void} change what the user has typed in a field
+   * @param {string} refusal of the edit before
+   */
+  #edit(change, refusal) {
+    if (refusal) say("");
     try {
-      await picture.open(film);
-      $("pictures").append(picture.element);
-      let enough = false;
-      const progress = h("progress");
-      const stop = button("Use what there is", () => {
-        enough = true;
-      });
-      say("Finding the landmarks", "busy", progress, stop);
-      const { csv, show } = await trackVideo(picture, trackingMode(), (share) => {
-        progress.value = share;
-        return !enough;
-      });
-      form.append("landmarks", new File(csv, film.name.replace(VIDEO, ".csv")));
-      this.open(await post("upload", form), { picture, show });
+      if (this.opened) change(this.opened.spans);
     } catch (error) {
-      picture.close();
-      throw error;
+      this.#refusal = `Your edit was not made. ${reason(error)}`;
+      say(this.#refusal, "bad");
     }
   }
 
-  async #propose() {
-    const [opened, mine] = [this.opened, ++this.#proposing];
-    if (!opened) return;
-    say("Looking for the other repetitions…", "busy");
-    const asked = { recording: opened.feed.overview.id, spans: opened.spans.accepted };
-    const { spans } = await call("propose", asked);
-    if (mine === this.#proposing && opened === this.opened) this.#offer(spans);
+  /**
+   * @param {Spans} spans
+   * @param {string} old
+   * @param {string} label
+   */
+  #rename(spans, old, label) {
+    if (label === old) return;
+    const [count, next] = [spans.rename(old, label), $("label-name", "input")];
+    if ((next.value.trim() || "gesture") === old) next.value = label;
+    say(`Renamed ${counted(count, "span")} from ${old} to ${label}.`);
+    if (this.#work.includes("searching")) this.#act(() => this.#propose()); // under the new name
   }
 
-  /** @param {Spans} spans */
-  async #split(spans) {
-    const [span, mine] = [spans.selected, ++this.#proposing];
+  #propose() {
+    const [opened, mine] = [this.opened, ++this.#searches];
+    if (!opened) return;
+    say("Looking for the other repetitions…", "busy");
+    const asked = opened.handle.call("propose", { spans: opened.spans.accepted });
+    const offered = asked.then(({ spans }) => mine === this.#searches && this.#offer(spans));
+    return this.#during("searching", offered);
+  }
+
+  /** @param {Opened} opened */
+  async #split({ handle, spans }) {
+    const [span, mine] = [spans.selected, ++this.#searches];
     if (!span) return;
     say("Cutting out the repetitions…", "busy");
-    const asked = {
-      recording: this.opened?.feed.overview.id,
-      span: [span.start, span.end, span.label],
-    };
-    const found = (await call("split", asked)).spans;
-    if (mine !== this.#proposing || spans !== this.opened?.spans) return;
+    const found = (await handle.call("split", { span: [span.start, span.end, span.label] })).spans;
+    if (mine !== this.#searches) return;
     if (found.length) spans.replace([span], []);
     this.#offer(found);
   }
@@ -277,14 +288,17 @@ export class Label {
     this.opened?.feed.play(span);
   }
 
-  /** @param {boolean} teach */
-  async #save(teach) {
-    if (!this.opened) return;
-    const { feed, spans } = this.opened;
+  /**
+   * @param {Opened} opened
+   * @param {string} refusal of an edit, which the click on Save may itself have ended
+   * @param {boolean} teach
+   */
+  async #save({ handle, spans, unsaved }, refusal, teach) {
+    if (refusal) throw new Error(`${refusal} Nothing was saved: save again to go on without it.`);
     const saved = spans.accepted;
-    const asked = { recording: feed.overview.id, spans: saved, seen: spans.saved, teach };
     say("Saving…", "busy");
-    const { path, change, others, changed } = await call("save", asked);
+    const reply = await handle.call("save", { spans: saved, seen: spans.saved, teach });
+    const { path, change, others, changed, set } = reply;
     if (changed) {
       spans.merge(changed);
       throw new Error(
@@ -293,25 +307,34 @@ export class Label {
       );
     }
     spans.markSaved(saved);
+    if (spans === this.opened?.spans) unsaved.keep();
+    /** @type {typeof say} an edit that was refused meanwhile is the greater news */
+    const tell = (...news) => (this.#refusal ? say(this.#refusal, "bad") : say(...news));
     const left = spans.proposed.length ? ", without the proposals that wait" : "";
     const had = others ? ` It keeps ${counted(others, "label")} that it had already.` : "";
-    say(`Saved ${path}${left}.${teach ? " Learning…" : ""}`, teach ? "busy" : "good");
+    tell(`Saved ${path}${left}.${teach ? " Learning…" : ""}`, teach ? "busy" : "good");
     if (!teach) return;
-    const undo = change && button("Undo", () => this.undo(change));
+    const undo = change ? button("Undo", () => this.undo(change, set)) : null;
     try {
-      await this.live.command("retrain");
-      say(`Saved ${path}${left}, and learnt from it.${had}`, "good", undo);
+      await this.live.command("retrain", { set });
+      tell(`Saved ${path}${left}, and learnt from it.${had}`, "good", undo);
     } catch (error) {
       say(`Saved ${path}${left}, but not learnt: ${reason(error)}`, "bad", undo);
     }
     this.live.dispatchEvent(new Event("model"));
-    feed.recognise();
   }
 
   /** @param {KeyboardEvent} event */
   #key(event) {
-    if (!this.opened || $("label").hidden || isTyping(event)) return;
+    if (!this.opened || $("label").hidden) return;
     const { feed, spans } = this.opened;
+    const key = (event.ctrlKey || event.metaKey ? "^" : "") + event.key;
+    if (key === "^s") {
+      event.preventDefault();
+      if (event.target instanceof HTMLElement) event.target.blur(); // which ends an edit
+      return $(feed.overview.uploaded ? "save-and-teach" : "save").click();
+    }
+    if (isTyping(event)) return;
     const pressed = event.key === "Enter" || event.key === " ";
     if (pressed && event.target instanceof Element && event.target.matches("button")) return;
     const move = (/** @type {number} */ by) => {
@@ -339,11 +362,9 @@ export class Label {
       "=": () => $("zoom-in").click(),
       "-": () => $("zoom-out").click(),
       "^z": () => spans.undo(),
-      "^s": () => $(feed.overview.uploaded ? "save-and-teach" : "save").click(),
     };
-    const action = keys[(event.ctrlKey || event.metaKey ? "^" : "") + event.key];
-    if (!action) return;
+    if (!keys[key]) return;
     event.preventDefault();
-    this.#act(action);
+    this.#act(keys[key]);
   }
 }

@@ -1,6 +1,6 @@
 // A recording, played from the server a few seconds at a time. What it shows depends only on `t`.
 
-import { call } from "./api.js";
+import { Refusal } from "./api.js";
 import { attempt, clamp, reason } from "./dom.js";
 import { release } from "./live.js";
 import { countUpTo, floats, Motion, quantile } from "./motion.js";
@@ -8,6 +8,7 @@ import { countUpTo, floats, Motion, quantile } from "./motion.js";
 const BEHIND_S = 5;
 const AHEAD_S = 10;
 const LONGEST_STEP_S = 0.25; // playing slows down rather than leaps, if drawing falls behind
+const RECOGNISING = "Recognising…";
 
 /** @implements {Feed} */
 export class Recorded {
@@ -16,7 +17,7 @@ export class Recorded {
   /** @type {Recognised[]} */
   events = [];
   /** What keeps events from being shown, if anything. */
-  note = "";
+  note = RECOGNISING;
   playing = false;
   /** Where playing stops, to show one span. */
   until = Number.POSITIVE_INFINITY;
@@ -25,15 +26,21 @@ export class Recorded {
   #fetched = { motion: Number.NaN, activity: Number.NaN };
   #fetching = { motion: false, activity: false };
 
-  /** @param {Overview} overview */
-  constructor(overview) {
+  #handle;
+  /** Whether the events may be those of an earlier model. */
+  #outdated = true;
+  #recognising = false;
+
+  /** @param {import("./opening.js").Handle} handle */
+  constructor(handle) {
+    const { overview } = handle;
+    this.#handle = handle;
     this.overview = overview;
     this.name = overview.name;
     this.t = overview.first;
     const values = floats(overview.effort);
     const t = Float64Array.from(values, (_, i) => overview.first + i * overview.effort_s);
     this.effort = { t, values, top: quantile(values, 0.99) || quantile(values, 1) };
-    this.recognise();
   }
 
   get activity() {
@@ -50,20 +57,29 @@ export class Recorded {
     return "";
   }
 
-  async recognise() {
-    this.note = "Recognising…";
+  /** Has the events found again. That waits until the recording is next drawn. */
+  outdate() {
+    [this.#outdated, this.note] = [true, RECOGNISING];
+  }
+
+  async #recognise() {
+    [this.#outdated, this.#recognising] = [false, true];
     try {
-      const { events } = await call("events", { recording: this.overview.id });
+      const { events } = await this.#handle.call("events");
       this.events = [];
       for (const one of events ?? []) {
         if (one.level) this.events.push(one);
         else release(this.events, one);
       }
       this.note = events ? "" : "There is no model, so there are no events.";
-      this.#fetched.activity = Number.NaN;
+      this.#fetched = { motion: Number.NaN, activity: Number.NaN };
     } catch (error) {
       this.note = reason(error);
+      if (error instanceof Refusal) this.events = [];
     }
+    if (this.note) this.#activities = { t: [], activity: [] };
+    if (this.#outdated) this.note = RECOGNISING;
+    this.#recognising = false;
   }
 
   /** @param {number} t */
@@ -89,6 +105,7 @@ export class Recorded {
     this.#fetch("motion", "window", (drawn) => {
       this.motion = Motion.from(drawn);
     });
+    if (this.#outdated && !this.#recognising) this.#recognise();
     if (this.note) return;
     this.#fetch("activity", "activity", (activities) => {
       this.#activities = activities;
@@ -106,10 +123,8 @@ export class Recorded {
     if (this.#fetching[what] || (since > -1 && since < AHEAD_S - 4)) return;
     [this.#fetching[what], this.#fetched[what]] = [true, this.t];
     const around = { start: this.t - BEHIND_S - 1, end: this.t + AHEAD_S };
-    attempt(async () => keep(await call(name, { recording: this.overview.id, ...around }))).then(
-      () => {
-        this.#fetching[what] = false;
-      },
-    );
+    attempt(async () => keep(await this.#handle.call(name, around))).then(() => {
+      this.#fetching[what] = false;
+    });
   }
 }

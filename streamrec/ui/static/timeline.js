@@ -7,13 +7,14 @@ const AXIS_PX = 18;
 const LANE_PX = 22;
 const MAP_PX = 12; // the whole recording in small, for moving about
 const EDGE_PX = 6;
+const GRIP_PX = 20; // the top of an edge, by which it is dragged; lower down, a drag marks a new span
 const SHORTEST_VIEW_S = 0.5;
 
 /**
  * @typedef {object} Listener
  * @property {(t: number, event?: Recognised, span?: Span) => void} pick a click, and what it hit
  * @property {(stretch: Stretch) => void} mark a drag
- * @property {(span: Span, stretch: Stretch) => void} [resize] a drag on a span's edge
+ * @property {(span: Span, stretch: Stretch) => void} [resize] a drag on an edge's grip
  */
 
 export class Timeline {
@@ -98,12 +99,35 @@ export class Timeline {
     return this.canvas.clientHeight - LANE_PX - (this.whole ? MAP_PX + 2 : 2);
   }
 
-  /** @param {number} x */
-  #edgeAt(x) {
-    const near = (/** @type {number} */ t) => Math.abs(this.#x(t) - x) < EDGE_PX;
-    const wide = (/** @type {Span} */ s) => this.#x(s.end) - this.#x(s.start) > 3 * EDGE_PX;
-    const span = this.spans.find((s) => wide(s) && (near(s.start) || near(s.end)));
+  /** @param {Span} span */
+  #hasGrips({ start, end }) {
+    return this.#x(end) - this.#x(start) > 3 * EDGE_PX;
+  }
+
+  /**
+   * The span whose grip is at a point, and its other edge. Where two meet, each has its own side.
+   * @param {number} x
+   * @param {number} y
+   */
+  #gripAt(x, y) {
+    if (y < AXIS_PX - 4 || y > AXIS_PX + GRIP_PX) return undefined;
+    const near = (/** @type {number} */ t) => Math.abs(this.#x(t) - x) <= EDGE_PX;
+    const close = this.spans.filter((s) => this.#hasGrips(s) && (near(s.start) || near(s.end)));
+    const span = close.find((s) => this.#x(s.start) <= x && x <= this.#x(s.end)) ?? close.at(0);
     return span && { span, anchor: near(span.start) ? span.end : span.start };
+  }
+
+  /**
+   * A new stretch, less the few pixels by which it overlaps a labelled neighbour.
+   * @param {Stretch} stretch
+   */
+  #trimmed({ start, end }) {
+    const slack = Math.min((this.#length * EDGE_PX) / this.canvas.clientWidth, (end - start) / 4);
+    const labelled = this.spans.filter((span) => !span.proposed);
+    return {
+      start: labelled.find((s) => start < s.end && s.end < start + slack)?.end ?? start,
+      end: labelled.find((s) => end - slack < s.start && s.start < end)?.start ?? end,
+    };
   }
 
   /** @param {PointerEvent} event */
@@ -111,13 +135,15 @@ export class Timeline {
     this.canvas.setPointerCapture(event.pointerId);
     const [x, at] = [event.offsetX, this.#time(event.offsetX)];
     const onMap = this.whole && event.offsetY > this.canvas.clientHeight - MAP_PX;
-    this.drag = onMap ? null : { x, anchor: at, at, moved: false, ...this.#edgeAt(x) };
+    this.drag = onMap
+      ? null
+      : { x, anchor: at, at, moved: false, ...this.#gripAt(x, event.offsetY) };
     this.#move(event);
   }
 
   /** @param {PointerEvent} event */
-  #move({ offsetX: x, pointerId }) {
-    this.canvas.style.cursor = this.#edgeAt(x) ? "ew-resize" : "";
+  #move({ offsetX: x, offsetY: y, pointerId }) {
+    this.canvas.style.cursor = this.#gripAt(x, y) ? "ew-resize" : "";
     if (this.drag) {
       this.drag.at = this.#time(x);
       this.drag.moved ||= Math.abs(x - this.drag.x) > 4;
@@ -142,7 +168,7 @@ export class Timeline {
       this.listener?.pick(at, hit, this.spans.find(under));
     } else if (stretch.end > stretch.start) {
       if (span) this.listener?.resize?.(span, stretch);
-      else this.listener?.mark(stretch);
+      else this.listener?.mark(this.#trimmed(stretch));
     }
   }
 
@@ -188,6 +214,10 @@ export class Timeline {
     for (const span of spans) {
       const colour = span.proposed ? "#ffb02e" : "#8c9eff";
       this.#drawBar(pen, span, AXIS_PX, floor - AXIS_PX, `${colour}40`, "#fff", colour);
+      if (!this.#hasGrips(span)) continue;
+      pen.fillStyle = colour;
+      for (const x of [this.#x(span.start), this.#x(span.end) - 4])
+        pen.fillRect(x, AXIS_PX, 4, GRIP_PX);
     }
     for (const event of events) {
       const end = event.held ? (event.released ?? Math.max(feed.t, event.end)) : event.end;
@@ -264,7 +294,7 @@ export class Timeline {
     pen.stroke();
     pen.clip();
     pen.fillStyle = ink;
-    if (wide > 20) pen.fillText(span.label, Math.max(left, 0) + 4, top + 14);
+    if (wide > 20) pen.fillText(span.label, Math.max(left, 0) + 7, top + 14);
     pen.restore();
   }
 }

@@ -1,0 +1,57 @@
+// The unsaved labels of a recording that was opened by its path, kept through a reload.
+
+import { keepDraft, readDraft } from "./drafts.js";
+import { extentOf } from "./opening.js";
+
+export class Unsaved {
+  /** What to tell the user, if labels have been brought back. */
+  news = "";
+  #overview;
+  #spans;
+  /** @type {unknown[]} what the draft was last made from */
+  #kept = [];
+
+  /** The path of the recording that this tab was labelling, if a reload interrupted that. */
+  static interrupted() {
+    const path = history.state?.labelling;
+    return typeof path === "string" ? path : null;
+  }
+
+  /**
+   * Brings back into `spans` what was left unsaved of this recording.
+   * @param {Overview} overview
+   * @param {import("./spans.js").Spans} spans
+   */
+  constructor(overview, spans) {
+    this.#overview = overview;
+    this.#spans = spans;
+    const draft = overview.uploaded ? null : readDraft(this.#key);
+    if (draft) spans.restore(draft);
+    if (spans.unsaved) this.news = `Your unsaved labels of ${overview.name} are back.`;
+  }
+
+  get #key() {
+    return `labels of ${this.#overview.path}, ${extentOf(this.#overview)}`;
+  }
+
+  /** Stores the labels, if they have changed since the last call. */
+  keep() {
+    const { all, saved, unsaved } = this.#spans;
+    const state = [all, JSON.stringify(saved)];
+    if (state.every((part, index) => part === this.#kept[index])) return;
+    this.#kept = state;
+    this.#store(unsaved ? { all, saved } : null);
+  }
+
+  forget() {
+    this.#store(null);
+  }
+
+  /** @param {LabelDraft | null} draft */
+  #store(draft) {
+    if (this.#overview.uploaded) return; // a reloaded page could not read the file again
+    keepDraft(this.#key, draft);
+    const labelling = draft && this.#overview.path;
+    if (Unsaved.interrupted() !== labelling) history.replaceState({ labelling }, "");
+  }
+}

@@ -91,12 +91,19 @@ def paced(speed: float, performance: Performance) -> Performance:
 
 
 def frozen(share: float, performance: Performance) -> Performance:
-    """Stop all motion after a share of the span. With zero, nothing ever moves."""
+    """Stop all motion after a share of the span. With zero, nothing ever moves.
+
+    Channels go back to their median, with slight noise: one that repeats a reading is faulty.
+    """
     recording, span = performance
-    values = recording.values.copy()
+    changed = replace(recording, values=recording.values.copy())
     stop = np.searchsorted(recording.t, span.start + share * (span.end - span.start))
-    values[stop if share else 0 :] = values[stop]
-    return Performance(replace(recording, values=values), span)
+    after = slice(stop if share else 0, None)
+    changed.values[after] = recording.values[stop]
+    noise = np.random.default_rng(0).normal(0, 0.01, changed.channels[after].shape)
+    channels = recording.channels
+    changed.channels[after] = np.median(channels, axis=0) + noise * channels.std(axis=0)
+    return Performance(changed, span)
 
 
 def part_lost(model: Model, performance: Performance) -> Performance:
@@ -208,7 +215,7 @@ def counted(counts: Counter[str]) -> str:
 
 def report_names(model: Model, found: dict[str, list[Performance]], most: int) -> None:
     recognizer, seconds = Recognizer(model), list[float]()
-    for kind in ("misses", "between"):
+    for kind in (kind for kind in ("misses", "between") if found[kind]):
         names = Counter[str]()
         for recording, span in some(found[kind], most):
             began = time.process_time()

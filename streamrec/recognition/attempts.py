@@ -70,6 +70,8 @@ def is_still(model: Trained, ticks: Conditioned, during: slice) -> bool:
     stray = float(np.linalg.norm(rows - rows.mean(axis=0), axis=1).max())
     if stray > np.clip(JITTERS * jitter, still / 2, 2 * still):
         return False
+    if np.linalg.norm(raw - rows, axis=1).max() > 4 * still:  # too quick to survive the smoothing
+        return False
     # The rows leave out the parts that no gesture uses.
     vectors = vectors_of(model.layout, ticks.values[during])
     return not (np.linalg.norm(vectors.std(axis=0), axis=-1) > UNUSED_MOTION).any()

@@ -14,6 +14,7 @@ from streamrec.body.names import SIDES
 from streamrec.kernels.tables import MOVEMENT, POSE
 from streamrec.recognition.comparison import Comparison, names_of
 from streamrec.recognition.nearest import nearness_of
+from streamrec.recognition.stages import proposals_in
 from streamrec.recognition.stretch import Stretch
 
 HIDDEN = 0.2  # of the stretch, for which a part must be lost
@@ -24,6 +25,7 @@ MOST = 0.6  # of a difference, which its cause must account for
 LEAST_GAIN, MOST_ODDS = 1.5, 0.75  # undoing it must add these log-odds, and this share of the lack
 BEGUN, UNFINISHED = 0.25, 0.75  # the shares of a path between which it was cut short
 SLOWER = 5.0  # times, to see whether a pose was only too brief
+BRIEF = 0.65  # of the examples' duration: the most that such a performance takes
 USUAL_SPEED = 0.75  # of the examples', which a performance that is cut short keeps up
 FITS, FITS_BEGINNING = 0.7, 0.9  # of its size: the distance within which a path follows another
 
@@ -46,18 +48,20 @@ def spoken(names: Sequence[str]) -> str:
 def untracked(stretch: Stretch, variant: int) -> Cause | None:
     """Return the cause, if a variant's parts were lost for much of the stretch."""
     model, layout = stretch.model, stretch.model.layout
-    lost = stretch.clip.lost[stretch.during] & model.parameters.variants["needs"][variant]
-    if (lost != 0).mean() <= HIDDEN:
-        return None
-    names = layout.joints + layout.sensors + layout.channel_names
+    bits, needs = model.parameters.variants["needs"][variant], model.variant_infos[variant].needs
     shares = stretch.ticks.valid[stretch.during].mean(axis=0)
-    needs = model.variant_infos[variant].needs
+    lost = stretch.clip.lost[stretch.during] & bits
+    if (lost != 0).mean() <= HIDDEN:
+        # A part counts as lost only after a while, by when a quick movement may be over.
+        lost = stretch.clip.lost[stretch.during.start :] & bits
+        if not lost.any() or shares[list(needs)].min() > 1 - MOST:
+            return None
+    names = layout.joints + layout.sensors + layout.channel_names
     missing = [names[part] or f"part {part + 1}" for part in needs if shares[part] < 1 - HIDDEN]
-    comparison = Comparison(stretch, variant)
-    parts = names_of(limb for limb in comparison.limbs if limb.bits & np.bitwise_or.reduce(lost))
-    return Cause(
-        "untracked", f"tracking of the {spoken(missing or ['trunk'])} was lost", variant, parts
-    )
+    limbs = Comparison(stretch, variant).limbs
+    parts = names_of(limb for limb in limbs if limb.bits & np.bitwise_or.reduce(lost))
+    text = f"tracking of the {spoken(missing or ['trunk'])} was lost"
+    return Cause("untracked", text, variant, parts)
 
 
 class Causes:
@@ -73,13 +77,36 @@ class Causes:
         own = self._own
         if own.kind == POSE:
             return (None if own.is_within(FITS) else self._other_side()) or self._brief()
-        if not own.is_within(FITS) or own.size() < LEFT_OUT:
-            return (
-                self._cut_short() or self._other_side() or self._part_still() or self._size_or_pace
-            )
         # A mirror may lift any doubtful performance by chance, most of all one of both sides.
-        cause = self._cut_short() or self._part_still() or self._size_or_pace
-        return cause or (self._other_side() if _side_of(names_of(own.limbs)) else None)
+        far = not own.is_within(FITS) or own.size() < LEFT_OUT
+        one_sided = _side_of(names_of(own.limbs))
+        return (
+            self._cut_short()
+            or (self._other_side() if far else None)
+            or self._part_still()
+            or self._size_or_pace
+            or (self._other_side() if one_sided and not far else None)
+        )
+
+    def begun(self) -> Cause | None:
+        """Return the cause, if a brief performance fits an HMM's beginning better than all of it.
+
+        This is weaker evidence than `checked` asks for.
+        """
+        stretch, durations = self._stretch, {own.variant: own.duration for own in self._each}
+        parameters, recipe = stretch.model.parameters, stretch.model.recipe
+        chains, lenient = parameters.chains.chains.copy(), parameters.recipe.copy()
+        chains["exit"] = chains["first"] + BEGUN * (chains["stop"] - chains["first"])
+        lenient["poor_cost"] = recipe.good_cost + recipe.rival_cost  # of each state left out
+        rows, lost = stretch.clip.rows[stretch.during], stretch.clip.lost[stretch.during]
+        early, count = parameters.chains._replace(chains=chains), len(parameters.variants)
+        begun = np.sort(proposals_in(early, count, lenient, rows, lost), order="cost")
+        for variant, cost in begun[["variant", "cost"]].tolist():
+            better = stretch.whole.features["cost"][variant] > cost + recipe.rival_cost
+            if better and durations.get(variant, 1) < BRIEF:
+                parts = stretch.model.variant_infos[variant].parts
+                return Cause("cut_short", "it began well, but was cut short", variant, parts)
+        return None
 
     def still(self) -> Cause:
         """Return the cause for a stretch in which nothing moved."""

@@ -189,7 +189,7 @@ class Explainer:
             text = "it was close: it would have counted straight after a clear gesture"
             return Cause("close", text, best)
         if stretch.whole.scored["odds"][tracked].max() <= needed:
-            return causes.shape()
+            return causes.begun() or causes.shape()
         if self._model.parameters.variants["kind"][best] != MOVEMENT:
             return Cause("brief", "it was not kept up for long enough", best)
         text = "it fits when cut out, but was not picked out of the motion around it"

@@ -18,7 +18,6 @@ from math import inf
 from pathlib import Path
 from select import select
 
-import msgspec
 from msgspec.structs import asdict
 
 from streamrec.actions.location import default_path
@@ -202,8 +201,10 @@ class Daemon:
             self._journal.note_change("settings", choices=self._roster.choices)
 
     def _handle(self, command: Command) -> Work:
-        if command.is_journalled:
-            self._journal.note("command", **msgspec.to_builtins(command))
+        if self._journal.root and command.is_journalled:
+            self._journal.note(
+                "command", command=command.__struct_config__.tag, fields=asdict(command)
+            )
         return self.handlers.handle(command)
 
     def _status(self, complete: bool) -> wire.Status:

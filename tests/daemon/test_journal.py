@@ -40,6 +40,7 @@ def test_events_frames_changes_and_actions_are_kept(model, tmp_path):
         heard = subscriber.drain()
         until(lambda: entries(root, "action"))
         daemon.control.send(c.Switch("circle", False))
+        daemon.control.send(c.Keep("ann", "_ignore", 0, 2, kind=None))
         retrained = daemon.control.send(c.MarkFalse("ann", train=True))["model"]
         hashes = [hashlib.sha256(Path(p).read_bytes()).hexdigest() for p in (model, retrained)]
         daemon.play(recording, "ann", 100)
@@ -55,7 +56,11 @@ def test_events_frames_changes_and_actions_are_kept(model, tmp_path):
     assert np.array_equal(kept.values, wanted.values) and kept.layout == wanted.layout
     assert [[*each["models"].values()] for each in entries(root, "models")] == [[h] for h in hashes]
     assert entries(root, "settings")[-1]["choices"]["everybody"]["off"] == ["circle"]
-    assert [each["command"] for each in entries(root, "command")] == ["switch", "mark_false"]
+    assert [each["command"] for each in entries(root, "command")] == [
+        "switch",
+        "keep",
+        "mark_false",
+    ]
     action = entries(root, "action")[0]
     assert (action["label"], action["t"], action["problem"]) == ("push", events[0]["t"], "")
     everything = list(journal.newest_first(root))

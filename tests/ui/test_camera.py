@@ -159,12 +159,14 @@ JUMP_ABOUT = """async (seeks) => {
   const { Camera } = await import("/camera.js");
   const camera = new Camera("body", document.getElementById("film").files[0]);
   const [{ video }, { send }, times, found] = [camera.picture, Pose.prototype, [], []];
-  video.play = async () => {};
+  const seek = (currentTime) =>
+    new Promise((onseeked) => Object.assign(video, { onseeked, currentTime }));
+  video.play = () => seek(seeks.shift()); // until its first seek, a paused video may draw nothing
   Pose.prototype.send = async function (input, at) {
     times.push(at);
     await send.call(this, input, at);
     if (!seeks.length) return camera.stop();
-    await new Promise((onseeked) => Object.assign(video, { onseeked, currentTime: seeks.shift() }));
+    await seek(seeks.shift());
   };
   await camera.run((_, seen) => found.push(seen.includes("nose")));
   return [times, found];
@@ -180,7 +182,7 @@ def test_a_video_is_smoothed_by_its_own_time(filming, mediapipe, shared):
         page.set_input_files("#film", shared / VIDEO)
         fast, slow = (page.evaluate(STEP_THROUGH, pace) for pace in (0.01, 10))
         assert fast == slow and len({row.partition(",")[2] for row in fast}) > 1
-        times, found = page.evaluate(JUMP_ABOUT, [0.5, 0.5, 0, 0.25])
+        times, found = page.evaluate(JUMP_ABOUT, [0.25, 0.75, 0.75, 0.25, 0.5])
     assert np.diff(times) == pytest.approx([500, 1, 10_000, 250]) and found == 5 * [True]
 
 

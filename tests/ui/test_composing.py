@@ -93,6 +93,7 @@ def test_a_draft_outlasts_reloads_and_restarts_and_stays_with_its_folder(browser
             compose(page)
             page.wait_for_selector("#verdict:has-text('line 2')")
             assert page.input_value("#vocabulary") == WRONG
+            assert page.inner_text("#fault").startswith("Pattern 'two'")
             look(page, "compose-draft")
             with page.context.new_page() as later:  # as `streamrec ui` opens one at each start
                 later.goto(url)

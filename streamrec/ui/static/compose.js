@@ -218,6 +218,6 @@ export class Compose {
  */
 function verdictOn(error, isDraft) {
   if (!(error instanceof Refusal)) return { text: isDraft ? WAITING : "" };
-  const text = reason(reason(error).replace(/^Vocabulary: (line \d+: )?/, ""));
+  const text = reason(reason(error).replace(/^Vocabulary: (line \d+: )?/i, ""));
   return { text, kind: "bad", line: error.line, conflict: text.includes("has been changed since") };
 }

@@ -143,6 +143,13 @@ def test_events_follow_the_model_but_not_while_nobody_looks(browser):
         page.get_by_role("tab", name="Label").click()
         page.wait_for_selector(".l1 .event span:text-matches('^tall')")
 
+        page.get_by_role("tab", name="Teach").click()
+        served.call("command", fields={"command": "switch", "gesture": "tall", "on": False})
+        page.get_by_role("tab", name="Label").click()
+        page.wait_for_selector(".l1 .event", state="detached")
+        page.wait_for_selector("#recording-note:empty", state="attached")
+        assert not page.locator(".l1 .event").count()
+
 
 def test_unsaved_labels_outlast_a_reload_and_a_restart(browser, day):
     with ExitStack() as servers:

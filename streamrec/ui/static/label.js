@@ -73,8 +73,12 @@ export class Label {
     for (const [id, action] of Object.entries(actions)) {
       $(id).onclick = () => this.#act((refusal) => this.opened && action(this.opened, refusal));
     }
-    live.addEventListener("model", () => this.opened?.feed.outdate());
-    server.addEventListener("back", () => this.opened?.feed.outdate());
+    const outdate = () => this.opened?.feed.outdate();
+    live.addEventListener("model", outdate);
+    server.addEventListener("back", outdate);
+    // A switch or a sensitivity may have been changed while the user was away.
+    document.addEventListener("visibilitychange", outdate);
+    $("to-label").addEventListener("click", outdate);
     addEventListener("keydown", (event) => this.#key(event));
     addEventListener(
       "beforeunload",

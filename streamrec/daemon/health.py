@@ -135,6 +135,7 @@ class Health:
                 name: wire.GestureSet(source_kind(own.layout), own.labels)
                 for name, own in self._roster.models(None).items()
             },
+            revision=self._roster.changes,
             preparing=preparing,
             journal=str(self._journal.root or ""),
             model_hashes=self._roster.hashes(),

@@ -161,6 +161,7 @@ class Status(msgspec.Struct):
     data: str = ""  # the data folder
     repertoire: Repertoire = Repertoire()  # of every stream that has none of its own
     sets: dict[str, GestureSet] = {}  # those that have a model
+    revision: int = 0  # rises whenever a model, a switch or a sensitivity is set
     preparing: bool = False  # code is being compiled or loaded, and training waits for it
     actions_file: str = ""
     actions: list[ActionStatus] = []

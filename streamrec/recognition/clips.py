@@ -46,25 +46,26 @@ def clip_of(model: Trained, recording: Recording, calibration: Calibration | Non
 
 def classify(model: Trained, clip: Clip) -> tuple[str, float]:
     """Return the best label for a clip, and its confidence."""
-    recipe, segmenter, last = model.recipe, model.parameters.verifier.segmenter, len(clip.rows) - 1
-    odds, scored = (
-        np.full(len(model.labels), -recipe.evidence_offset),
-        as_whole(model, clip, 0, last)[0],
-    )
+    recipe, scored = model.recipe, as_whole(model, clip, 0, len(clip.rows) - 1).scored
+    odds = np.full(len(model.labels), -recipe.evidence_offset)
     np.maximum.at(odds, model.parameters.variants["gesture"][scored["variant"]], scored["odds"])
-    view, (weights, offsets, directions, scorer_weight) = (
-        len(segmenter.views) - 1,
-        model.discriminants,
-    )
-    bounds = np.array([(0, 0, last), (0, *moving_part(clip.rows, recipe.rate, recipe.trim_share))])
-    points = points_of(segmenter, view, recipe, unsmoothed(clip.rows, recipe), bounds)
-    seconds = (bounds[:, 2] - bounds[:, 1] + 1) / recipe.rate
-    features = features_of(segmenter, view, points, seconds)[0]
-    alike = cosines(features @ weights.T + offsets, directions).mean(axis=0)
-    evidence = scorer_weight * odds + recipe.discriminant_gain * alike
+    *_, scorer_weight = model.discriminants
+    evidence = scorer_weight * odds + recipe.discriminant_gain * likeness(model, clip.rows)
     best = int(evidence.argmax())
     others = np.exp(evidence - evidence[best]).sum() + np.exp(-odds[best])  # the last is no gesture
     return model.labels[best], float(1 / others)
+
+
+def likeness(model: Trained, rows: Floats) -> Doubles:
+    """Return the rows' cosine with each gesture in the discriminants' space."""
+    recipe, segmenter = model.recipe, model.parameters.verifier.segmenter
+    view, (weights, offsets, directions, _) = len(segmenter.views) - 1, model.discriminants
+    trimmed = moving_part(rows, recipe.rate, recipe.trim_share)
+    bounds = np.array([(0, 0, len(rows) - 1), (0, *trimmed)])
+    points = points_of(segmenter, view, recipe, unsmoothed(rows, recipe), bounds)
+    seconds = (bounds[:, 2] - bounds[:, 1] + 1) / recipe.rate
+    features = features_of(segmenter, view, points, seconds)[0]
+    return np.asarray(cosines(features @ weights.T + offsets, directions).mean(axis=0))
 
 
 def unsmoothed(rows: Floats, recipe: Recipe) -> Floats:

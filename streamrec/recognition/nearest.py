@@ -8,9 +8,7 @@ weights that are rounded from a logistic fit to real misses and to motion that w
 import numpy as np
 
 from streamrec.frames import Floats
-from streamrec.recognition.clips import cosines, unsmoothed
-from streamrec.recognition.rest import moving_part
-from streamrec.recognition.stages import features_of, points_of
+from streamrec.recognition.clips import likeness
 from streamrec.recognition.stretch import Stretch
 
 # Log-odds: to begin with; for each of the scorer's; for a cosine of one in the discriminants'
@@ -22,7 +20,12 @@ USUAL_LIKENESS = 0.65  # the cosine that is no evidence either way
 def nearness_of(stretch: Stretch) -> Floats:
     """Return for each variant the log-odds that the stretch is a try at it, rather than at none."""
     model, whole = stretch.model, stretch.whole
-    likeness = _likeness(stretch)[model.parameters.variants["gesture"]] - USUAL_LIKENESS
+    likeness = (
+        likeness(stretch.model, stretch.clip.rows[stretch.during])[
+            model.parameters.variants["gesture"]
+        ]
+        - USUAL_LIKENESS
+    )
     likeness *= 1 - 1 / len(model.labels)  # among few gestures, anything is like one of them
     evidence = SCORER * whole.scored["odds"] + OTHER_PARTS * whole.features["others"]
     return np.asarray(PRIOR + evidence + LIKENESS * likeness, np.float32)
@@ -38,16 +41,3 @@ def chances_of(stretch: Stretch) -> Floats:
         odds += np.exp(nearness_of(image) + MIRRORED)
     each = np.bincount(stretch.model.parameters.variants["gesture"], odds)
     return np.asarray(each / (1 + each.sum()), np.float32)
-
-
-def _likeness(stretch: Stretch) -> np.ndarray:
-    """Return the stretch's cosine with each gesture in the discriminants' space."""
-    model, rows = stretch.model, stretch.clip.rows[stretch.during]
-    recipe, segmenter = model.recipe, model.parameters.verifier.segmenter
-    view, (weights, offsets, directions, _) = len(segmenter.views) - 1, model.discriminants
-    trimmed = moving_part(rows, recipe.rate, recipe.trim_share)
-    bounds = np.array([(0, 0, len(rows) - 1), (0, *trimmed)])
-    points = points_of(segmenter, view, recipe, unsmoothed(rows, recipe), bounds)
-    seconds = (bounds[:, 2] - bounds[:, 1] + 1) / recipe.rate
-    features = features_of(segmenter, view, points, seconds)[0]
-    return np.asarray(cosines(features @ weights.T + offsets, directions).mean(axis=0))

@@ -208,7 +208,7 @@ export class Live extends EventTarget {
       this.statuses.set(daemon, message);
       this.#silent.delete(daemon);
       if (
-        JSON.stringify(before?.sets) !== JSON.stringify(message.sets) ||
+        before?.revision !== message.revision ||
         before?.busy.some((command) => !READING.includes(command))
       ) {
         this.dispatchEvent(new Event("model"));

@@ -1,6 +1,5 @@
 // The page: its tabs, which feed they show, and the loop that draws.
 
-import "./markup.js";
 import { call, isLinked } from "./api.js";
 import { Compose } from "./compose.js";
 import { $, attempt, button, counted, fill, h, pause, reason, say, update } from "./dom.js";

@@ -26,7 +26,6 @@ export class Takes {
   constructor(live, onKept) {
     this.live = live;
     this.onKept = onKept;
-    $("teach-form", "form").noValidate = true;
     $("teach-form").onsubmit = (event) => {
       event.preventDefault();
       this.#named(SEVERAL_S, "Make it a few times, with a rest after each");

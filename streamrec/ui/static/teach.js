@@ -414,7 +414,9 @@ export class Teach {
   #folding(key, className, summary, ...content) {
     const open = this.#open.has(key);
     const details = h("details", { className, open }, h("summary", {}, ...summary), ...content);
-    details.ontoggle = () => this.#open[details.open ? "add" : "delete"](key);
+    // A `toggle` event could come after the list has been rebuilt.
+    const note = () => this.#open[details.open ? "add" : "delete"](key);
+    new MutationObserver(note).observe(details, { attributeFilter: ["open"] });
     return details;
   }
 }

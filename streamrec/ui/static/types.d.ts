@@ -57,6 +57,7 @@ interface Status {
   data: string;
   sets: Record<string, GestureSet>;
   preparing: boolean;
+  revision: number;
   problems: string[];
   actions_file: string;
   actions: { on: string; does: string; problem: string }[];

@@ -1,42 +1,20 @@
 """A video as the camera, with the real MediaPipe."""
 
 import base64
-import shutil
-import subprocess
-import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from browsing import NARROW, chromium, fetch, look, opened, page_server, site
+from filming import MOMENT_S, VIDEO
 from serving import COMPILE_S, until
-from streamrec.camera.assets import VERSIONS
+from streamrec.camera.joints import POSE
 from streamrec.client import Client, Pose
 from streamrec.client.children import free_address
 from streamrec.files import read_recording
-from streamrec.files.landmarks import POSE
 
-# In this video, at this time, a signer who is seen from the hips up raises the right hand alone.
-VIDEO, MOMENT_S = "samples/videos/yes.mkv", 1.0
 FAKE_CAMERA = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
-
-
-@pytest.fixture(scope="module")
-def mediapipe(request):
-    """The pinned packages from npm, kept in pytest's cache."""
-    folder = request.config.cache.mkdir("mediapipe")
-    for name, version in VERSIONS.items():
-        if not (folder / name).is_dir():
-            if not (npm := shutil.which("npm")):
-                pytest.skip("needs npm to fetch MediaPipe")
-            command = [npm, "pack", "--silent", f"@mediapipe/{name}@{version}"]
-            packed = folder / subprocess.check_output(command, cwd=folder, text=True).strip()
-            with tarfile.open(packed) as archive:
-                archive.extractall(folder, filter="data")
-            (folder / "package").rename(folder / name)
-            packed.unlink()
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +99,9 @@ def test_the_webcam_gives_joints_in_metres_and_the_right_hand_is_the_right(filmi
     assert max(sent) < 1000  # no picture
 
 
-def test_a_video_is_labelled_and_its_landmarks_are_kept(filming, mediapipe, shared):
+def test_a_video_is_labelled_and_its_joints_are_the_native_trackers(
+    filming, mediapipe, shared, tracking
+):
     with (
         page_server("ui", "--mediapipe", mediapipe) as served,
         opened(filming, served.url) as page,
@@ -143,6 +123,10 @@ def test_a_video_is_labelled_and_its_landmarks_are_kept(filming, mediapipe, shar
     nose, left, right = (recording.positions[0, index] for index in (0, 11, 12))
     assert np.diff(recording.t) == pytest.approx(0.04)
     assert 0.2 < left[1] - right[1] < 0.5 and nose[2] > left[2]
+    native = read_recording(shared / VIDEO)
+    assert native.layout == recording.layout
+    apart = np.linalg.norm(native.positions[0] - recording.positions[0], axis=1)
+    assert np.nanmedian(apart) < 0.04
 
 
 # Tracks a video's first frames, on a computer whose clock runs `pace` times as fast.
@@ -152,7 +136,8 @@ STEP_THROUGH = """async (pace) => {
   const picture = new Picture(false);
   await picture.open(document.getElementById("film").files[0]);
   let frames = 0;
-  return (await trackVideo(picture, "body", () => frames++ < 5)).csv.slice(1);
+  const { csv } = await trackVideo(picture, "body", () => frames++ < 5);
+  return csv[0].trim().split("\\n").slice(1);
 }"""
 # Plays a video as the camera, with a seek after each frame. Gives MediaPipe's times, and its finds.
 JUMP_ABOUT = """async (seeks) => {
@@ -168,7 +153,7 @@ JUMP_ABOUT = """async (seeks) => {
     if (!seeks.length) return camera.stop();
     await seek(seeks.shift());
   };
-  await camera.run((_, seen) => found.push(seen.includes("nose")));
+  await camera.run((frame) => found.push(Boolean(frame.page_landmarks.body)));
   return [times, found];
 }"""
 

@@ -1,20 +1,16 @@
 // A camera or a video as a source of frames, and its picture with the landmarks on top.
-// The picture stays in the browser: only joints are sent.
+// The picture stays in the browser: only landmarks are sent.
 
-import { h, pause, surface } from "./dom.js";
-import { FINGERS, Tracker } from "./tracker.js";
+import { post } from "./api.js";
+import { h, pause } from "./dom.js";
+import { drawLandmarks } from "./overlay.js";
+import { Tracker } from "./tracker.js";
 
-/** @typedef {import("./tracker.js").Joint} Joint */
 /** @typedef {import("./tracker.js").Mode} Mode */
 
 const VIDEO_FPS = 25;
 const SLOW_S = 0.4;
 const STALLED_MS = 250;
-const COLOURS = { left: "#ffb02e", right: "#56b4e9" };
-const CHAINS = [
-  ["wrist", "elbow", "shoulder", "hip", "knee", "ankle", "foot_index"],
-  ...FINGERS.map((finger) => ["wrist", ...["1", "2", "3", "tip"].map((k) => `${finger}_${k}`)]),
-];
 /** @type {Record<string, string>} */
 const CAMERA_TROUBLE = {
   NotAllowedError: "the camera is blocked. Allow it beside the address bar, and try again",
@@ -51,36 +47,9 @@ export class Picture {
     this.element.remove();
   }
 
-  /**
-   * @param {string[]} names
-   * @param {Joint[]} joints
-   */
-  draw(names, joints) {
-    const { pen, width, height } = surface(this.#canvas);
-    /** @param {string} name */
-    const at = (name) => {
-      const joint = joints[names.indexOf(name)];
-      return joint && { x: width * (this.mirrored ? 1 - joint.x : joint.x), y: height * joint.y };
-    };
-    /** @param {string[]} chain */
-    const link = (chain) => {
-      pen.beginPath();
-      chain.map(at).forEach((point, i, all) => {
-        if (point) pen[all[i - 1] ? "lineTo" : "moveTo"](point.x, point.y);
-      });
-      pen.stroke();
-    };
-    pen.lineWidth = 2;
-    pen.strokeStyle = pen.fillStyle = "#fff";
-    for (const part of ["shoulder", "hip"]) link([`left_${part}`, `right_${part}`]);
-    for (const point of names.map(at)) if (point) pen.fillRect(point.x - 1, point.y - 1, 2, 2);
-    pen.font = "bold 15px system-ui, sans-serif";
-    for (const [side, colour] of Object.entries(COLOURS)) {
-      pen.strokeStyle = pen.fillStyle = colour;
-      for (const chain of CHAINS) link(chain.map((joint) => `${side}_${joint}`));
-      const wrist = at(`${side}_wrist`);
-      if (wrist) pen.fillText(side[0].toUpperCase(), wrist.x + 6, wrist.y + 16);
-    }
+  /** @param {Landmarks} landmarks */
+  draw(landmarks) {
+    drawLandmarks(this.#canvas, landmarks, this.mirrored);
   }
 }
 
@@ -109,7 +78,7 @@ export class Camera {
 
   /**
    * Ends when it is stopped, and throws if the camera cannot be had or is lost.
-   * @param {(frame: object, seen: string[]) => void} send
+   * @param {(frame: {seq: number, t: number, page_landmarks: Landmarks}) => void} send
    */
   async run(send) {
     const { picture, tracker } = this;
@@ -123,14 +92,12 @@ export class Camera {
         const source = picture.video.srcObject;
         if (source instanceof MediaStream && !source.active) throw new Error("the camera was lost");
         const t = (performance.timeOrigin + performance.now()) / 1000;
-        const joints = await tracker.track(
+        const landmarks = await tracker.track(
           picture.video,
           this.file ? picture.video.currentTime : t,
         );
-        const positions = joints.map((joint) => joint?.position ?? null);
-        const seen = tracker.names.filter((_, index) => joints[index]);
-        send({ seq, t, joints: tracker.names, channel_names: [], positions }, seen);
-        picture.draw(tracker.names, joints);
+        send({ seq, t, page_landmarks: landmarks });
+        picture.draw(landmarks);
         this.slow = (performance.timeOrigin + performance.now()) / 1000 - t > SLOW_S;
         if (this.slow) await pause(SLOW_S); // such frames are of no use, and the page must answer
       }
@@ -170,36 +137,28 @@ export async function trackVideo(picture, mode, goOn) {
       Object.assign(video, { onseeked, currentTime: t });
     });
   if (!Number.isFinite(video.duration)) await seek(1e9); // a browser's own recordings state none
-  /** @type {Joint[][]} */
+  /** @type {Landmarks[]} */
   const frames = [];
   try {
     await tracker.load();
     for (let t = 0; t < video.duration && goOn(t / video.duration); t = frames.length / VIDEO_FPS) {
       await seek(t + 0.001);
-      frames.push(await tracker.track(video, t));
-      picture.draw(tracker.names, frames[frames.length - 1]);
+      frames.push({ ...(await tracker.track(video, t)), t });
+      picture.draw(frames[frames.length - 1]);
     }
   } finally {
     await tracker.close();
   }
-  if (!frames.some((joints) => joints.some(Boolean)))
-    throw new Error("nobody was seen in the video");
-  const head = [
-    "t",
-    ...tracker.names.flatMap((name) => ["x", "y", "z"].map((a) => `${name}.${a}`)),
-  ];
-  const rows = frames.map((joints, i) => [
-    i / VIDEO_FPS,
-    ...joints.map((j) => j?.position ?? ",,"),
-  ]);
+  /** @type {{csv: string}} */
+  const { csv } = await post("joints", frames);
   return {
-    csv: [head, ...rows].map((row) => `${row.join()}\n`),
+    csv: [csv],
     /** @param {number} t the moment to show */
     show(t) {
       const index = Math.min(Math.round(t * VIDEO_FPS), frames.length - 1);
       const at = index / VIDEO_FPS + 0.001;
       if (video.seeking || Math.abs(video.currentTime - at) < 0.01) return;
-      video.onseeked = () => picture.draw(tracker.names, frames[index]);
+      video.onseeked = () => picture.draw(frames[index]);
       video.currentTime = at;
     },
   };

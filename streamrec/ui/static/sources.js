@@ -2,7 +2,9 @@
 
 import { call } from "./api.js";
 import { Camera } from "./camera.js";
-import { $, attempt, button, fill, h, say } from "./dom.js";
+import { $, attempt, button, fill, h, reason, say } from "./dom.js";
+import { showsHand } from "./overlay.js";
+import { Preview } from "./preview.js";
 
 const TOO_SLOW =
   "Tracking is too slow here to see gestures. Switch on the browser's hardware acceleration, " +
@@ -11,10 +13,25 @@ const TOO_SLOW =
 /** @type {Record<string, string>} the Track choice that gives each kind of source */
 const MODES = { body: "body", hands: "hands", "body and hands": "both" };
 
-/** @param {string[]} seen the joints that the camera tracks */
-function advice(seen) {
-  if (seen.some((joint) => joint.endsWith("wrist"))) return "";
-  return `${seen.length ? "No hand" : "Nobody"} is in the picture. Keep your hands in it, also at rest.`;
+/** @param {Landmarks} landmarks */
+function advice(landmarks) {
+  if (showsHand(landmarks)) return "";
+  const missing = landmarks.body || landmarks.track === "hands" ? "No hand" : "Nobody";
+  return `${missing} is in the picture. Keep your hands in it, also at rest.`;
+}
+
+/** @param {string} url */
+function isCamera(url) {
+  return url.startsWith("camera://");
+}
+
+/**
+ * A camera's URL, split into its place and its settings.
+ * @param {string} url
+ */
+function parts(url) {
+  const [place, query] = url.split(/\?(.*)/);
+  return { place, settings: (query ?? "").split("&").filter(Boolean) };
 }
 
 /** @returns {import("./tracker.js").Mode} */
@@ -25,8 +42,11 @@ export function trackingMode() {
 export class Sources {
   /** @type {Camera | null} */
   camera = null;
-  /** What the stage should say about the camera. */
-  note = "";
+  /** @type {Preview | null} of a daemon's camera */
+  #preview = null;
+  #note = "";
+  /** @type {string | null} a daemon's camera was asked for: the last that was said about it */
+  #awaited = null;
   /** @type {Promise<unknown>} */
   #running = Promise.resolve();
   /** @type {Set<string> | null} the streams from before a phone or a device was asked for */
@@ -46,7 +66,11 @@ export class Sources {
       this.#isModeKnown = true;
       if (this.#modeKey) localStorage.setItem(this.#modeKey, trackingMode());
       if (this.camera) this.#track(this.camera.file);
+      else if (this.#daemonCamera) attempt(() => this.#trackInDaemon());
     };
+    const native = button("Camera without this tab", () => this.#trackInDaemon());
+    native.title = "streamrec itself tracks the camera, so it goes on when this tab is closed";
+    $("stop-camera").before(native);
     const video = $("video", "input");
     video.onchange = () => {
       if (video.files?.[0]) this.#track(video.files[0]);
@@ -72,6 +96,28 @@ export class Sources {
     showServer();
   }
 
+  /** What the stage should say about the camera. */
+  get note() {
+    const { name, stream } = this.live;
+    if (this.camera || (stream?.alive && !name.startsWith("camera-"))) return this.#note;
+    return reason(this.#cameraStatus?.problem ?? "");
+  }
+
+  /** Whether a live picture is on the stage. */
+  get filming() {
+    return Boolean(this.camera || this.#preview?.element.isConnected);
+  }
+
+  /** The URL of the camera that the page's own daemon has, if any. */
+  get #daemonCamera() {
+    return this.live.hello.own ? this.live.hello.devices.find(isCamera) : undefined;
+  }
+
+  /** What the daemon that is shown says about its first camera. */
+  get #cameraStatus() {
+    return this.live.status?.sources.find(({ url }) => isCamera(url));
+  }
+
   /** Where the Track choice is remembered: it belongs to the data folder. */
   get #modeKey() {
     const [status] = this.live.statuses.values();
@@ -80,7 +126,7 @@ export class Sources {
 
   /** Tracks what was chosen last time, unless all saved gestures need something else. */
   #recallMode() {
-    if (this.#isModeKnown || !this.#modeKey) return;
+    if (this.#isModeKnown || !this.#modeKey || this.#daemonCamera) return;
     this.#isModeKnown = true;
     const taught = [...this.live.sets.values()].flatMap(({ source }) => MODES[source] ?? []);
     const last = localStorage.getItem(this.#modeKey) ?? "";
@@ -96,11 +142,37 @@ export class Sources {
     const { live } = this;
     $("phone", "button").disabled = $("welcome-other", "button").disabled = !live.statuses.size;
     if (live.closed) this.#showInvitation(null); // its code has ended with the server
+    this.#tendDaemonCamera();
     const fresh = this.#earlier && this.#sending().find((name) => !this.#earlier?.has(name));
     if (!fresh) return;
     this.#earlier = null;
     this.live.choose(fresh);
     this.onFrames();
+  }
+
+  /** Shows its picture, and says why none comes from one that was just asked for. */
+  #tendDaemonCamera() {
+    const { url, connected, problem } = this.#cameraStatus ?? {};
+    if (url !== this.#preview?.url) {
+      this.#preview?.stop();
+      this.#preview = url ? new Preview(url) : null;
+    }
+    if (this.#awaited === null || !url || url !== this.#daemonCamera) return;
+    if (connected) {
+      this.#awaited = null;
+      say(`The camera goes on without this tab. Next time: --source "${url}"`);
+    } else if (problem && problem !== this.#awaited) {
+      this.#awaited = problem;
+      say(reason(problem), problem.startsWith("fetching") ? "busy" : "bad");
+    }
+  }
+
+  /** Gives the daemon the first camera, or has its camera track what is now chosen. */
+  async #trackInDaemon() {
+    this.camera?.stop();
+    const { place, settings } = parts(this.#daemonCamera ?? "camera://0");
+    const others = settings.filter((setting) => !setting.startsWith("track="));
+    await this.#addDevice(`${place}?${[`track=${trackingMode()}`, ...others].join("&")}`);
   }
 
   /** @param {string | null} address */
@@ -133,20 +205,20 @@ export class Sources {
     say("");
     this.#running = this.#running.then(async () => {
       let began = false;
-      this.note = "Starting the camera. The first time, this fetches MediaPipe…";
+      this.#note = "Starting the camera. The first time, this fetches MediaPipe…";
       $("stop-camera").hidden = false;
       $("pictures").append(camera.picture.element);
       await attempt(() =>
-        camera.run((frame, seen) => {
+        camera.run((frame) => {
           this.live.link?.send({ stream, ...frame });
-          this.note = camera.slow ? TOO_SLOW : advice(seen);
+          this.#note = camera.slow ? TOO_SLOW : advice(frame.page_landmarks);
           if (began) return;
           began = true;
           this.live.choose(stream);
           this.onFrames();
         }),
       );
-      this.note = "";
+      this.#note = "";
       $("stop-camera").hidden = true;
       if (this.camera === camera) this.camera = null;
       if (this.live.chosen === stream) this.live.choose(null);
@@ -174,15 +246,21 @@ export class Sources {
 
   /** @param {string} target */
   async #addDevice(target) {
-    say(`Listening to ${target}…`, "busy");
+    say(isCamera(target) ? "Starting the camera…" : `Listening to ${target}…`, "busy");
     const { protocol, devices } = await call("add_device", { target });
     this.#earlier = new Set(this.#sending());
     this.#showDevices(devices);
-    say(`Found ${protocol}. Next time: --source "${devices.at(-1)}"`);
+    if (isCamera(target)) this.#awaited = "";
+    else say(`Found ${protocol}. Next time: --source "${devices.at(-1)}"`);
   }
 
   /** @param {string[]} devices */
   #showDevices(devices) {
+    this.live.hello.devices = devices;
+    if (this.#daemonCamera && !this.camera) {
+      const track = parts(this.#daemonCamera).settings.find((one) => one.startsWith("track="));
+      $("mode", "select").value = track?.slice("track=".length) ?? "body";
+    }
     const remove = async (/** @type {string} */ url) =>
       this.#showDevices((await call("remove_device", { url })).devices);
     const rows = devices.map((url) =>

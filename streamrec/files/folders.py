@@ -195,7 +195,7 @@ def _without_stray_videos(
             if videos or (videos is None and not others):
                 kept.append(each)
             else:
-                notice(Path(each.path), "left out; `train --track body` would use such videos too")
+                notice(Path(each.path), "left out; with --track, such videos count too")
     return kept
 
 

@@ -13,6 +13,7 @@ from streamrec.files import ReadOptions
 from streamrec.files.checks import clean_name
 from streamrec.files.folders import find_labels
 from streamrec.files.labelling import check_unchanged
+from streamrec.files.video import is_video
 from streamrec.model.examples import ReadExample, Source, identity
 from streamrec.recording import Example, Recording, Span
 from streamrec.store.checking import another_device, check_learnable, check_same_device
@@ -33,6 +34,9 @@ def save_labels_within(
     """Replace the labels of one of the folder's files, unless they are no longer those `seen`."""
     path, spans = path.resolve(), _cleaned(library, spans)
     file = path.relative_to(library.folder.root).as_posix()
+    if is_video(path) and file not in library.read().recordings:
+        # Its joints are copied, since using the video would make the folder's others count too.
+        return add_recording(library, path.stem, recording, spans, seen)
     is_new = find_labels(path) is None
 
     def edit(draft: Draft) -> Report:

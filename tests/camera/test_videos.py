@@ -14,8 +14,9 @@ from streamrec.files import ReadOptions, find_recordings, load_examples, read_re
 from streamrec.files import write_recording as write
 from streamrec.model.fitting import reader
 from streamrec.recognition.clips import classify, clip_of
-from streamrec.recording import Recording
+from streamrec.recording import Recording, Span
 from streamrec.store.collecting import train_into
+from streamrec.store.labelling import save_labels_within
 from streamrec.store.library import Library
 
 
@@ -104,6 +105,15 @@ def test_stray_videos_change_nothing_that_trained_before(monkeypatch):
         Library.of(Path("data")).read().examples(),
     ):
         assert [(Path(each.name).name, each.label) for each in examples] == [("a.csv", "wave")]
+
+
+def test_labelling_a_video_in_a_data_folder_teaches_that_one_alone():
+    touch("data/demo.mov", "data/films/day.mp4")
+    clip("joints.npz")
+    library, joints = Library.of(Path("data")), read_recording("joints.npz")
+    for spans in ([Span(0.1, 1.8, "wave")], [Span(0.2, 1.9, "wave")]):
+        save_labels_within(library, Path("data/demo.mov"), joints, ReadOptions(), spans, [])
+        assert [list(each.spans) for each in library.read().examples()] == [spans]
 
 
 def test_a_folder_of_videos_trains_and_stays_as_it_was_tracked(shared, tracking, monkeypatch):

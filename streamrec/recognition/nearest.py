@@ -20,15 +20,11 @@ USUAL_LIKENESS = 0.65  # the cosine that is no evidence either way
 def nearness_of(stretch: Stretch) -> Floats:
     """Return for each variant the log-odds that the stretch is a try at it, rather than at none."""
     model, whole = stretch.model, stretch.whole
-    likeness = (
-        likeness(stretch.model, stretch.clip.rows[stretch.during])[
-            model.parameters.variants["gesture"]
-        ]
-        - USUAL_LIKENESS
-    )
-    likeness *= 1 - 1 / len(model.labels)  # among few gestures, anything is like one of them
+    cosines = likeness(model, stretch.clip.rows[stretch.during])
+    alike = cosines[model.parameters.variants["gesture"]] - USUAL_LIKENESS
+    alike *= 1 - 1 / len(model.labels)  # among few gestures, anything is like one of them
     evidence = SCORER * whole.scored["odds"] + OTHER_PARTS * whole.features["others"]
-    return np.asarray(PRIOR + evidence + LIKENESS * likeness, np.float32)
+    return np.asarray(PRIOR + evidence + LIKENESS * alike, np.float32)
 
 
 def chances_of(stretch: Stretch) -> Floats:

@@ -7,6 +7,7 @@ if it ends or falls silent.
 from __future__ import annotations
 
 import math
+import select
 import socket
 import subprocess
 import time
@@ -110,6 +111,8 @@ class CameraSource:
             if now >= self._due:
                 self._start(now)
         elif (status := self._child.poll()) is not None:
+            if select.select([self._socket], [], [], 0)[0]:
+                return  # its last reports are still to be read
             if status != 1 or not self._decoder.notice:  # with status 1, it has said why
                 self._decoder.notice = f"tracking ended with status {status}, and starts again"
             self._retire(now)

@@ -9,7 +9,7 @@ import typer
 from streamrec.cli.app import app
 from streamrec.cli.connecting import DATA, PUBLISH
 from streamrec.cli.progress import showing
-from streamrec.daemon.signals import on_stop
+from streamrec.daemon.signals import on_stop, stop_with
 from streamrec.daemon.starting import hurrying
 
 
@@ -57,9 +57,12 @@ def serve(
     config: Annotated[
         Path | None, _option("FILE", "Settings in TOML. Options take the place of its values.")
     ] = None,
+    parent: Annotated[int | None, typer.Option(hidden=True, help="End with this process.")] = None,
 ) -> None:
     """Recognise live streams, and publish their events over ZeroMQ."""
     on_stop(lambda: sys.exit(0))  # until the loop takes over
+    if parent:
+        stop_with(parent)
     is_settings = model and model.suffix.lower() == ".toml" and config is None
     file = model if is_settings else config
     options = {

@@ -43,6 +43,13 @@ def ui(
         list[str] | None, typer.Option(metavar="URL", help="A device. Repeat it for several.")
     ] = None,
     model: ModelFile = None,
+    actions: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="What gestures do. [default: the page's own file]"),
+    ] = None,
+    journal: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep every event there, with its frames.")
+    ] = None,
     endpoint: Annotated[
         str,
         typer.Option(
@@ -75,6 +82,8 @@ def ui(
             may_start=True,
             data=data,
             sources=tuple(source or ()),
+            actions=actions,
+            journal=journal,
             model=model,
             recording=recording,
             reading=read_options(rate, up, unit, names),

@@ -15,7 +15,7 @@ from streamrec.language import toml
 from streamrec.language.names import hint, loose
 from streamrec.limits import MAX_STREAMS
 from streamrec.protocol import wire
-from streamrec.store.folder import DataFolder
+from streamrec.store.folder import DEFAULT_ROOT, DataFolder
 
 _LISTS = ("sources", "osc", "allow_keys", "active", "off")
 _PATHS = ("model", "data", "actions", "journal", "key", "allow_keys")
@@ -36,7 +36,7 @@ class Config(Choice, frozen=True, kw_only=True):
     publish: str = wire.PUBLISH
     control: str | None = None  # None: the port after that of `publish`, or any free one
     osc: tuple[str, ...] = ()
-    data: str = "streamrec-data"
+    data: str = DEFAULT_ROOT
     actions: str | None = None
     journal: str | None = None  # off by default, since it records people
     journal_mb: Annotated[float, Meta(ge=1)] = 1000.0

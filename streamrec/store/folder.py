@@ -23,6 +23,7 @@ from streamrec.files import label_folder
 from streamrec.language.names import exact
 from streamrec.settings import Kind
 
+DEFAULT_ROOT = "streamrec-data"
 MODEL = "model.npz"
 DELETED = ".deleted"
 _RESERVED = re.compile(r"model\.npz|.*\.labels\..*", re.IGNORECASE)  # for files beside the labels

@@ -1,6 +1,7 @@
 """The daemons behind the page: those that it attaches to, or the one that it starts."""
 
 import asyncio
+import os
 import socket
 import subprocess
 from collections.abc import Collection
@@ -9,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from streamrec import commands
+from streamrec.actions.location import default_path
 from streamrec.client import AsyncClient, Status
 from streamrec.client.children import free_address, running
 from streamrec.errors import StreamrecError
 from streamrec.limits import MAX_MESSAGE_BYTES
 from streamrec.recording import Recording
 from streamrec.sources.urls import Url
+from streamrec.store.folder import DEFAULT_ROOT
 from streamrec.ui.analysis import Served
 from streamrec.ui.guard import LOOPBACK
 from streamrec.ui.landmarks import LiveLandmarks
@@ -139,6 +142,9 @@ class Daemons:
         arguments = [str(options.model.absolute())] if options.model else []
         arguments += [f"--source={url}" for url in (*self.devices, self._own_source)]
         arguments += [f"--data={options.data}"] if options.data else []
+        arguments += [f"--journal={options.journal}"] if options.journal else []
+        actions = options.actions or default_path(options.data or Path(DEFAULT_ROOT))
+        arguments += [f"--actions={actions}", f"--parent={os.getpid()}"]
         self._child = self._running.enter_context(
             running("streamrec", "serve", *arguments, f"--publish={self.endpoints[0]}")
         )
@@ -147,20 +153,25 @@ class Daemons:
     def _check_attached(self) -> None:
         """Refuse options that the running daemon would silently overrule."""
         options, endpoint = self._options, self.endpoints[0]
-        if not (options.data or options.sources or options.model):
+        paths = {
+            "--data": (options.data, "data"),
+            "--model": (options.model, "model"),
+            "--actions": (options.actions, "actions_file"),
+            "--journal": (options.journal, "journal"),
+        }
+        if not (options.sources or any(given for given, _ in paths.values())):
             return
         status = commands.hear_status(endpoint, options.keys, ANSWER_S)
         urls = {source["url"] for source in status["sources"]}
-        for name, differs in {
-            "--data": options.data and options.data.resolve() != Path(status["data"]).resolve(),
-            "--source": not urls >= set(options.sources),
-            "--model": options.model and options.model.resolve() != Path(status["model"]).resolve(),
-        }.items():
-            if differs:
-                raise StreamrecError(
-                    f"a daemon with another {name} runs at {endpoint}. Leave {name} out to attach "
-                    "to it, or start a second with --endpoint tcp://127.0.0.1:5566"
-                )
+        differing = [] if urls >= set(options.sources) else ["--source"]
+        for name, (given, field) in paths.items():
+            if given and not (status[field] and given.resolve() == Path(status[field]).resolve()):
+                differing.append(name)
+        for name in differing:
+            raise StreamrecError(
+                f"a daemon with another {name} runs at {endpoint}. Leave {name} out to attach "
+                "to it, or start a second with --endpoint tcp://127.0.0.1:5566"
+            )
 
     def _endpoint(self, stream: str | None) -> str:
         if not self.endpoints:

@@ -14,6 +14,8 @@ from streamrec.errors import StreamrecError
 from streamrec.limits import MAX_RECORDING_BYTES
 from streamrec.ui import analysis, guard, motion, open_browser
 from streamrec.ui.api import Api
+from streamrec.ui.calls.actions import ActionCalls
+from streamrec.ui.calls.journal import JournalCalls
 from streamrec.ui.calls.live import LiveCalls
 from streamrec.ui.calls.practice import PracticeCalls
 from streamrec.ui.calls.recordings import RecordingCalls
@@ -69,6 +71,8 @@ async def _serve(options: Options) -> None:
             recordings,
             WhyCalls(daemons, shelf, worker),
             PracticeCalls(daemons, worker),
+            ActionCalls(daemons),
+            JournalCalls(daemons, shelf, worker),
         )
         if opened and options.model and not options.endpoints:
             served, frames = await daemons.served(None), shelf.recording(opened)

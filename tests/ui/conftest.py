@@ -14,3 +14,4 @@ def here(tmp_path, monkeypatch):
     """So that the default data folder is a temporary one."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))

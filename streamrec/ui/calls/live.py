@@ -89,7 +89,7 @@ class LiveCalls:
 
     async def open_phone(self, address: str | None) -> Reply:
         status = await self._daemons.local(commands.Status(), None)
-        return await self._door.open(address, Path(status["data"]))
+        return await self._door.open(address, Path(status["data"]), self._options.model)
 
     async def close_phone(self) -> Reply:
         await self._door.close()

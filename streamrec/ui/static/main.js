@@ -223,8 +223,8 @@ function draw(nowMs) {
   timeline.listener = recording ? label.listener : liveListener;
   if (!recording && !timeline.drag) timeline.show(live.t - PAST_S, PAST_S);
   timeline.draw(feed);
-  stage.mirrored = !recording && /^webcam(-\d+)?$/.test(live.name);
-  const filmed = recording ? recording.video : sources.camera; // whose picture takes the right
+  stage.mirrored = !recording && /^(webcam|camera)(-\d+)?$/.test(live.name);
+  const filmed = recording ? recording.video : sources.filming; // whose picture takes the right
   stage.inset = stage.canvas.clientWidth > WIDE_PX && feed.motion && !filmed ? EVENTS_PX : 0;
   if ($("why").hidden) stage.draw(feed.motion, feed.t);
   else why.draw(stage.mirrored);

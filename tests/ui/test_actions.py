@@ -50,12 +50,12 @@ def test_a_key_is_recorded_tested_armed_and_still_there_after_a_restart(browser,
         monkeypatch.setenv("DISPLAY", display.environment["DISPLAY"])
         with performing(browser) as (page, served, ann):
             page.locator(".actions[data-label=push]").get_by_text("Add an action").click()
-            page.get_by_label("Keys").fill("rigth")
+            page.get_by_placeholder("ctrl+page_down").fill("rigth")
             page.get_by_role("button", name="Save", exact=True).click()
             page.wait_for_selector("#action-form .bad:has-text(\"did you mean 'right'\")")
             page.get_by_role("button", name="Record a key").click()
             page.keyboard.press("Control+PageDown")
-            assert page.get_by_label("Keys").input_value() == "ctrl+page_down"
+            assert page.get_by_placeholder("ctrl+page_down").input_value() == "ctrl+page_down"
             look(page, "action-form")
             page.get_by_role("button", name="Save", exact=True).click()
             page.locator(".action", has_text="press ctrl+page_down").get_by_text("Test").click()

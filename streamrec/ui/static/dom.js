@@ -92,7 +92,8 @@ export function say(text, kind = "good", ...actions) {
   toast.className = kind;
   toast.hidden = !text;
   clearTimeout(fading);
-  if (text && kind === "good") fading = setTimeout(() => say(""), 8000);
+  const shownMs = actions.some(Boolean) ? 60_000 : 8000; // long enough to try a gesture, then undo
+  if (text && kind === "good") fading = setTimeout(() => say(""), shownMs);
 }
 
 /**

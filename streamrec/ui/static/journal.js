@@ -90,9 +90,10 @@ export class Journal {
     if (entry.false) return;
     const unmark = () => this.#mark(entry, false);
     await this.#mark(entry, true);
-    if (entry.level !== 1) return say("Marked false.", "good", button("Undo", unmark));
+    const undo = button("Undo", () => unmark().then(() => say("Undone.")));
+    if (entry.level !== 1) return say("Marked false.", "good", undo);
     await this.#keep(entry, IGNORE, falseStretch(entry), unmark).catch((error) =>
-      say(`Marked false, but not learnt: ${reason(error)}`, "bad", button("Undo", unmark)),
+      say(`Marked false, but not learnt: ${reason(error)}`, "bad", undo),
     );
   }
 
@@ -123,6 +124,7 @@ export class Journal {
     say("Learning…", "busy");
     const { change, set } = await call("journal_keep", { frames, start, end, label });
     const undo = button("Undo", async () => {
+      say("Undoing…", "busy");
       await onUndo();
       await this.undo(change, set);
     });

@@ -1,15 +1,20 @@
 """`streamrec evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from streamrec.cli.app import app
-from streamrec.cli.models import Invariance
-from streamrec.cli.progress import showing
+from streamrec.cli.models import Invariance, Sensitivity, _sensitivities
+from streamrec.cli.progress import showing, showing_bar
 from streamrec.cli.reading import Names, Rate, Track, Unit, Up, read_options
 from streamrec.errors import StreamrecError
+
+if TYPE_CHECKING:
+    from streamrec.files import ReadOptions
+    from streamrec.model import Model
+    from streamrec.recording import Example
 
 
 @app.command()
@@ -43,11 +48,10 @@ def evaluate(
         Invariance | None,
         typer.Option(help="As in train, for the models of a cross-validation."),
     ] = None,
-    sensitivity: Annotated[
-        float | None, typer.Option(min=0, max=1, help="Try another: 0 is strict, and 1 eager.")
-    ] = None,
+    sensitivity: Sensitivity = None,
     report: Annotated[
-        Path | None, typer.Option("--report", "-o", metavar="FILE.html", help="Write a report.")
+        Path | None,
+        typer.Option("--report", "-o", metavar="FILE.html", help="Write a report, with curves."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON.")] = False,
     track: Track = None,
@@ -58,13 +62,10 @@ def evaluate(
 ) -> None:
     """Score a model on labelled data, or cross-validate by person."""
     import json
-    from dataclasses import replace
 
     import msgspec
 
-    from streamrec.camera.joints import track_for
-    from streamrec.evaluation import figures, people, terminal, trials
-    from streamrec.files import load_examples, read_recording
+    from streamrec.evaluation import figures, people, terminal, trials, tuning_record
     from streamrec.files.npz import is_model
     from streamrec.language.vocabulary import Vocabulary
     from streamrec.model import Model
@@ -84,14 +85,22 @@ def evaluate(
         raise StreamrecError(f"{report}: the report's name must end in .html")
     options = read_options(rate, up, unit, names, track=track)
     model = Model.load(Path(paths[0])) if has_model else None
+    overall, own = _sensitivities(sensitivity)
 
-    with showing() as say:
+    with showing_bar() as (say, reached):
         say("Reading the recordings")
         if model and not crossing:
-            as_taught = replace(options, track=track or track_for(model.layout))
-            examples = load_examples(data, options, lambda path, _: read_recording(path, as_taught))
+            examples = read_examples(model, data, options)
             warm_up(model, progress=say)
-            outcomes = trials.evaluate(model, examples, sensitivity=sensitivity, progress=say)
+            outcomes = trials.evaluate(
+                model,
+                examples,
+                sensitivity=overall,
+                gesture_sensitivity=own,
+                curves=bool(report),
+                progress=say,
+                reached=reached,
+            )
             outcomes.notes += trials.trained_on(model, examples)
             subject = f"{paths[0]} on {_some(data)}."
         else:
@@ -107,20 +116,36 @@ def evaluate(
                 settings,
                 Vocabulary.load(vocabulary) if vocabulary else lent,
                 folds=folds,
-                sensitivity=sensitivity,
+                sensitivity=overall,
+                gesture_sensitivity=own,
+                curves=bool(report),
                 progress=say,
+                reached=reached,
             )
             subject = f"{len(who)} people in {_some(data)}, each scored by a model of others."
+        if model:
+            tuning_record.mark(outcomes, tuning_record.read(Path(paths[0]), model))
     counted = figures.count(outcomes)
     print(json.dumps(msgspec.to_builtins(counted)) if as_json else terminal.as_text(counted))
     if report:
         from streamrec.evaluation.report import write_report
 
-        if sensitivity is not None:
-            subject += f" Sensitivity {sensitivity:g}."
+        if sensitivity:
+            subject += f" Sensitivity {', '.join(sensitivity)}."
         with showing() as say:
             say("Drawing the report")
             write_report(outcomes, counted, subject, report)
+
+
+def read_examples(model: "Model", data: list[str], options: "ReadOptions") -> "list[Example]":
+    """Read labelled data for a model. In videos, the joints that it was taught with are tracked."""
+    from dataclasses import replace
+
+    from streamrec.camera.joints import track_for
+    from streamrec.files import load_examples, read_recording
+
+    as_taught = replace(options, track=options.track or track_for(model.layout))
+    return load_examples(data, options, lambda path, _: read_recording(path, as_taught))
 
 
 def _some(paths: list[str]) -> str:

@@ -27,3 +27,35 @@ def showing() -> Iterator[Callable[[str], None]]:
             print(f"{doing}...", file=sys.stderr, flush=True)
 
     yield say
+
+
+@contextmanager
+def showing_bar() -> Iterator[tuple[Callable[[str], None], Callable[[float], None]]]:
+    """Yield two functions: one says what is being done, and one what share of that is done.
+
+    A terminal shows a bar. Anything else gets plain lines, with the share as a percentage.
+    """
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+        columns = (
+            BarColumn(20),
+            TaskProgressColumn(),
+            TextColumn("{task.description}", markup=False),
+        )
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("", total=None)
+            yield (
+                lambda doing: bar.update(task, description=doing),
+                lambda share: bar.update(task, total=1, completed=share),
+            )
+        return
+    with showing() as say:
+        latest = ""
+
+        def begin(doing: str) -> None:
+            nonlocal latest
+            say(latest := doing)
+
+        yield begin, lambda share: say(f"{latest}: {share:.0%}")

@@ -1,5 +1,6 @@
 """How well a model does on labelled data. docs/evaluating.md explains the figures.
 
-`trials` runs the model, `matching` sets its events against the truth, `figures` counts, and
-`terminal`, `report` and `result` show the outcome.
+`trials` runs the model through `watching`, `truth` sorts the labels into levels, and `matching`
+sets the events against them. `figures`, `rates` and `curves` count, and `terminal`, `report` and
+`result` show the outcome. `tuning` repeats such trials to meet a `budget` of false events.
 """

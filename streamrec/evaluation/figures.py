@@ -7,8 +7,10 @@ from typing import TypeVar
 import msgspec
 import numpy as np
 
+from streamrec.evaluation.curves import Curve, curves_of
 from streamrec.evaluation.matching import Matching, Pair
 from streamrec.evaluation.outcomes import ClipOutcome, Outcomes, StreamOutcome
+from streamrec.evaluation.rates import FalseEvents, false_events
 from streamrec.recognition.explanation import Explanation
 from streamrec.recording import Span
 
@@ -69,6 +71,7 @@ class Section(msgspec.Struct):
     calibration: list[Bin]
     calibration_error: float | None  # the mean gap between confidence and the share right
     mistakes: list[Mistake]
+    false_events: FalseEvents | None = None  # of streams
 
 
 class Figures(msgspec.Struct):
@@ -76,16 +79,18 @@ class Figures(msgspec.Struct):
     l1: Section | None
     l2: Section | None
     notes: list[str]
+    l3: Section | None = None
+    curves: dict[str, Curve] | None = None  # for each gesture, if they were asked for
+    tuned: bool = False  # the sensitivities were tuned on some of these recordings
 
 
 def count(outcomes: Outcomes) -> Figures:
-    l1, l2 = ([s for s in outcomes.streams if s.level == level] for level in (1, 2))
-    return Figures(
-        _clips(outcomes.clips) if outcomes.clips else None,
-        _streams(l1) if l1 else None,
-        _streams(l2) if l2 else None,
-        outcomes.notes,
-    )
+    """Return the figures of some outcomes."""
+    levels = [[s for s in outcomes.streams if s.level == level] for level in (1, 2, 3)]
+    l1, l2, l3 = (_streams(streams) if streams else None for streams in levels)
+    curves = curves_of(levels[0], l1.false_events.basis) if l1 and l1.false_events else None
+    clips = _clips(outcomes.clips) if outcomes.clips else None
+    return Figures(clips, l1, l2, outcomes.notes, l3, curves or None, outcomes.tuned)
 
 
 def score_of(matchings: Iterable[Matching], label: str | None = None) -> Score:
@@ -164,6 +169,7 @@ def _streams(streams: Sequence[StreamOutcome]) -> Section:
         dict(sorted(Counter(m.label for m in mistakes if m.label == m.truth).items())),
         *calibration(answers),
         mistakes,
+        false_events(streams),
     )
 
 

@@ -1,12 +1,14 @@
 """The evaluation as one HTML page that needs no other file and no network."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
 from streamrec.atomic import replacing
 from streamrec.evaluation import charts, tables
+from streamrec.evaluation.curve_plot import curve_plot
+from streamrec.evaluation.curves import Curve
 from streamrec.evaluation.figures import Figures, Section
 from streamrec.evaluation.markup import Content, Markup, join, tag
 from streamrec.evaluation.outcomes import Outcomes, StreamOutcome
@@ -28,7 +30,9 @@ def write_report(outcomes: Outcomes, figures: Figures, subject: str, path: Path)
     ]
     for title, level, section in tables.sections(figures):
         streams = [stream for stream in outcomes.streams if stream.level == level]
-        body.append(tag("section", tag("h2", title), _section(section), _timelines(streams)))
+        curves = figures.curves if level == 1 else None
+        parts = _section(section, level, curves or {}), _timelines(streams)
+        body.append(tag("section", tag("h2", title), parts))
     if drawn := trails(outcomes):
         shapes = {shape: shape.replace("_", " ") for shape in SHAPES if shape != "boundary"}
         hint = "Worst first. Drag to turn them all. A dot marks the start, and the floor is level."
@@ -49,16 +53,22 @@ def write_report(outcomes: Outcomes, figures: Figures, subject: str, path: Path)
         file.write(page.encode(errors="replace"))
 
 
-def _section(section: Section) -> list[Content]:
+def _section(section: Section, level: int, curves: Mapping[str, Curve]) -> list[Content]:
     cards = [tag("div", tag("b", value), what) for value, what in tables.headlines(section)]
     parts: list[Content] = [tag("div", cards, class_="cards")]
     if (confused := tables.confusion_table(section)).rows:
         worst = _table(confused._replace(rows=confused.rows[:MOST_CONFUSIONS]))
         parts += [tag("h3", "Most often mistaken"), worst]
-    for of, scores in (("Gesture", section.gestures), ("Person", section.people)):
-        if scores:
+    for of, scores in ((tables.NOUNS[level], section.gestures), ("Person", section.people)):
+        if scores and (section.overall.made or of == "Person"):
             parts.append(_table(tables.score_table(section, of, scores)))
-    if section.gestures:
+    if rates := list(tables.rate_tables(section, level)):
+        both_kinds = (tag("div", tag("h3", title), _table(table)) for title, table in rates)
+        parts.append(tag("div", both_kinds, class_="beside rates"))
+        parts.append(tag("p", tables.BURSTS, class_="quiet"))
+    if curves:
+        parts += _curves(curves)
+    if section.gestures and section.overall.made:
         hint = "Rows are what was made, and columns what the model answered."
         if section.minutes is not None:
             hint += " An event within a labelled gesture counts in that gesture's row."
@@ -66,7 +76,7 @@ def _section(section: Section) -> list[Content]:
             hint += f" Only the {charts.MATRIX_LABELS} gestures with the lowest F1 are shown."
         parts += [tag("h3", "Confusion"), tag("p", hint, class_="quiet")]
         parts.append(charts.confusion_matrix(section))
-    if section.calibration:
+    if section.calibration and section.overall.made:
         hint = (
             "On the diagonal, confidence is the chance of being right. "
             f"The mean distance from it is {tables.number(section.calibration_error)}."
@@ -84,6 +94,24 @@ def _section(section: Section) -> list[Content]:
     if section.mistakes:
         parts.append(_mistakes(section))
     return parts
+
+
+def _curves(curves: Mapping[str, Curve]) -> list[Content]:
+    def badness(label: str) -> tuple[int, int]:
+        return -curves[label].current.false_events, -curves[label].current.missed
+
+    where = tables.SOURCES[next(iter(curves.values())).basis]
+    hint = (
+        f"Each curve changes one gesture's sensitivity, and counts its false events {where}. "
+        "The ring is today's setting, and is exact. The other points are estimates, since gestures "
+        "compete. Point at one for its figures."
+    )
+    plots = (curve_plot(label, curves[label]) for label in sorted(curves, key=badness))
+    return [
+        tag("h3", "Misses against false events"),
+        tag("p", hint, class_="quiet"),
+        tag("div", plots, class_="curves"),
+    ]
 
 
 def _mistakes(section: Section) -> Markup:
@@ -105,6 +133,7 @@ def _mistakes(section: Section) -> Markup:
 
 
 def _timelines(streams: Sequence[StreamOutcome]) -> list[Content]:
+    streams = [s for s in streams if s.errors or s.spans or s.untaught]
     if not streams:
         return []
     kinds = {

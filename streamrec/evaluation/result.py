@@ -53,11 +53,11 @@ class Evaluation(Outcomes):
     def _repr_html_(self) -> str:
         figures = self.figures
         parts: list[Content] = []
-        for title, _, section in tables.sections(figures):
+        for title, level, section in tables.sections(figures):
             said = "; ".join(f"{value} {what}" for value, what in tables.headlines(section))
             parts.append(tag("p", tag("b", title), f": {said}"))
             for table in (
-                tables.score_table(section, "Gesture", section.gestures),
+                tables.score_table(section, tables.NOUNS[level], section.gestures),
                 tables.miss_table(section),
             ):
                 if table.rows:

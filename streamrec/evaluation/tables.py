@@ -1,10 +1,26 @@
 """Figures in words and tables, for the terminal and the report alike."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from streamrec.evaluation.figures import NOTHING, Figures, Score, Section, worst_first
 from streamrec.evaluation.markup import Markup, tag
+from streamrec.evaluation.rates import Rate
+
+TITLES = (
+    "Clips",
+    "Motions in streams (L1)",
+    "Patterns in streams (L2)",
+    "Sentences in streams (L3)",
+)
+NOUNS = ("Gesture", "Gesture", "Pattern", "Sentence")  # at each level
+SOURCES = {"background": "in background", "labelled": "in labelled streams"}
+TUNED = "tuned on these recordings"
+BURSTS = (
+    "A 95% bound takes false events to be independent. They come in bursts, and depend on the "
+    "person and the activity, so it is optimistic."
+)
 
 
 class Table(NamedTuple):
@@ -17,13 +33,9 @@ class Table(NamedTuple):
 
 def sections(figures: Figures) -> Iterator[tuple[str, int, Section]]:
     """A title, a level (0 for clips) and the figures, for each kind of data that there was."""
-    for level, section in enumerate((figures.clips, figures.l1, figures.l2)):
+    for level, section in enumerate((figures.clips, figures.l1, figures.l2, figures.l3)):
         if section:
-            yield (
-                ("Clips", "Motions in streams (L1)", "Patterns in streams (L2)")[level],
-                level,
-                section,
-            )
+            yield TITLES[level] + f", {TUNED}" * (figures.tuned and level > 0), level, section
 
 
 def headlines(section: Section) -> list[tuple[str, str]]:
@@ -34,6 +46,9 @@ def headlines(section: Section) -> list[tuple[str, str]]:
     lines = [(number(score.f1, 3), "F1"), (f"{score.found} of {score.made}", "found")]
     alarms = f"false alarms a minute ({score.false_alarms} in {section.minutes:.1f} min)"
     lines = [*(lines if score.made else []), (number(score.false_alarms_a_minute), alarms)]
+    if section.false_events and (background := section.false_events.background):
+        rate = background.overall
+        lines.append((amount(rate.per_hour), f"an hour in background ({rate_basis(rate)})"))
     if score.delay_s is not None:
         slowest = f"nine in ten within {number(score.delay_p90_s)} s"
         lines.append((f"{number(score.delay_s)} s", f"median delay after the end ({slowest})"))
@@ -55,6 +70,26 @@ def score_table(section: Section, of: str, scores: Mapping[str, Score]) -> Table
         rows.append([name, *map(str, counts), *map(number, shares), delay])
     shown = slice(-2 if section.minutes is None else None)
     return Table(heads[shown], [row[shown] for row in rows])
+
+
+def rate_basis(rate: Rate) -> str:
+    """Return what a rate rests on, and its bound, in words."""
+    if rate.upper_95 is None:
+        return "nothing was tracked"
+    return f"{rate.count} in {amount(rate.hours)} h; 95% bound {amount(rate.upper_95)}"
+
+
+def rate_tables(section: Section, level: int) -> Iterator[tuple[str, Table]]:
+    """Yield a title and the false events by the hour, the worst first, for each kind of stream."""
+    for source, where in SOURCES.items():
+        if rates := getattr(section.false_events, source, None):
+            worst = sorted(rates.labels.items(), key=lambda item: -item[1].count)
+            rows = [
+                [name, str(rate.count), *map(amount, (rate.hours, rate.per_hour, rate.upper_95))]
+                for name, rate in (("(all)", rates.overall), *worst)
+            ]
+            heads = [NOUNS[level], "False", "Hours", "An hour", "95% bound"]
+            yield f"False events {where}", Table(heads, rows)
 
 
 def calibration_table(section: Section) -> Table:
@@ -107,6 +142,13 @@ def as_html(table: Table) -> Markup:
 
     body = tag("tbody", (row("td", texts) for texts in table.rows))
     return tag("table", tag("thead", row("th", table.heads)), body, class_="figures")
+
+
+def amount(value: float | None) -> str:
+    """Return a rate or a time with at least three significant digits, and no exponent."""
+    if not value:
+        return number(value, 0)
+    return number(value, min(max(2 - math.floor(math.log10(value)), 0), 6))
 
 
 def number(value: float | None, decimals: int = 2) -> str:

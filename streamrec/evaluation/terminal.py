@@ -12,25 +12,30 @@ CONFUSIONS_SHOWN = 5
 def as_text(figures: Figures) -> str:
     blocks = []
     if figures.l1 and (misses := tables.miss_table(figures.l1)).rows:  # first, as it may be long
-        blocks.append(["Why gestures were missed", *_aligned(misses)])
-    for title, _, section in tables.sections(figures):
+        blocks.append(["Why gestures were missed", *aligned(misses)])
+    for title, level, section in tables.sections(figures):
         blocks.append([title, *(f"  {value} {what}" for value, what in tables.headlines(section))])
-        for of, scores in (("Gesture", section.gestures), ("Person", section.people)):
-            if scores:
-                blocks.append(_aligned(tables.score_table(section, of, scores)))
-        if section.calibration:
-            blocks.append(_aligned(tables.calibration_table(section)))
+        for of, scores in ((tables.NOUNS[level], section.gestures), ("Person", section.people)):
+            if scores and (section.overall.made or of == "Person"):
+                blocks.append(aligned(tables.score_table(section, of, scores)))
+        for heading, rates in tables.rate_tables(section, level):
+            blocks.append([f"  {heading}", *aligned(rates)])
+        if section.calibration and section.overall.made:
+            blocks.append(aligned(tables.calibration_table(section)))
         confused = [
             f"{truth} repeated ({times})" if label == truth else f"{truth} as {label} ({times})"
             for truth, label, times in tables.confusions(section)[:CONFUSIONS_SHOWN]
         ]
         if confused:
             blocks.append([f"  Most often mistaken: {', '.join(confused)}"])
+    if figures.l1 or figures.l2 or figures.l3:
+        blocks.append([tables.BURSTS])
     blocks += [[note] for note in figures.notes]
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
 
 
-def _aligned(table: tables.Table) -> list[str]:
+def aligned(table: tables.Table) -> list[str]:
+    """Return a table as indented lines."""
     rows = [table.heads, *table.rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = []

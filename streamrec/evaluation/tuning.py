@@ -103,8 +103,7 @@ def tune(
     allowed = most_events(false_per_hour, before.rate.hours)
     rules = _Rules(before, max(allowed, 0), min_recall, floors, keep, may_loosen=allowed >= 0)
     for number in range(1, MOST_TRIES + 1):
-        proposed = rules.propose(runs[-1])[0]
-        if any(run.sensitivities == proposed for run in runs):
+        if not (proposed := rules.next_try(runs)):
             break
         outcomes = evaluated(proposed, f"Scoring new sensitivities, try {number}")
         trials.add_peaks(outcomes, candidates)
@@ -126,6 +125,18 @@ class _Rules:
     floors: Mapping[str, float]  # the least sensitivity of each gesture without performances
     keep: Collection[str]
     may_loosen: bool  # whether gestures may become more eager than they were
+
+    def next_try(self, runs: Sequence[Run]) -> dict[str, float] | None:
+        """Return sensitivities that have not been run yet, or None if none are worth a run."""
+        proposed, misfits = self.propose(runs[-1])
+        tried = next((run for run in runs if run.sensitivities == proposed), None)
+        if tried is None:
+            return proposed
+        if misfits or self.is_met_by(tried) or not self.allowed:
+            return None
+        # The curves promise what a run has already disproved, so aim lower.
+        lower = min(self.allowed - 1, int(0.9 * self.allowed))
+        return replace(self, allowed=lower).next_try(runs)
 
     def propose(self, latest: Run) -> tuple[dict[str, float], list[str]]:
         """Return the best sensitivities by a run's curves, and the gestures that do not fit."""

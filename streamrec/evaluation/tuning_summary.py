@@ -70,6 +70,8 @@ def summarise(tuning: Tuning) -> Summary:
         *_losses(tuning),
         *(_advice(tuning, label, rate) for label, rate in misfits.items()),
     ]
+    if after.rate.count > max(allowed, 0) and not misfits:
+        notes.append("No one gesture is at fault, but they compete. Try a slightly lower budget.")
     return Summary(
         budget,
         after.rate.count <= allowed,

@@ -199,7 +199,7 @@ def test_a_report_of_95_gestures_leads_with_the_worst_and_can_be_read(tmp_path):
         first, box = page.locator(".figures tbody td").first, page.locator(".matrix-box")
         assert first.inner_text() == page.inner_text(".trails b") == labels[-1]
         assert wrong <= set(page.locator(".trails b").all_inner_texts())
-        page.get_by_role("button", name="Gesture").click()
+        page.get_by_role("button", name="Gesture").first.click()
         assert first.inner_text() == labels[0]
         page.get_by_role("button", name="F1").click()
         assert first.inner_text() == labels[-1]

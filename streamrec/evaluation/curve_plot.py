@@ -61,4 +61,4 @@ def curve_plot(label: str, curve: Curve) -> Markup:
     said = words(curve.current) + ". No labelled performance" * (not curve.made)
     caption = tag("figcaption", tag("b", label), tag("small", said))
     box = f"0 0 {LEFT + WIDTH + 16} {TOP + HEIGHT + 38}"
-    return tag("figure", tag("svg", parts, viewBox=box, role="img", aria_label=label), caption)
+    return tag("figure", caption, tag("svg", parts, viewBox=box, role="img", aria_label=label))

@@ -48,7 +48,9 @@ def headlines(section: Section) -> list[tuple[str, str]]:
     lines = [*(lines if score.made else []), (number(score.false_alarms_a_minute), alarms)]
     if section.false_events and (background := section.false_events.background):
         rate = background.overall
-        lines.append((amount(rate.per_hour), f"an hour in background ({rate_basis(rate)})"))
+        lines.append(
+            (amount(rate.per_hour), f"false events an hour in background ({rate_basis(rate)})")
+        )
     if score.delay_s is not None:
         slowest = f"nine in ten within {number(score.delay_p90_s)} s"
         lines.append((f"{number(score.delay_s)} s", f"median delay after the end ({slowest})"))

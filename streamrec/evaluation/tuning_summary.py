@@ -14,6 +14,7 @@ from streamrec.evaluation.terminal import aligned
 from streamrec.evaluation.tuning import STRICTEST_UNMEASURED, WELL_WATCHED, Run, Tuning
 
 FEW_PERFORMANCES = 10
+_REMEDY = "Change the motion, or teach what sets it off as motion to ignore"
 
 
 class Result(msgspec.Struct):
@@ -64,12 +65,18 @@ def summarise(tuning: Tuning) -> Summary:
         verdict = f"NOT MET: {bound}, and the budget is {budget:g}."
     # A gesture whose own rate is within the budget may only need more hours to show that.
     misfits = {label: _result(after, label).false_events for label in tuning.misfits}
+    over = [label for label, rate in misfits.items() if (rate.per_hour or 0) > budget]
     notes = [
         *after.outcomes.notes,
         *_limits(tuning, basis, unmeasured),
         *_losses(tuning),
-        *(_advice(tuning, label, rate) for label, rate in misfits.items()),
+        *(_advice(tuning, label, misfits[label]) for label in over),
     ]
+    if rest := [f"{g} ({amount(rate.per_hour)})" for g, rate in misfits.items() if g not in over]:
+        notes.append(
+            "Even as strict as they may be, these raise more false events an hour than the budget "
+            f"has room for beside the others: {', '.join(rest)}. {_REMEDY}, or record more hours."
+        )
     if after.rate.count > max(allowed, 0) and not misfits:
         notes.append("No one gesture is at fault, but they compete. Try a slightly lower budget.")
     return Summary(
@@ -81,7 +88,7 @@ def summarise(tuning: Tuning) -> Summary:
         after.outcomes.tuned,
         Change(_result(before), _result(after)),
         {label: Change(_result(before, label), _result(after, label)) for label in after.curves},
-        [label for label, rate in misfits.items() if (rate.per_hour or 0) > budget],
+        over,
         unmeasured,
         notes,
         verdict,
@@ -173,15 +180,15 @@ def _losses(tuning: Tuning) -> list[str]:
 
 
 def _advice(tuning: Tuning, label: str, rate: Rate) -> str:
-    raises = f"{amount(rate.per_hour)} false events an hour"
+    """Return a note on a gesture whose own rate stays over the budget."""
+    curve = tuning.after.curves[label]
     if label in tuning.kept:
         why = "it was to be kept as it is"
-    elif tuning.after.curves[label].made:
-        why = "no stricter setting raises fewer and still finds it often enough"
+    elif curve.made:
+        why = "no stricter setting both raises fewer and finds it often enough"
     else:
         why = "without labelled performances it is made no stricter"
-    state = f"At {tuning.after.sensitivities[label]:g} it raises {raises}, and {why}"
-    change = "Change the gesture, or teach what sets it off as motion to ignore"
-    if (rate.per_hour or 0) > tuning.budget:
-        return f"{label} cannot meet the budget. {state}. {change}."
-    return f"{label} does not fit in with the others. {state}. {change}, or record more hours."
+    return (
+        f"{label} cannot meet the budget. At {curve.current.sensitivity:g} it raises "
+        f"{amount(rate.per_hour)} false events an hour, and {why}. {_REMEDY}."
+    )

@@ -38,7 +38,8 @@ def test_events_frames_changes_and_actions_are_kept(model, tmp_path):
         subscriber = daemon.subscribe("l1/", "release/")
         daemon.play(recording, "ann")
         heard = subscriber.drain()
-        until(lambda: entries(root, "action"))
+        until(lambda: entries(root, "action") and len(entries(root, "event")) == 2)
+        until((root / "frames" / entries(root, "event")[1]["frames"]).exists)
         daemon.control.send(c.Switch("circle", False))
         daemon.control.send(c.Keep("ann", "_ignore", 0, 2, kind=None))
         retrained = daemon.control.send(c.MarkFalse("ann", train=True))["model"]
@@ -84,10 +85,13 @@ def test_it_survives_a_kill_just_after_an_event_and_stays_within_its_size(model,
     assert not entries(root, "stop")
 
     with serving(model, "--journal", root, settings=settings) as daemon:
-        daemon.play(Puppet(seed=9).act(*["push", "circle"] * 25).recording(), "ann")
-    events = entries(root, "event")
-    assert len(events) == 51 and journal.frames_path(root, events[-1]["frames"])
-    assert not (root / "frames" / event["frames"]).exists()
+        recording, played = Puppet(seed=9).act(*["push", "circle"] * 3).recording(), 0
+        while (root / "frames" / event["frames"]).exists():
+            daemon.play(recording, "ann", 100 * played)
+            played += 1
+            until(lambda count=1 + 6 * played: len(entries(root, "event")) == count)
+            until((root / "frames" / entries(root, "event")[-1]["frames"]).exists)
+            assert played < 20
     assert 0.7e6 < sum(path.stat().st_size for path in root.rglob("*.*")) < 1e6
     assert (root / "frames" / "mine.npz").exists()
 

@@ -19,7 +19,7 @@ from tomlkit.exceptions import TOMLKitError
 from streamrec.actions import plan
 from streamrec.atomic import replacing
 from streamrec.errors import StreamrecError
-from streamrec.language.names import loose
+from streamrec.language.names import loose, spaced
 
 
 class Shown(msgspec.Struct):
@@ -86,7 +86,7 @@ def set_wake(path: Path, version: str, wake: plan.Wake | None) -> None:
 
 def follow_rename(path: Path, old: str, new: str) -> None:
     """Give a renamed gesture its actions. A private action moves too, and stays what it was."""
-    found = view(path)
+    found, old = view(path), spaced(old)
     if old not in (each.on for each in (*found.actions, found.wake) if each):
         return
 

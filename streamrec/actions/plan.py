@@ -15,7 +15,7 @@ from streamrec.actions.templates import PLACEHOLDER
 from streamrec.commands import Name
 from streamrec.errors import StreamrecError
 from streamrec.language import toml
-from streamrec.language.names import exact, hint, loose
+from streamrec.language.names import hint, loose, spaced
 
 KINDS = ("keys", "mqtt", "url", "midi", "run")
 MAX_ACTIONS = 500
@@ -178,7 +178,7 @@ def _struct(table: Any, kind: type[S], where: str) -> S:
         raise StreamrecError(f"{where} must be a table of settings")
     fields = _spelt(table, kind.__struct_fields__, f"in {where}")
     for name in fields.keys() & {"on", "stream"}:
-        fields[name] = exact(fields[name]) if isinstance(fields[name], str) else fields[name]
+        fields[name] = spaced(fields[name]) if isinstance(fields[name], str) else fields[name]
     try:
         return msgspec.convert(fields, kind, strict=False)
     except msgspec.ValidationError as error:

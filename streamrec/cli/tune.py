@@ -11,6 +11,8 @@ from streamrec.cli.models import ModelPath
 from streamrec.cli.progress import showing_bar
 from streamrec.cli.reading import Names, Rate, Track, Unit, Up, read_options
 
+NOT_MET = 3  # the exit status, so that no script goes on to use such a model unawares
+
 
 @app.command()
 def tune(
@@ -97,3 +99,5 @@ def tune(
                 f"{output}: changed {len(result.changed)} of {len(trained.labels)} sensitivities"
             )
         )
+    if not summary.met:
+        raise typer.Exit(NOT_MET)

@@ -24,7 +24,7 @@ from streamrec.daemon.journalling import Journal
 from streamrec.daemon.runner_process import RunnerProcess
 from streamrec.errors import StreamrecError
 from streamrec.events import Announcement, Event, Release
-from streamrec.language.names import exact, hint
+from streamrec.language.names import hint, spaced
 from streamrec.protocol import wire
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ class Acting:
         if not isinstance(item, Event) or item.blocked == TEACHING or self._is_paused:
             return
         now = time.monotonic()
-        for index in self._by_label.get(exact(item.label), ()):
+        for index in self._by_label.get(spaced(item.label), ()):
             if _is_due(record := self._records[index], item, now):
                 record.last, record.last_at = item, now
                 self._held |= {(item.stream, item.label)} if item.held else set()
@@ -251,8 +251,8 @@ def _end_test(record: _Record, problem: str) -> None:
 
 def _why_unknown(label: str, repertoires: list[wire.Repertoire]) -> str:
     """Why no served model could ever announce this label, if that is so."""
-    names = [exact(name) for each in repertoires for name in (*each.gestures, *each.patterns)]
-    words = (set(exact(" ".join(each.words)).split()) for each in repertoires)
+    names = [spaced(name) for each in repertoires for name in (*each.gestures, *each.patterns)]
+    words = (set(spaced(" ".join(each.words)).split()) for each in repertoires)
     if label in names or any(own.issuperset(label.split()) for own in words):
         return ""
     return f"no gesture, pattern or sentence is called {label!r}; {hint(label, names)}"

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from streamrec.actions.plan import Wake
 from streamrec.events import Event, Release
-from streamrec.language.names import exact
+from streamrec.language.names import spaced
 
 TEACHING, UNARMED = "teaching", "unarmed"
 AFTER_TEACHING_S = 1.0  # since people finish a movement after the take has ended
@@ -40,7 +40,7 @@ class Arming:
         """Return the event, with the reason why it is `blocked` if it is. A wake gesture arms."""
         if self.is_quiet(event.start):
             return replace(event, blocked=TEACHING)
-        if wake and exact(event.label) == wake.on:
+        if wake and spaced(event.label) == wake.on:
             self._woken = min(self._woken, event.end) if event.start <= self._until else event.end
             self._until = inf if event.held else event.t + wake.seconds
         elif wake and not (self._woken < event.end and event.start <= self._until):
@@ -49,7 +49,7 @@ class Arming:
 
     def release(self, release: Release, wake: Wake | None) -> None:
         """A wake pose arms while it is held, and its seconds begin when it ends."""
-        if self._until == inf and (not wake or exact(release.label) == wake.on):
+        if self._until == inf and (not wake or spaced(release.label) == wake.on):
             self._until = release.t + (wake.seconds if wake else 0.0)
 
     def seconds_left(self, t: float, wake: Wake | None) -> float | None:

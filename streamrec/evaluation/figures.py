@@ -200,7 +200,9 @@ def _mistakes(stream: StreamOutcome) -> list[Mistake]:
 def wording(explanation: Explanation, span: Span) -> str:
     """Why a span was missed, with the nearest gesture if that is another."""
     if explanation.announced:
-        return "it is recognised when run alone, but got no event of its own in the stream"
+        return (
+            "it was announced there, but that event counts for another performance or came too late"
+        )
     other = explanation.label not in (None, span.label) and explanation.reason != "rival"
     return explanation.text + f"; it was nearest to {explanation.label}" * other
 

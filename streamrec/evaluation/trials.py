@@ -68,7 +68,7 @@ def evaluate(
             scored = _scored(events, level, truth, lexicon)
             matching = match_events(scored, truth.levels.get(level, []), rule)
             missed = matching.misses if level == 1 and explain else []
-            why = {span: _explain(watcher, example.recording, span) for span in missed}
+            why = {span: _explain(watcher, example.recording, span, events) for span in missed}
             outcomes.streams.append(
                 StreamOutcome(
                     example, person, level, matching, truth.untaught, why, source, coverage, own
@@ -243,10 +243,12 @@ def _notes(truths: Sequence[Truth], outcomes: Evaluation, person: str) -> list[s
     return notes
 
 
-def _explain(recognizer: Recognizer, recording: Recording, span: Span) -> Explanation:
+def _explain(
+    recognizer: Recognizer, recording: Recording, span: Span, events: list[Event]
+) -> Explanation:
     """What differed from the span's own gesture, with the nearest of all as its `label`."""
-    nearest = recognizer.explain(recording, span.start, span.end)
+    nearest = recognizer.explain(recording, span.start, span.end, events=events)
     if nearest.label == span.label:
         return nearest
-    own = recognizer.explain(recording, span.start, span.end, span.label)
+    own = recognizer.explain(recording, span.start, span.end, span.label, events=events)
     return msgspec.structs.replace(own, label=nearest.label)

@@ -27,6 +27,11 @@ def loose(name: str) -> str:
     return exact(name.casefold())
 
 
+def spaced(name: str) -> str:
+    """For a label in a file of settings, where any run of white space is one space."""
+    return " ".join(exact(name).split())
+
+
 def hint(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or a list."""
     spelt = {loose(option): option for option in known}

@@ -92,6 +92,11 @@ def test_a_mistake_is_named_and_no_password_is(path, lines, cause):
     assert str(path) in str(raised.value) and SECRET not in str(raised.value)
 
 
+def test_a_label_is_read_with_plain_spaces_and_composed_accents(path):
+    path.write_text('[wake]\non = " cafe\u0301\u00a0up"', "utf-8-sig")
+    assert plan.load(path).wake.on == "café up"
+
+
 def test_labels_and_streams_stay_text():
     evil = event('a/b+#"\\ {stream}&x=1', "$SYS\n")
     assert templates.topic("{stream}/{label}", evil) == '%24SYS%0A/a%2Fb%2B%23"\\ {stream}&x=1'

@@ -30,7 +30,8 @@ IDLING = ["sway", "walk", "turn", "fidget"]
 
 def run(line):
     result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
+    is_short = "NOT MET" in result.stdout or "NOT SHOWN" in result.stdout
+    assert result.exit_code == (3 if is_short else 0), result.output
     return json.loads(result.stdout) if "--json" in line else result.stdout
 
 

@@ -140,7 +140,7 @@ def test_edits_keep_the_rest_of_the_file_and_overwrite_no_newer_one(path):
         ("hello", "keys"),
         ("hello", "run"),
         ("clap", "url"),
-        (injected, "mqtt"),
+        (injected.replace("\n", " "), "mqtt"),
     ]
     assert (found.wake, found.broker.password) == (plan.Wake("hello", 3), SECRET)
     editing.remove(path, editing.view(path).version, 4)

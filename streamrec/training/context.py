@@ -17,6 +17,9 @@ from streamrec.training.sequence import FeatureSequence, Segment, course_of
 from streamrec.training.variants import VariantDraft
 
 ALIKE = 0.6  # of their spread: two gestures as near as this on their own parts need another
+# One mistake adds a part only if the clarity of the gesture's own parts is below UNCLEAR, and that
+# part's is CLEARER times as high.
+UNCLEAR, CLEARER = 0.6, 8.0
 
 
 def add_distinguishing_parts(
@@ -68,19 +71,38 @@ def add_telling_parts(
         mistakes = alike[alike["variant"] == index][["start", "end"]].tolist()
         if draft.kind == POSE:
             mistakes, least = _same_posture(sequence, draft, columns, unlabelled, recipe), least / 2
-        if len({end // recipe.rate for _, end in mistakes}) < max(2, len(draft.segments) / 2):
-            continue
-        right = _courses(anatomy, sequence, [s.ticks for s in draft.segments], columns)
-        wrong = _courses(anatomy, sequence, [slice(a, b + 1) for a, b in mistakes], columns)
-        variances, gaps = (
-            np.add.reduceat(
-                np.square(courses - right.mean(axis=0)).mean(axis=1), anatomy.firsts[:-1], axis=1
-            )
-            for courses in (right, wrong)
+        if len({end // recipe.rate for _, end in mistakes}) >= max(2, len(draft.segments) / 2):
+            clarity = _clarities(anatomy, sequence, draft, mistakes, least)
+            found[index] = _seeing_clearest(draft, np.median(clarity, axis=0))
+    return found
+
+
+def add_parts_for_false_events(
+    anatomy: Anatomy,
+    sequence: FeatureSequence,
+    drafts: Sequence[VariantDraft],
+    proposals: Table,
+    recipe: Recipe,
+) -> list[VariantDraft]:
+    """Let the verifier see an idle part where only it tells a movement from a marked false event.
+
+    Raising both arms holds a perfect "raise the right arm". A detector that sees just that arm can
+    only learn to refuse both, or neither.
+    """
+    runs = sequence.run_of(proposals["end"])
+    alike = sequence.marked_false(recipe.rate)[runs] & (proposals["cost"] < 1.5 * recipe.good_cost)
+    cheapest = {  # for each variant and run
+        (variant, run): (start, end)
+        for run, (variant, start, end, _) in sorted(
+            zip(runs[alike].tolist(), proposals[alike].tolist(), strict=True),
+            key=lambda each: -each[1][-1],
         )
-        clarity = np.median(gaps, axis=0) / (4 * variances.mean(axis=0) + least**2)
-        tracked = _tracked(anatomy, sequence, draft.segments)
-        found[index] = _seeing_clearest(draft, clarity * tracked)
+    }
+    found = list(drafts)
+    for (index, _), mistake in cheapest.items():
+        (clarity,) = _clarities(anatomy, sequence, drafts[index], [mistake], recipe.least_spread)
+        if (own := clarity[list(drafts[index].seen)].max()) < UNCLEAR:
+            found[index] = _seeing_clearest(found[index], clarity / max(1, CLEARER * own))
     return found
 
 
@@ -107,6 +129,27 @@ def _same_posture(
     near = np.linalg.norm(sequence.rows[:, columns] - posture, axis=1) < recipe.least_spread
     window = int(recipe.pose_window_s * recipe.rate)
     return [(a, a + window // 2 + 1) for a, b in stretches(among & near).tolist() if b - a > window]
+
+
+def _clarities(
+    anatomy: Anatomy,
+    sequence: FeatureSequence,
+    draft: VariantDraft,
+    mistakes: Sequence[tuple[int, int]],
+    least: float,
+) -> Floats:
+    """(mistakes, parts): each part's difference from the examples, over its variation in them."""
+    columns = anatomy.columns(draft.seen)
+    right = _courses(anatomy, sequence, [s.ticks for s in draft.segments], columns)
+    wrong = _courses(anatomy, sequence, [slice(a, b + 1) for a, b in mistakes], columns)
+    variances, gaps = (
+        np.add.reduceat(
+            np.square(courses - right.mean(axis=0)).mean(axis=1), anatomy.firsts[:-1], axis=1
+        )
+        for courses in (right, wrong)
+    )
+    tracked = _tracked(anatomy, sequence, draft.segments)
+    return np.asarray(gaps * tracked / (4 * variances.mean(axis=0) + least**2))
 
 
 def _seeing_clearest(draft: VariantDraft, clarity: np.ndarray) -> VariantDraft:

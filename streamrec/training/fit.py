@@ -61,6 +61,7 @@ def fit(
     proposals = _proposals(chains, sequence, drafts, recipe)
     fit_margins(chains.chains, proposals, sequence, drafts, recipe)
     drafts = context.add_telling_parts(anatomy, sequence, drafts, proposals, recipe)
+    drafts = context.add_parts_for_false_events(anatomy, sequence, drafts, proposals, recipe)
     anatomy, drafts, chains = narrowed(anatomy, drafts, chains)
     sequence = _sequence(dataset, anatomy, recipe)
     drafts = context.add_dragged_parts(drafts, proposals, recipe)

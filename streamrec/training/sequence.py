@@ -12,6 +12,7 @@ from streamrec.training.dataset import Performance
 from streamrec.training.parts import Anatomy, bits
 
 COURSE_POINTS = 16
+MARKED_S = 8.0  # a long gesture, with some time on either side
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,13 @@ class FeatureSequence:
     def run_of(self, ticks: Ints) -> Ints:
         """Return the index of the run that each tick is in."""
         return np.searchsorted(self.firsts, ticks, "right") - 1
+
+    def marked_false(self, rate: float) -> NDArray[np.bool_]:
+        """Return for each run whether it is motion to ignore that is as short as one event.
+
+        Such a run is taken to show a mistake that the user pointed out, and not a chance one.
+        """
+        return ~self.clips & ~self.labelled & (np.diff(self.firsts) <= MARKED_S * rate)
 
     def bounds(self, starts: Ints, ends: Ints) -> Ints:
         """Return (n, 3) for `points_of`: the run's first tick, and the start and end within it."""

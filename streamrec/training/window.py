@@ -47,12 +47,18 @@ def fit_windows(
 def window_proposals(
     windows: Windows, sequence: FeatureSequence, drafts: Sequence[VariantDraft], recipe: Recipe
 ) -> Table:
-    """Return roughly what the windows would propose in a sequence, as `proposals_in` does."""
-    found = [np.zeros(0, PROPOSED)]
+    """Return roughly what the windows would propose in a sequence, as `proposals_in` does.
+
+    A marked false event is short and known to matter, so all its windows are taken, as often as a
+    live stream looks at them.
+    """
+    found, marked = [np.zeros(0, PROPOSED)], sequence.marked_false(recipe.rate)
+    hop = max(1, int(recipe.settle_s * recipe.rate))
     for index, (variant, length) in enumerate(windows.windows[["variant", "ticks"]].tolist()):
-        ends = _whole_windows(sequence, drafts[variant], length)[::length]
+        ends = _whole_windows(sequence, drafts[variant], length)
+        ends = np.union1d(ends[::length], ends[marked[sequence.run_of(ends)]][::-hop])
         decisions = decisions_of(windows, index, sequence.rows, ends)
-        near = decisions > -1
+        near = (decisions > -1) | marked[sequence.run_of(ends)]
         own = np.zeros(near.sum(), PROPOSED)
         own["variant"], own["cost"] = variant, (1 - decisions[near]) / 2
         scored = int(drafts[variant].scored_s * recipe.rate)

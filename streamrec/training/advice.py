@@ -10,24 +10,28 @@ from streamrec.training.dataset import Dataset, Performance
 from streamrec.training.parts import Anatomy, bits
 from streamrec.training.sequence import FeatureSequence, Segment
 
-CLOSE = 0.25  # difference in cosine within which two gestures could be taken for each other
-CONFUSED = 0.2  # the share of two gestures' examples that must be that close
+CLOSE = 0.2  # difference in cosine within which two gestures could be taken for each other
+CONFUSED, FEWEST = 0.2, 3  # the share and number of two gestures' examples that must be that close
 WRONG = 0.35  # difference in cosine by which another label must fit an example better
 MOST = 5  # lines of each kind
 
 
-class Confusions(NamedTuple):
-    advice: tuple[str, ...]
-    warnings: dict[str, tuple[str, ...]]
+class Likeness(NamedTuple):
+    """A warning that some gestures are too like each other."""
+
+    labels: tuple[str, ...]
+    text: str
 
 
-def advise(labels: Sequence[str], judged: Sequence[Performance], cosines: np.ndarray) -> Confusions:
-    """Return lines on examples that look mislabelled, and on gestures that are easily confused.
+def advise(
+    labels: Sequence[str], judged: Sequence[Performance], cosines: np.ndarray
+) -> tuple[list[str], list[Likeness]]:
+    """Return lines on examples that look mislabelled, and the gestures that are easily confused.
 
     `cosines` are the discriminants', for each held-out performance and each gesture.
     """
     if len(labels) < 2 or not judged:
-        return Confusions((), dict.fromkeys(labels, ()))
+        return [], []
     truth, each = np.array([p.gesture for p in judged]), np.arange(len(judged))
     cosines, sizes = cosines.copy(), np.bincount(truth, minlength=len(labels))
     own = cosines[each, truth]
@@ -38,28 +42,29 @@ def advise(labels: Sequence[str], judged: Sequence[Performance], cosines: np.nda
         i for i in np.argsort(lead) if lead[i] < -WRONG and np.median(lead[truth == truth[i]]) > 0
     ]
     close = Counter(tuple(sorted((truth[i], rival[i]))) for i in each[lead < CLOSE] if i not in odd)
-    pairs = [
-        (a, b, count, total)
-        for (a, b), count in close.most_common()
-        if count >= max(2, CONFUSED * (total := sizes[a] + sizes[b]))
-    ]
-    warnings = dict.fromkeys(labels, tuple[str, ...]())
-    for a, b, _, _ in pairs:
-        for one, other in (labels[a], labels[b]), (labels[b], labels[a]):
-            warnings[one] += (
-                f"{one!r} is like {other!r}. Make them differ more, or add examples.",
-            )
     confused = [
-        f"{labels[a]!r} and {labels[b]!r} are easily confused ({count} of their {total} examples "
-        "fit both). Make them differ more, or add examples."
-        for a, b, count, total in pairs
+        Likeness(
+            (labels[a], labels[b]),
+            f"{labels[a]!r} and {labels[b]!r} are easily confused ({count} of their {total} "
+            "examples fit both). Make them differ more, or add examples.",
+        )
+        for (a, b), count in close.most_common()
+        if count >= max(FEWEST, CONFUSED * (total := sizes[a] + sizes[b]))
     ]
     mislabelled = [
         f"{judged[i].name} is labelled {labels[truth[i]]!r} but looks like {labels[rival[i]]!r}."
         for i in odd
     ]
-    # A wrong label also makes two gestures look alike, so it is the thing to mend first.
-    return Confusions((*mislabelled[:MOST], *confused[:MOST]), warnings)
+    return mislabelled[:MOST], confused
+
+
+def by_label(labels: Sequence[str], likenesses: Sequence[Likeness]) -> dict[str, tuple[str, ...]]:
+    """Return each gesture's warnings. Every label is a key."""
+    texts: dict[str, list[str]] = {label: [] for label in labels}
+    for likeness in likenesses:
+        for label in likeness.labels:
+            texts[label].append(likeness.text)
+    return {label: tuple(own[:MOST]) for label, own in texts.items()}
 
 
 def untracked(

@@ -12,7 +12,7 @@ from streamrec.kernels.segment import Segmenter, block_sizes
 from streamrec.recognition.clips import cosines, unsmoothed
 from streamrec.recognition.stages import features_of, points_of
 from streamrec.recognition.trained import Discriminants
-from streamrec.training.advice import Confusions, advise
+from streamrec.training.advice import Likeness, advise
 from streamrec.training.labels import Lesson
 from streamrec.training.ridge import block_gains
 from streamrec.training.sequence import Segment
@@ -28,8 +28,8 @@ CUT_WEIGHTS = np.array([1.0, 0.3, 0.1])
 
 def fit_discriminants(
     labels: Sequence[str], lesson: Lesson, segmenter: Segmenter
-) -> tuple[Discriminants, Confusions]:
-    """Return the discriminants, and advice on the gestures and examples that they confuse."""
+) -> tuple[Discriminants, list[str], list[Likeness]]:
+    """Return the discriminants, and the examples and the gestures that they confuse."""
     gestures = np.array([segment.gesture for segment in lesson.segments])
     order = np.argsort(gestures, kind="stable")
     ranks = np.empty(len(gestures), int)  # of each example among its gesture's
@@ -45,8 +45,8 @@ def fit_discriminants(
     weights = mixing.T.astype(f32) @ features * gains
     scorer_weight = np.array([min(1.0, 2 * len(labels) / len(gestures))])
     tested, alike = _cross_validated(gram, gestures[chosen], ranks[chosen] % FOLDS, len(labels))
-    advice = advise(labels, [segments[index].performance for index in tested], alike)
-    return Discriminants(weights, offsets, directions, scorer_weight), advice
+    mislabelled, confused = advise(labels, [segments[index].performance for index in tested], alike)
+    return Discriminants(weights, offsets, directions, scorer_weight), mislabelled, confused
 
 
 def _features(segments: Sequence[Segment], lesson: Lesson, segmenter: Segmenter) -> Floats:

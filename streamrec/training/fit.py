@@ -15,7 +15,7 @@ from streamrec.recognition.stages import proposals_in, rows_of
 from streamrec.recognition.trained import KINDS, Discriminants, VariantInfo
 from streamrec.settings import Settings
 from streamrec.training import context
-from streamrec.training.advice import MOST, unmarked, untracked
+from streamrec.training.advice import MOST, by_label, unmarked, untracked
 from streamrec.training.anatomy import anatomy_of
 from streamrec.training.dataset import Dataset
 from streamrec.training.discriminants import fit_discriminants
@@ -80,15 +80,21 @@ def fit(
     )
     lesson = Lesson(drafts, segments, sequence, real, synthetic, made_up, recipe)
     verifier, variants, missing_labels = fit_verifier(anatomy, lesson, any_view)
-    discriminants, confusions = fit_discriminants(dataset.labels, lesson, verifier.segmenter)
+    labels = dataset.labels
+    discriminants, mislabelled, confused = fit_discriminants(labels, lesson, verifier.segmenter)
     table, posture = np.array([recipe], RECIPE), anatomy.posture(recipe)
     return Fitted(
         parameters=Parameters(table, variants, posture, chains, windows, verifier),
         variant_infos=tuple(info_of(dataset, anatomy, sequence, draft) for draft in drafts),
         discriminants=discriminants,
         durations=durations_of(drafts, recipe),
-        advice=(*advice[:MOST], *unmarked(dataset, sequence, missing_labels), *confusions.advice),
-        warnings=confusions.warnings,
+        advice=(
+            *advice[:MOST],
+            *unmarked(dataset, sequence, missing_labels),
+            *mislabelled,  # a wrong label also makes two gestures look alike, so it is mended first
+            *(likeness.text for likeness in confused[:MOST]),
+        ),
+        warnings=by_label(labels, confused),
     )
 
 

@@ -261,3 +261,10 @@ def test_advice_names_a_span_that_was_not_used():
     (line,) = train([stream(Span(90, 91, "push"))]).advice
     assert "day" in line
     assert "'push' at 90.0 s" in line
+
+
+def test_two_examples_each_are_enough_for_a_warning_that_the_advice_repeats():
+    examples = clips("circle", "push", "push")
+    model = train([*examples[:4], *(replace(e, label="shove") for e in examples[4:])])
+    assert model.warnings == {"circle": (), "push": model.advice, "shove": model.advice}
+    assert len(model.advice) == 1

@@ -23,12 +23,11 @@ from streamrec.model import Model, train
 from streamrec.recognition.recognizer import Recognizer
 from streamrec.recording import IGNORE, Example, Recording
 from streamrec.store.cutting import cut
-from streamrec.store.take import NoExample
+from streamrec.store.take import NoExample, false_stretch
 from tools.scorer.datasets import Entry, Take, load, manifest
 
 ATTEMPTS, MARGIN_S = 2, 1.0  # of each gesture in a round, and the time on either side of one
 ORDINARY_S, WATCHED_S = 15.0, 600.0  # of ordinary motion: in a round, and for scoring
-BEFORE_S, AFTER_S = 0.3, 1.0  # kept around a false event
 POLICIES = {  # whether every attempt is kept, and whether all of the ordinary movement is
     "mistakes": (False, False),
     "all attempts": (True, False),
@@ -67,16 +66,15 @@ def kept_from_round(model: Model, user: User, attempts: bool, ordinary: bool) ->
             if attempts or span.label not in {event.label for event in events_in(model, attempt)}:
                 kept += [Example("attempt", clip, span.label) for clip in examples_in(attempt)]
     false = [
-        user.ordinary.between(event.start - BEFORE_S, max(event.t, event.end) + AFTER_S)
-        for event in events_in(model, user.ordinary)
+        user.ordinary.between(*false_stretch(event)) for event in events_in(model, user.ordinary)
     ]
     return kept + [Example("ordinary", r, IGNORE) for r in ([user.ordinary] if ordinary else false)]
 
 
 def examples_in(attempt: Recording) -> list[Recording]:
-    """The attempt as one clip, or none if the data folder would refuse it."""
+    """The attempt as the data folder cuts it, or nothing if it would refuse it."""
     try:
-        return cut(attempt, whole=True)
+        return cut(attempt)
     except NoExample:
         return []
 

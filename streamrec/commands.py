@@ -79,6 +79,7 @@ class Record(Command, frozen=True):
     The label `_ignore` keeps it all as motion to ignore. A personal example trains only that
     stream's own model. The lead is so many seconds from before the command. With separate, a
     source that has more or fewer parts than the gestures' own gets a gesture set of its own.
+    Several says that the take has more than one repetition, even if no rest parts them.
     """
 
     patience_s: ClassVar[float] = TRAINING_S
@@ -90,6 +91,7 @@ class Record(Command, frozen=True):
     lead: Annotated[float, Meta(ge=0, le=10)] = 0.0
     train: bool = False
     separate: bool = False
+    several: bool = False
 
 
 class Stop(Command, frozen=True):

@@ -17,9 +17,8 @@ from streamrec.recognition.recognizer import Recognizer
 from streamrec.recognition.trained import Trained
 from streamrec.recording import IGNORE, Recording, Span
 from streamrec.store.breaks import cut_around_breaks
-from streamrec.store.cutting import MARGIN_S
 from streamrec.store.library import Library, Report
-from streamrec.store.take import NoExample
+from streamrec.store.take import NoExample, false_stretch
 
 TIMES = 2  # for which each gesture is asked
 READY_S = 2  # between two prompts
@@ -27,6 +26,10 @@ LEAST_S, SPARE_S = 3.0, 1.5  # for a gesture: at least so long, and so much beyo
 HELD_S = 4.0  # for a pose, or ongoing motion
 ORDINARY_S = 15.0
 EARLY_S = 0.5  # before a prompt, for those who begin early
+LIKE_ORDINARY = (
+    "{!r} is like your ordinary movement. Keep that as motion to ignore; if it happens again, "
+    "choose a less ordinary gesture."
+)
 ADVICE = {
     "movement": "Make it once, as you would really do it",
     "pose": "Take the pose as you would really do it, and hold it",
@@ -56,6 +59,7 @@ class Score(msgspec.Struct, frozen=True):
     recognised: int
     false: int  # events of a gesture that was not asked for
     mistakes: tuple[Mistake, ...]
+    warnings: dict[str, str]  # for each gesture that ordinary movement has set off
     text: str
 
 
@@ -100,7 +104,9 @@ class Round:
         text = f"{recognised} of {made} recognised, and {false} false event{'s' * (false != 1)}"
         unmade = sum(span.label != IGNORE for span in self.asked) - made
         text += f". Nothing moved at {unmade} of the prompts" * bool(unmade)
-        return Score(made, recognised, false, tuple(mistakes), text)
+        ordinary = (mistake.heard[0] for mistake in mistakes if mistake.label == IGNORE)
+        warnings = {label: LIKE_ORDINARY.format(label) for label in ordinary}
+        return Score(made, recognised, false, tuple(mistakes), warnings, text)
 
     def score_again(self, recognizer: Recognizer) -> Score:
         """Score what a recogniser makes of the round's frames, as after learning from them."""
@@ -125,7 +131,7 @@ def keep(library: Library, recording: Recording, mistakes: Iterable[Mistake | Sp
 
 def _false_event(event: Event) -> Mistake:
     text = f"ordinary movement was taken for {event.label}"
-    return Mistake(IGNORE, event.start - MARGIN_S, event.t, (event.label,), text)
+    return Mistake(IGNORE, *false_stretch(event), (event.label,), text)
 
 
 def _told(label: str, heard: Sequence[str]) -> str:

@@ -42,6 +42,7 @@ def test_each_event_counts_for_the_prompt_at_which_it_was_made():
     heard = [event("push", 0), event("push", 3), event("push", 4)]
     score = one.score(taught("circle", "push"), heard)
     assert score.text == "1 of 3 recognised, and 2 false events. Nothing moved at 1 of the prompts"
+    assert list(score.warnings) == ["push"]
     assert [(mistake.label, mistake.text) for mistake in score.mistakes] == [
         ("push", "push was missed"),
         ("circle", "circle was taken for push"),

@@ -39,7 +39,7 @@ from streamrec.store import retraining, sets, settings
 from streamrec.store.checking import checked_label
 from streamrec.store.folder import DELETED
 from streamrec.store.library import Library, is_personal
-from streamrec.store.take import CANCELLED, NoExample, Take, joined
+from streamrec.store.take import CANCELLED, NoExample, Take, false_stretch, joined
 
 Keeping = commands.Record | commands.Keep | commands.MarkFalse
 Editing = commands.Rename | commands.Delete | commands.Restore | commands.Undo
@@ -122,11 +122,16 @@ class Handlers:
         stream, target = self.streams.find(command.stream), self._target(command)
         if (evidence := stream.evidence) is None:
             raise StreamrecError(f"the stream {stream.name!r} has no event that is not yet marked")
-        motion = stream.as_example(evidence[1].recording())
+        event, early = evidence
+        start, end = false_stretch(event)
+        later = stream.excerpt(start).until(end)  # with what has followed, if that is still kept
+        motion = stream.as_example(
+            (later if later.rows.startswith(early.rows) else early).recording()
+        )
         kept = yield from self._keep(command, target, motion, IGNORE)
         if stream.evidence is evidence:
             stream.evidence = None
-        marked = {"label": evidence[0], **{key: kept[key] for key in ("examples", "change", "set")}}
+        marked = {"label": event.label, **{key: kept[key] for key in ("examples", "change", "set")}}
         return (yield from self._trained(command, target, marked, command.train))
 
     def recent(self, command: commands.Recent) -> Work:
@@ -347,8 +352,9 @@ class Handlers:
                 saved = self.jobs.in_thread(save, target.gesture_set)
         recording, path = yield from result_of(saved)
         try:
+            how = {"cut_off": take.cut_off, "several": command.several}
             kept = yield from self._keep(
-                command, target, recording, command.label, command.kind, cut_off=take.cut_off
+                command, target, recording, command.label, command.kind, **how
             )
         except NoExample as error:
             raise StreamrecError(

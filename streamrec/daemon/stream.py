@@ -32,11 +32,10 @@ from streamrec.protocol import wire
 from streamrec.recognition.recognizer import Recognizer
 from streamrec.recording import Recording
 from streamrec.sources.ordering import Ordering
-from streamrec.store.take import Take, joined
+from streamrec.store.take import Take, false_stretch, joined
 
 POSE_PERIOD_S = 0.03
 USUAL_RATE = 50.0  # the first guess for frames without times, where no model gives one
-LEAD_S = 0.3  # kept before an event's start, in case it is marked false
 PRIMING_S = 2.0  # of the past, shown to a new model so that it misses no beginning
 HANDOVER_S = 3.0  # how long a new model waits for a motion or sentence to end
 UNTAUGHT = "no gesture has been taught yet; record some examples, and retrain"
@@ -70,7 +69,7 @@ class Stream:
         self._heard = 0, 0.0  # how many frames had come, and when
         self.t = self.shed_at = self._abandoned = self._announced = self._pose_due = -inf
         self.processed = self.shed = self.unusable = self._states = self._poses = 0
-        self.evidence: tuple[str, Excerpt] | None = None  # the last L1 label, and its frames
+        self.evidence: tuple[Event, Excerpt] | None = None  # the last L1 event, and its frames
         self.take: Take | None = None
         self._strokes: Strokes | None = None
         self._past = Past()
@@ -293,8 +292,8 @@ class Stream:
         for item in announcements:
             if isinstance(item, Event) and item.level == 1:
                 self._announced = self._announced if item.held else item.t
-                excerpt = self._past.since(item.start - LEAD_S)
-                self.evidence = (item.label, excerpt) if excerpt.rows else None
+                excerpt = self._past.since(false_stretch(item)[0])
+                self.evidence = (item, excerpt) if excerpt.rows else None
 
     def word(self, text: str, t: float) -> None:
         """Take a word that was spoken at `t`, in the stream's clock."""

@@ -13,7 +13,9 @@ from streamrec.store.take import BROKEN, NoExample
 from streamrec.training.takes import review
 
 
-def cut_around_breaks(take: Recording, whole: bool, cut_off: bool) -> list[Recording]:
+def cut_around_breaks(
+    take: Recording, whole: bool, cut_off: bool, several: bool = False
+) -> list[Recording]:
     """Cut a take as `cut` does, but leave out each repetition that a break has damaged.
 
     `cut_off` says that the frames broke off at the take's end too. If the take is wanted `whole`,
@@ -21,7 +23,7 @@ def cut_around_breaks(take: Recording, whole: bool, cut_off: bool) -> list[Recor
     """
     after = np.flatnonzero(np.diff(take.t) > MAX_GAP_S) + 1
     if not len(after) and not cut_off:
-        return cut(take, whole)
+        return cut(take, whole, several)
     pieces = [take.between(t[0], t[-1]) for t in np.split(take.t, after)]
     if whole:
         return cut(max(pieces, key=lambda piece: len(piece.t)), whole)

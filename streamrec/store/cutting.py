@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -17,18 +18,36 @@ from streamrec.training import repetitions
 from streamrec.training.takes import review
 
 MARGIN_S = 0.3  # of rest kept on either side of a repetition
-MOST_PARTS = 3  # up to so many unlike movements in one take are the parts of one gesture
+MOST_PARTS = 3  # up to so many movements in a take, no two alike, are the parts of one gesture
+EVENER = 1.1  # by which a finer cut must be more even to be preferred
 
 
-def cut(take: Recording, whole: bool = False) -> list[Recording]:
-    """Each repetition in a take, or all of it if something moved."""
+def cut(take: Recording, whole: bool = False, several: bool = False) -> list[Recording]:
+    """Each repetition in a take, or with `whole` all of it if something moved.
+
+    Without a rest between them, two repetitions look like one gesture of two strokes. `several`
+    says that the performer was asked for more than one.
+    """
     if not (bounds := review([take])[0].bounds):
         tracked = np.isfinite(take.values).any() and take.values.any()
         raise NoExample("nothing moved" if tracked else "nothing was tracked")
+    if whole:
+        return [take]
+    if len(bounds) > 1 or several:  # repetitions last about equally long, so a long one may be two
+        finer = review([take], fewest=2)[0].bounds
+        if len(bounds) == 1 or EVENER * _unevenness(finer) < _unevenness(bounds):
+            bounds = finer
     clips = [take.between(start - MARGIN_S, end + MARGIN_S) for start, end in bounds]
-    if not whole and 1 < len(clips) <= MOST_PARTS and any(unlike(clips, ())):
+    may_be_parts = not several and 1 < len(clips) <= MOST_PARTS
+    if may_be_parts and all(any(unlike(two, ())) for two in combinations(clips, 2)):
         return [take.between(clips[0].t[0], clips[-1].t[-1])]
-    return [take] if whole else clips
+    return clips
+
+
+def _unevenness(bounds: Sequence[tuple[float, float]]) -> float:
+    """The longest stretch's seconds over the shortest's."""
+    seconds = np.diff(bounds)
+    return float(seconds.max() / seconds.min())
 
 
 def unlike(clips: Sequence[Recording], others: Sequence[Recording]) -> list[bool]:

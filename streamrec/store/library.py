@@ -151,16 +151,18 @@ class Library:
         personal: bool = False,
         layout: Layout | None = None,
         cut_off: bool = False,
+        several: bool = False,
     ) -> Report:
         """Make examples of a take. `layout` is the least that it must have: the model's.
 
         `cut_off` says that the frames broke off at its end, perhaps within a repetition.
+        `several` says that it was meant to hold more than one.
         """
         label = checked_label(self.folder.root, label)
         owner = self.scope.owner if personal else ""
 
         def edit(draft: Draft) -> Report:
-            report = _keep(draft, take, label, kind, whole, owner, layout, cut_off)
+            report = _keep(draft, take, label, kind, whole, owner, layout, cut_off, several)
             summary = f"recorded {_counted(len(report['examples']))} of {_spoken(label)}"
             return report | {"change": draft.record(summary)}
 
@@ -327,6 +329,7 @@ def _keep(
     owner: str = "",
     layout: Layout | None = None,
     cut_off: bool = False,
+    several: bool = False,
 ) -> Report:
     from streamrec.store.breaks import cut_around_breaks
     from streamrec.store.cutting import unlike
@@ -337,7 +340,7 @@ def _keep(
         return {"examples": [draft.add(Example("", take), owner)], "odd": []}
     earlier = [example.recording for example in draft.recordings.values() if example.label == label]
     stated = kind if kind or label not in draft.gestures() else draft.kinds().get(label)
-    clips = cut_around_breaks(take, whole or stated == "ongoing", cut_off)
+    clips = cut_around_breaks(take, whole or stated == "ongoing", cut_off, several)
     if stated != draft.kinds().get(label):
         draft.choose(KIND_FILE + label, stated or "auto", owner)
     ids = [draft.add(Example("", clip, label), owner) for clip in clips]

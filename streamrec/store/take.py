@@ -9,6 +9,7 @@ import numpy as np
 
 from streamrec.conditioning import MAX_GAP_S
 from streamrec.errors import StreamrecError
+from streamrec.events import Event
 from streamrec.frames import Frame
 from streamrec.recording import Recording
 
@@ -16,6 +17,8 @@ MAX_TAKE_BYTES = 256 << 20
 BROKEN = "the frames broke off before a repetition was complete"
 CANCELLED = "the take was cancelled"
 GRACE_S = 5.0  # beyond its length, or without a frame, before a take ends with what it has
+# Kept around a false event. What is held needs the way into it.
+BEFORE_FALSE_S, BEFORE_HELD_S, AFTER_FALSE_S = 0.3, 1.0, 1.0
 
 
 class NoExample(StreamrecError):
@@ -72,6 +75,11 @@ class Take:
 
     def fail(self, reason: str) -> None:
         self.finished.set_exception(StreamrecError(reason))
+
+
+def false_stretch(event: Event) -> tuple[float, float]:
+    """Return the start and end of the motion to ignore, if this event is false."""
+    return event.start - (BEFORE_HELD_S if event.held else BEFORE_FALSE_S), event.t + AFTER_FALSE_S
 
 
 def joined(frames: Sequence[Frame]) -> Recording:

@@ -31,10 +31,10 @@ from streamrec.recognition.recognizer import Recognizer, warm_up
 from streamrec.recording import IGNORE, Recording
 from streamrec.settings import Kind
 from streamrec.store import retraining, sets
-from streamrec.store.cutting import MARGIN_S, unlike
+from streamrec.store.cutting import unlike
 from streamrec.store.folder import DataFolder
 from streamrec.store.library import Library
-from streamrec.store.take import NoExample, joined
+from streamrec.store.take import NoExample, false_stretch, joined
 from streamrec.teaching.dialogue import Dialogue
 from streamrec.teaching.performer import Performer
 from streamrec.teaching.practising import record_round
@@ -185,8 +185,8 @@ class Lesson:
                 continue
             score = played.score_again(Recognizer(model))
             talk.begin(f"Score: {score.text}.")
-            for mistake in score.mistakes:
-                talk.say(f"  {mistake.text}")
+            for text in (*(mistake.text for mistake in score.mistakes), *score.warnings.values()):
+                talk.say(f"  {text}")
             if not (score.mistakes and talk.confirm("Keep these as examples?")):
                 break
             practice.keep(self._library(), played.recording, score.mistakes)
@@ -221,10 +221,13 @@ class Lesson:
                 for news in recognizer.step(frame.t or 0.0, frame.layout, frame.values):
                     self._talk.say(describe(news), bell=isinstance(news, Event))
                     if isinstance(news, Event) and news.level == 1:
-                        last = joined(past).between(news.start - MARGIN_S, news.t)
+                        last = joined(past), news
             typed = self._talk.typed()
             if typed == "f" and last:
-                return self._calibrated(last)
+                early, event = last
+                start, until = false_stretch(event)
+                frames = joined(past) if (past[0].t or 0.0) <= max(start, early.t[0]) else early
+                return self._calibrated(frames.between(start, until))
             if typed == "f":
                 self._talk.say("There has been no event yet.")
             elif typed is not None:

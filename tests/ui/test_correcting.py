@@ -50,6 +50,7 @@ def test_a_practice_round_is_scored_and_learnt_from(taught):
     look(page, "practising")
     page.click("#take-done")
     page.wait_for_selector(".score:text-is('2 of 4 recognised, and 1 false event.')")
+    page.wait_for_selector("#gestures .warning:has-text('like your ordinary movement')")
     page.locator("#practice-result").get_by_label("Replay").first.click()
     page.wait_for_selector("#why-title:text-is('push was missed')")
     look(page, "practice-score")

@@ -6,6 +6,9 @@ import { $, button, counted, fill, h, reason, say } from "./dom.js";
 import { IGNORE } from "./takes.js";
 
 export class Practice {
+  /** @type {[label: string, text: string][]} of the gestures that the last round's ordinary movement set off */
+  warnings = [];
+
   /**
    * @param {import("./live.js").Live} live
    * @param {(title: string, drawn: Drawn) => void} replay
@@ -85,7 +88,9 @@ export class Practice {
    * @param {string} round
    * @param {Score} score
    */
-  #show(round, { text, mistakes }) {
+  #show(round, { text, mistakes, warnings }) {
+    this.warnings = Object.entries(warnings);
+    this.live.dispatchEvent(new Event("model"));
     const boxes = mistakes.map(() => h("input", { type: "checkbox", checked: true }));
     const rows = mistakes.map(({ start, end, text }, index) => {
       const replay = async () =>

@@ -120,8 +120,8 @@ export class Takes {
   async #take(cue, label, seconds, advice) {
     const { live } = this;
     const [stream, began] = [live.name, performance.now()];
-    const fields = { stream, label, seconds, lead: LEAD_S, train: true, separate: live.separate };
-    const reply = live.command("record", fields);
+    const how = { lead: LEAD_S, separate: live.separate, several: seconds === SEVERAL_S };
+    const reply = live.command("record", { stream, label, seconds, train: true, ...how });
     const settled = reply.catch(() => null).then(() => true);
     do {
       const passed = (performance.now() - began) / 1000;

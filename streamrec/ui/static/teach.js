@@ -3,7 +3,7 @@
 import { Actions, actionsOf } from "./actions.js";
 import { call } from "./api.js";
 import { Cue } from "./cue.js";
-import { $, attempt, button, counted, fill, h, say, update } from "./dom.js";
+import { $, attempt, button, clamp, counted, fill, h, pause, say, update } from "./dom.js";
 import { bars } from "./hud.js";
 import { Practice } from "./practice.js";
 import { Sets } from "./sets.js";
@@ -16,14 +16,15 @@ const KINDS = {
   ongoing: "ongoing",
 };
 
-const BEFORE_FALSE_S = 0.3; // kept from before a false event's start
+// Kept around a false event, as `false_stretch` in store/take.py does.
+const [BEFORE_FALSE_S, BEFORE_HELD_S, AFTER_FALSE_S] = [0.3, 1, 1];
 
 /**
  * The motion to ignore, if an event is false.
  * @param {Recognised} event
  */
-export function falseStretch({ start, t }) {
-  return { start: start - BEFORE_FALSE_S, end: t };
+export function falseStretch({ start, t, held }) {
+  return { start: start - (held ? BEFORE_HELD_S : BEFORE_FALSE_S), end: t + AFTER_FALSE_S };
 }
 
 export class Teach {
@@ -89,6 +90,8 @@ export class Teach {
     if (event.refuted) return;
     event.refuted = true;
     try {
+      this.#sayLearning();
+      await pause(clamp(AFTER_FALSE_S - this.live.age(event), 0, AFTER_FALSE_S)); // for those frames
       this.#refuted.set(await this.keep(IGNORE, falseStretch(event)), event);
     } catch (error) {
       event.refuted = false;
@@ -124,6 +127,7 @@ export class Teach {
     if (set !== this.#set) {
       this.#set = set;
       this.practice.clear();
+      this.practice.warnings = [];
       const row = (/** @type {string} */ label) =>
         h("div", { className: "row" }, h("span", {}, label), bars(label));
       update($("gestures"), set, () => live.labels.map(row)); // the rest waits for the daemon
@@ -152,13 +156,18 @@ export class Teach {
     const warned = gestures.flatMap((gesture) => gesture.warnings);
     const general = advice.filter((text) => !warned.includes(text));
     fill($("advice"), ...general.map((text) => h("p", { className: "note" }, text)));
+    const practised = this.practice.warnings;
+    const warningsOf = (/** @type {Gesture} */ { label, warnings }) => [
+      ...warnings,
+      ...practised.flatMap(([own, text]) => (own === label ? text : [])),
+    ];
     const whose = live.sets.size ? " for this kind of source" : "";
     $("gestures-head").hidden = !gestures.length;
-    update($("gestures"), [set, gestures, examples, removed, changes], () => [
+    update($("gestures"), [set, gestures, examples, removed, changes, practised], () => [
       ...gestures.flatMap((gesture) => [
         this.#gesture(gesture, of(gesture.label)),
         gesture.understood && h("p", { className: "understood" }, gesture.understood),
-        ...gesture.warnings.map((text) => h("p", { className: "note warning" }, text)),
+        ...warningsOf(gesture).map((text) => h("p", { className: "note warning" }, text)),
         actionsOf(gesture.label),
       ]),
       !gestures.length && h("p", {}, `No gestures yet${whose}. Name one, and show it a few times.`),

@@ -132,6 +132,7 @@ interface Mistake extends Span {
 interface Score {
   text: string;
   mistakes: Mistake[];
+  warnings: Record<string, string>;
 }
 
 interface Light {

@@ -29,15 +29,16 @@ class Recording:
         cls,
         t: ArrayLike,
         layout: Layout,
-        positions: ArrayLike = (),
-        rotations: ArrayLike = (),
-        channels: ArrayLike = (),
+        positions: ArrayLike | None = None,
+        rotations: ArrayLike | None = None,
+        channels: ArrayLike | None = None,
     ) -> Recording:
+        """Make a recording from an array for each kind of part that `layout` has."""
         times = np.ascontiguousarray(t, np.float64)
         values = np.empty((len(times), layout.width), np.float32)
         for view, given in zip(layout.split(values), (positions, rotations, channels), strict=True):
-            view[...] = np.reshape(given, view.shape)
-        return cls(times, values, layout)
+            view[...] = np.reshape(() if given is None else given, view.shape)
+        return Recording(times, values, layout)
 
     @property
     def positions(self) -> Floats:

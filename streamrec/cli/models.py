@@ -3,18 +3,23 @@
 import gc
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from streamrec.cli.app import app
 from streamrec.cli.progress import showing
-from streamrec.cli.reading import Names, Rate, Track, Unit, Up, read_options
+from streamrec.cli.reading import Names, Rate, Rules, Track, Unit, Up, read_options
 from streamrec.errors import StreamrecError
+
+if TYPE_CHECKING:
+    from streamrec.files import ReadOptions
+    from streamrec.model import Model
+    from streamrec.recording import Recording
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file made by `train`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
@@ -82,6 +87,7 @@ def train(
     up: Up = None,
     unit: Unit = None,
     names: Names = None,
+    rules: Rules = None,
 ) -> None:
     """Learn gestures from examples. The model keeps the examples, so that it can be retrained."""
     gc.disable()  # training makes next to no cycles, and its imports are slow to search for them
@@ -97,6 +103,7 @@ def train(
     from streamrec.model.file import Lasting
     from streamrec.model.summary import named_with_kinds
     from streamrec.store import collecting
+    from streamrec.store.overview import overview
 
     if output.suffix.lower() != ".npz":
         raise StreamrecError(f"a model is an .npz file, so {output} will not do")
@@ -120,10 +127,10 @@ def train(
 
     with showing() as say:
         say("reading the examples")
-        options = read_options(rate, up, unit, names, skeleton, track)
+        options = read_options(rate, up, unit, names, skeleton, track, rules)
         model, aside = collecting.train_into(output, data, options, kinds, trained)
     gestures, count = ", ".join(named_with_kinds(model)), len(model.examples())
-    lines = [f"{output}: learnt {gestures} from {count} recordings"]
+    lines = [*overview(model), f"{output}: learnt {gestures} from {count} recordings"]
     if aside:
         lines.append(f"The model that was there had more than this one. It is kept as {aside}")
     print(*map(printable, (*lines, *model.advice)), sep="\n")
@@ -138,25 +145,25 @@ def classify(
     up: Up = None,
     unit: Unit = None,
     names: Names = None,
+    rules: Rules = None,
 ) -> None:
     """Give each pre-cut clip its best label."""
     from streamrec.errors import printable
     from streamrec.files import find_recordings
     from streamrec.model import Model
-    from streamrec.model.fitting import reader
     from streamrec.recognition.clips import classify as name
     from streamrec.recognition.clips import clip_of
 
     trained = Model.load(model)
-    read = reader(trained, read_options(rate, up, unit, names))
+    read = _reader(trained, read_options(rate, up, unit, names, rules=rules))
     for path in find_recordings(clips):
-        clip = read(path)
-        with _about(path):
-            label, confidence = name(trained, clip_of(trained, clip, None))
-        if as_json:
-            print(json.dumps({"file": path, "label": label, "confidence": confidence}))
-        else:
-            print(printable(f"{path}: {label} ({confidence:.2f})"))
+        for take, clip in read(path):
+            with _about(place := _place(path, take)):
+                label, confidence = name(trained, clip_of(trained, clip, None))
+            if as_json:
+                print(json.dumps({"file": path, **take, "label": label, "confidence": confidence}))
+            else:
+                print(printable(f"{place}: {label} ({confidence:.2f})"))
 
 
 @app.command()
@@ -174,6 +181,7 @@ def recognize(
     up: Up = None,
     unit: Unit = None,
     names: Names = None,
+    rules: Rules = None,
 ) -> None:
     """Print the events in recordings. They are those that `serve` would publish."""
     from streamrec.client.lines import describe
@@ -181,37 +189,61 @@ def recognize(
     from streamrec.events import Event, fields
     from streamrec.files import find_recordings
     from streamrec.model import Model
-    from streamrec.model.fitting import reader
     from streamrec.recognition.recognizer import Recognizer
 
     trained = Model.load(model)
-    read = reader(trained, read_options(rate, up, unit, names))
+    read = _reader(trained, read_options(rate, up, unit, names, rules=rules))
     overall, own = _sensitivities(sensitivity)
     paths = find_recordings(recordings)
     for path in paths:
         with showing() as say:
             say(f"recognising {printable(path)}")
-            recognizer = Recognizer(trained, Path(path).stem)
-            if overall is not None:
-                recognizer.set_sensitivity(overall)
-            for gesture, value in own.items():
-                recognizer.set_sensitivity(value, gesture)
-            recording = read(path)
-            with _about(path):
-                found = [
-                    item
-                    for item in recognizer.run(recording)
-                    if releases or isinstance(item, Event)
-                ]
+            found = []
+            for take, recording in read(path):
+                recognizer = Recognizer(trained, Path(path).stem)
+                if overall is not None:
+                    recognizer.set_sensitivity(overall)
+                for gesture, value in own.items():
+                    recognizer.set_sensitivity(value, gesture)
+                with _about(_place(path, take)):
+                    items = recognizer.run(recording)
+                    found += [(take, item) for item in items if releases or isinstance(item, Event)]
         if as_json:
             sys.stdout.writelines(
-                json.dumps({"file": path, **fields(item)}) + "\n" for item in found
+                json.dumps({"file": path, **take, **fields(item)}) + "\n" for take, item in found
             )
         else:
-            origin = f"{path}: " if len(paths) > 1 else ""
-            for item in found:
+            for take, item in found:
+                origin = f"{_place(path, take)}: " if len(paths) > 1 or take else ""
                 parts = ", ".join(item.body_parts) if isinstance(item, Event) else ""
                 print(printable(origin + describe(item) + (parts and f"  by {parts}")))
+
+
+def _reader(
+    model: "Model", options: "ReadOptions"
+) -> "Callable[[str], list[tuple[dict[str, int], Recording]]]":
+    """A function that reads a file as the model's own were read, and returns its takes.
+
+    Each comes with the field for its number, which is empty if the file is undivided.
+    """
+    from streamrec.files.takes import takes_of
+    from streamrec.model.fitting import reader
+    from streamrec.store.reading import as_taught
+
+    options_for = as_taught(model, options)
+    readers: dict[str, Callable[[str], Recording]] = {}
+
+    def read(path: str) -> "list[tuple[dict[str, int], Recording]]":
+        own = options_for(path)
+        whole = readers.setdefault(repr(own), reader(model, own))(path)
+        takes = enumerate(takes_of(whole), 1)
+        return [({} if take is whole else {"take": number}, take) for number, take in takes]
+
+    return read
+
+
+def _place(path: str, take: dict[str, int]) -> str:
+    return f"{path}#{take['take']}" if take else path
 
 
 def _kinds(given: list[str] | None) -> dict[str, Any]:

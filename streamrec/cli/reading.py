@@ -34,6 +34,12 @@ Track = Annotated[
     Literal["body", "hands", "both"] | None,
     typer.Option(help="What to find in videos. By default, the body."),
 ]
+Rules = Annotated[
+    Literal["current", "earlier"] | None,
+    typer.Option(
+        help="Read tables by this release's rules, or the second's. By default, as noted."
+    ),
+]
 
 
 def read_options(
@@ -43,7 +49,8 @@ def read_options(
     names: list[str] | None = None,
     skeleton: str | None = None,
     track: Track = None,
+    rules: Rules = None,
 ) -> "ReadOptions":
     from streamrec.files.options import ReadOptions, parse_names
 
-    return ReadOptions(rate, up, unit, parse_names(names or ()), skeleton, track=track)
+    return ReadOptions(rate, up, unit, parse_names(names or ()), skeleton, track=track, rules=rules)

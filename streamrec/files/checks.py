@@ -3,7 +3,9 @@
 import logging
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,7 @@ Lines = Sequence[int] | NDArray[np.intp]
 
 _log = logging.getLogger(__name__)
 _noticed: Counter[str] = Counter()
+_is_quiet = ContextVar("is_quiet", default=False)
 
 
 def problem(path: Path, cause: str, line: int | None = None) -> StreamrecError:
@@ -29,10 +32,22 @@ def problem(path: Path, cause: str, line: int | None = None) -> StreamrecError:
 
 def notice(path: Path, message: str, *details: object) -> None:
     """Report something that was assumed or left out. `message` is a %-format for `details`."""
+    if _is_quiet.get():
+        return
     _noticed[message] += 1
     if _noticed[message] <= NOTICES_OF_A_KIND:
         last = " (not repeated for further files)" * (_noticed[message] == NOTICES_OF_A_KIND)
         _log.warning("%s", printable(f"{path}: {message % details}{last}"))
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Give no notices, while a file is only read on trial."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
 
 
 def check_size(path: Path, size: int) -> None:
@@ -92,7 +107,9 @@ def in_time_order(path: Path, recording: Recording, lines: Lines = ()) -> Record
     if (steps < 0).any():
         frame = int((steps < 0).argmax()) + 1
         cause = f"the time goes back from {t[frame - 1]} to {t[frame]}"
-        raise refuse(frame, f"{cause}; sort the frames, or make two files of them")
+        remedy = "if a take begins here, put an empty row before it; if not, sort the frames"
+        remedy = remedy if len(lines) else "sort the frames, or make two files of them"
+        raise refuse(frame, f"{cause}; {remedy}")
     notice(path, "left out %d frames that repeat the time of the one before", (steps == 0).sum())
     kept = np.append(True, steps > 0)
     return Recording(t[kept], recording.values[kept], recording.layout)

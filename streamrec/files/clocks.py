@@ -31,7 +31,12 @@ def in_seconds(
     unit: float | None = None,
     lines: Lines = (),
 ) -> Recording:
-    """`recording` with increasing times in seconds. `unit` is its clock's, if the file says.
+    """`recording` with increasing times in seconds, as `seconds_of` gives them."""
+    return in_time_order(path, replace(recording, t=seconds_of(path, recording, rate, unit)), lines)
+
+
+def seconds_of(path: Path, recording: Recording, rate: float | None, unit: float | None) -> Times:
+    """Return each frame's time in seconds. `unit` is that of the recording's clock, if known.
 
     The user's `rate` counts only where the clock does not tell the time of each frame.
     """
@@ -49,7 +54,7 @@ def in_seconds(
         elif rate and abs(step * rate - 1) > 0.1:
             message = "has a time for each frame, at %.4g a second, which --rate does not replace"
             notice(path, message, 1 / step)
-    return in_time_order(path, replace(recording, t=t), lines)
+    return t
 
 
 def is_stamp(cell: str) -> bool:

@@ -9,11 +9,10 @@ import numpy as np
 
 from streamrec.errors import StreamrecError
 from streamrec.events import Event, Release, Shape
-from streamrec.files import stacked
-from streamrec.files.checks import notice, problem
+from streamrec.files.checks import problem
 from streamrec.files.csv_recordings import headings_of
 from streamrec.files.formats import DEFAULTS, checked
-from streamrec.files.generic import from_columns
+from streamrec.files.generic import numberings, recording_of, table_of
 from streamrec.files.options import ReadOptions
 from streamrec.recording import Recording
 
@@ -69,31 +68,31 @@ def from_table(table: Any, options: ReadOptions = DEFAULTS) -> Recording:
     if frame.index.name or frame.index.dtype.kind in "fmM":  # the time, as a rule
         frame = frame.reset_index(names=frame.index.name or "time", allow_duplicates=True)
     headings = [_heading(name) for name in frame.columns]
-    keys, columns = stacked.Keys(headings), {}
-    for at, heading in enumerate(headings):
-        column = frame.iloc[:, at].infer_objects()
-        if at in keys.converters:
-            columns[at] = column.astype(str).map(keys.converters[at])
+    given = [frame.iloc[:, at].infer_objects() for at in range(len(headings))]
+    texts = [at for at, column in enumerate(given) if column.dtype.kind not in "fiubmM"]
+    codes, columns = numberings(headings, texts, options), {}
+    for at, column in enumerate(given):
+        if at in codes:
+            cells = column.astype(object).where(column.notna(), "")
+            columns[at] = cells.map(str).map(codes[at].__getitem__)
         elif column.dtype.kind in "mM":
             since = column - column.iloc[0] if column.dtype.kind == "M" and len(column) else column
             headings[at], columns[at] = (
                 "time (s)",
                 since.dt.total_seconds() if len(since) else since,
             )
-        elif column.dtype.kind in "fiub":
+        elif at not in texts:
             columns[at] = column
-        else:
-            notice(_SOURCE, "left out the column %r, which holds text", heading)
     if not columns or not len(frame):
         raise problem(_SOURCE, "has no frames")
     numbers = np.column_stack([c.to_numpy(float, na_value=np.nan) for c in columns.values()])
-    headings = [headings[at] for at in columns]
-    if keys.converters:
-        headings, numbers, _ = keys.unstack(_SOURCE, headings, numbers, np.zeros(len(frame), int))
+    codes = {new: codes[at] for new, at in enumerate(columns) if at in codes}
+    unread = [headings[at] for at in texts if at not in columns]
+    read = table_of(_SOURCE, [headings[at] for at in columns], numbers, codes, unread, options)
     if skeleton:
-        headings, numbers = [*headings, f"skeleton:{skeleton}"], np.pad(numbers, ((0, 0), (0, 1)))
+        read.add([f"skeleton:{skeleton}"], np.zeros((len(frame), 1)))
     with np.errstate(over="ignore", invalid="ignore"):
-        return checked(_SOURCE, from_columns(_SOURCE, headings, numbers, options), options)
+        return checked(_SOURCE, recording_of(read, options), options)
 
 
 def _heading(name: object) -> str:

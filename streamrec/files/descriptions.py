@@ -40,7 +40,7 @@ class Export:
     up: str = ""
     time: int | None = None  # a column, in `seconds` each
     seconds: float = 1.0
-    frame: int | None = None  # a column that counts at `rate`, for want of a time
+    frame: int | None = None  # a column that counts at `rate`, for want of an exact time
     rate: float | None = None
 
 
@@ -84,6 +84,7 @@ def _motive(path: Path, lines: list[str], first: int) -> Export:
     order = facts.get("rotationtype", "").lower()
     export = Export(Header(rows[last], mark, last + 1, [], ragged=True), up="y", time=1)
     export.unit = unit_named(facts.get("lengthunits", ""))
+    export.frame, export.rate = 0, _rate(facts.get("exportframerate", ""))
     found: dict[tuple[str, str], dict[str, dict[str, int]]] = {}
     for at, axis in enumerate(axes):
         key = (folded(kinds[at]), names[at])
@@ -167,7 +168,7 @@ def _qualisys(path: Path, lines: list[str], first: int) -> Export:
             raise Unreadable(f"its rows have {width} cells, which {len(names)} names do not fit")
         starts = list(range(lead, width, each))
     export = Export(Header([""] * width, mark, top, []), unit="mm", up="z")
-    export.rate = _number(facts["FREQUENCY"][0]) if facts.get("FREQUENCY") else None
+    export.rate = _rate("".join(facts.get("FREQUENCY", [])[:1]))  # or EXT, for an external clock
     export.frame = 0 if starts[0] else None
     for name, at in zip(names, starts, strict=True):
         matrix = range(at + 7, at + 16) if kind == "6D" else ()
@@ -243,6 +244,10 @@ def _groups(names: list[str]) -> Iterator[tuple[str, list[int]]]:
 
 def _number(cell: str) -> float:
     return float(cell.replace(",", "."))
+
+
+def _rate(cell: str) -> float | None:
+    return _number(cell) if is_number(cell) else None
 
 
 def _from_degrees(order: str, angles: Array) -> Array:

@@ -27,6 +27,8 @@ def read_export(path: Path, lines: list[str], options: ReadOptions) -> Recording
     clock = export.frame if export.time is None else export.time
     labelled = [(at, p.name) for p in joints for at in p.position]
     labelled += [(at, p.name) for p in sensors for at in p.rotation]
+    is_counted = None not in (export.time, export.frame, export.rate) and options.divides
+    labelled += [(export.frame or 0, "frame")] * is_counted
     labelled += [] if clock is None else [(clock, "time")]
     columns, headings = [at for at, _ in labelled], dict(labelled)
     width = max(len(export.header.cells), max(columns) + 1)
@@ -36,6 +38,9 @@ def read_export(path: Path, lines: list[str], options: ReadOptions) -> Recording
     if export.time is not None:
         t = numbers[:, -1] * export.seconds
         t = np.round(t - t[:1], 9) if export.seconds != 1 else t
+        if is_counted and export.rate:  # the time may have been cut to milliseconds
+            exact = numbers[:, -2] / export.rate
+            t = exact if (np.abs(exact - t) < 0.0011).all() else t
     else:
         frames = np.arange(len(numbers)) if clock is None else numbers[:, -1] - numbers[:1, -1]
         t = frames / options.frame_rate(path, export.rate, "gives no frame rate")

@@ -7,26 +7,31 @@ from pathlib import Path
 import numpy as np
 
 from streamrec.atomic import replacing
-from streamrec.files import descriptions, exports, generic, six_axis, xsens
+from streamrec.files import descriptions, edge_impulse, exports, generic, npy, six_axis, xsens
 from streamrec.files.bvh import read_bvh
 from streamrec.files.checks import check_layout, check_size, problem
 from streamrec.files.csv_recordings import write_csv
 from streamrec.files.npz import read_npz, write_npz
-from streamrec.files.options import ReadOptions
+from streamrec.files.options import ROLES, ReadOptions
 from streamrec.files.placement import as_written, check_options
 from streamrec.files.tables import Header, find_header, head
+from streamrec.files.takes import TableRecording
 from streamrec.files.video import VIDEO_SUFFIXES, is_video, read_video
-from streamrec.recording import Recording
+from streamrec.recording import IGNORE, Recording
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".trc")
-SUFFIXES = (".npz", *TABLE_SUFFIXES, ".bvh", ".c3d")
+DUMP_SUFFIXES = (".json", ".npy")  # which count only for what they hold, as most are no recordings
+SUFFIXES = (".npz", *TABLE_SUFFIXES, *DUMP_SUFFIXES, ".bvh", ".c3d")
 DEFAULTS = ReadOptions()
 
 
 def read_recording(
     path: str | Path | Sequence[str | Path], options: ReadOptions = DEFAULTS
 ) -> Recording:
-    """Read a file. The files of one take's sensors, as a list or a folder, form a recording too."""
+    """Read a file. The files of one take's sensors, as a list or a folder, form a recording too.
+
+    A table gives a `TableRecording`, which also has the takes and labels that are in it.
+    """
     paths = [Path(path)] if isinstance(path, str | Path) else [Path(each) for each in path]
     try:
         # Numbers too large for float32 become infinite, which later stages take as not tracked.
@@ -34,13 +39,22 @@ def read_recording(
             recording = _read_file(paths[0], options) if _is_one(paths) else _take(paths, options)
     except OSError as error:
         raise problem(error.filename or paths[0], f"cannot be read: {error.strerror}") from error
+    if is_read_as_table(paths[0]) and not isinstance(recording, TableRecording):
+        recording = TableRecording(recording.t, recording.values, recording.layout, options)
     return checked(paths[0], recording, options)
+
+
+def is_read_as_table(path: str | Path) -> bool:
+    """Whether this is a text file, JSON, a .npy file, or the folder of one take."""
+    return Path(path).suffix.lower() in TABLE_SUFFIXES + DUMP_SUFFIXES or Path(path).is_dir()
 
 
 def checked(path: Path, recording: Recording, options: ReadOptions) -> Recording:
     """The last step of every reader."""
     check_layout(path, recording.layout)
-    check_options(path, recording.layout, options)
+    has_labels = isinstance(recording, TableRecording) and recording.label_column
+    names_more = has_labels or not {*ROLES, IGNORE}.isdisjoint(options.names.values())
+    check_options(path, recording.layout, replace(options, names={}) if names_more else options)
     if options.skeleton and not (options.assumed and recording.layout.skeleton):
         return replace(recording, layout=replace(recording.layout, skeleton=options.skeleton))
     return recording
@@ -95,6 +109,10 @@ def _read_file(path: Path, options: ReadOptions) -> Recording:
         return read_c3d(path, options)
     if suffix == ".npz":
         return as_written(path, read_npz(path, options.rate), options)
+    if suffix == ".json":
+        return edge_impulse.read_sample(path, options)
+    if suffix == ".npy":
+        return npy.read_take(path, options)
     if suffix not in TABLE_SUFFIXES:
         known = ", ".join(SUFFIXES + VIDEO_SUFFIXES)
         raise problem(path, f"is not a kind of recording that can be read: {known}")
@@ -109,9 +127,11 @@ def _read_file(path: Path, options: ReadOptions) -> Recording:
 def _take(paths: list[Path], options: ReadOptions) -> Recording:
     only = "only the files of several sensors, one each, can together form a recording"
     files = [p for p in visible(paths[0]) if p.is_file()] if len(paths) == 1 else paths
-    if six_axis.pair(files):
-        return six_axis.read_pair(files, options)
+    if six_axis.sensor_files(files):
+        return six_axis.read_take(files, options)
     headers = {path: header for path in files if (header := xsens_header(path))}
+    if not headers and (frames := npy.frame_files(files)):
+        return npy.read_frames(frames, options)
     if len(paths) == 1 and not headers:
         raise problem(paths[0], f"is a folder, and {only}")
     if len(paths) > 1 and (others := [path for path in paths if path not in headers]):

@@ -1,8 +1,15 @@
-"""Any table whose headings say what its columns are, streamrec's own CSV among them."""
+"""Any table whose headings say what its columns are, streamrec's own CSV among them.
+
+Text, pandas tables, JSON and arrays all become a `Table`, which `recording_of` takes through these
+steps: a row for each frame (`stacked`), labels and ids (`dividing`), units and signs (`inertial`),
+Euler angles (`angles`), the meaning of the headings, the clock and the takes, MediaPipe's names
+(`landmarks`), and the unit and up axis (`placement`).
+"""
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,15 +19,19 @@ from streamrec.body.axes import metres
 from streamrec.body.headings import Columns, interpret, is_clock, is_telling
 from streamrec.body.matching import listed
 from streamrec.errors import StreamrecError
-from streamrec.files import landmarks, stacked
-from streamrec.files.checks import Lines, check_parts, clean_name, notice, problem
-from streamrec.files.clocks import in_seconds, is_stamp, stamp_seconds
+from streamrec.files import angles, dividing, earlier_landmarks, inertial, landmarks, stacked
+from streamrec.files.checks import check_parts, clean_name, in_time_order, notice, problem
+from streamrec.files.clocks import is_stamp, seconds_of, stamp_seconds
+from streamrec.files.columns import Numbering, Table, split_unit
 from streamrec.files.csv_recordings import SAMPLE_ROWS, SKELETON, csv_rows
+from streamrec.files.dividing import Dividers, Flags
+from streamrec.files.guesses import Guesses
 from streamrec.files.numbers import Numbers, is_number, read_numbers, text_columns
 from streamrec.files.options import ReadOptions
 from streamrec.files.placement import as_written, placed
 from streamrec.files.tables import Header, find_header, from_text, no_header, split, trimmed
-from streamrec.frames import Layout
+from streamrec.files.takes import TableRecording
+from streamrec.frames import Floats, Layout
 from streamrec.recording import Recording
 
 _UNNAMED = re.compile(r"#\d+")
@@ -28,6 +39,8 @@ _UNITS = {"s", "sec", "ms", "us", "m", "cm", "mm", "g"}  # that show a row to be
 # MetaWear's files tell what they measure only by their unit, as in "x-axis (deg/s)".
 _BY_UNIT = {"g": "acc", "deg/s": "gyro", "t": "mag"}
 _AXIS = re.compile(rf"([xyz])[- ]axis *\(({'|'.join(_BY_UNIT)})\)", re.IGNORECASE)
+_SOMEONES_CLOCK = re.compile(r"[tT]s?[_. ]\w\w+|t[A-Z][a-z]+|\w\w+[_. ]t")  # as in t_unity
+_PADDED = re.compile(r"\.\d+0[,\n]")  # a number as streamrec never writes it
 
 
 def is_recording(lines: list[str]) -> bool:
@@ -41,20 +54,20 @@ def is_recording(lines: list[str]) -> bool:
     return len(rows) >= 10 and all(is_number(cell) for row in rows[:10] for cell in row if cell)
 
 
-def read_table(path: Path, lines: list[str], options: ReadOptions) -> Recording:
+def read_table(path: Path, lines: list[str], options: ReadOptions) -> TableRecording:
+    """Read a text file whose first `lines` are given."""
     header = _header(path, lines, options)
     check_parts(path, len(header.cells) // 5)
     texts = text_columns(path, header)
-    keys = stacked.Keys(header.cells)
-    converters: dict[int, Callable[[str], float]] = dict(keys.converters)
+    codes = numberings(header.cells, texts, options)
+    converters: dict[int, Callable[[str], float]] = {at: codes[at].__getitem__ for at in codes}
     if not any(is_clock(cell) for at, cell in enumerate(header.cells) if at not in texts):
         stamps = [column for column, cell in texts.items() if is_stamp(cell)]
-        converters |= dict.fromkeys(stamps[:1], stamp_seconds)
-    wanted = []
+        converters |= dict.fromkeys([at for at in stamps if at not in codes][:1], stamp_seconds)
+    wanted, unread = [], []
     for column, cell in enumerate(header.cells):
         if column in texts and column not in converters and not re.search(r"\.q?[wxyz]$", cell):
-            if not is_clock(cell):
-                notice(path, "left out the column %r, which holds text", cell)
+            unread.append(cell)
         elif cell:
             wanted.append(column)
     if not wanted:
@@ -63,52 +76,233 @@ def read_table(path: Path, lines: list[str], options: ReadOptions) -> Recording:
     headings = [
         "time (s)" if converters.get(at) is stamp_seconds else header.cells[at] for at in wanted
     ]
-    if keys.converters:
-        headings, numbers, rows = keys.unstack(path, headings, numbers, rows)
-    written = "".join(lines[header.line :][:10]) if header.line == 1 else ""
-    return from_columns(path, headings, numbers, options, rows, header.line, written)
+    codes = {new: codes[at] for new, at in enumerate(wanted) if at in codes}
+    table = table_of(path, headings, numbers, codes, unread, options)
+    table.lines, table.line = rows, header.line
+    table.first_rows = "".join(lines[header.line :][:10]) if header.line == 1 else ""
+    return recording_of(table, options)
 
 
-def from_columns(
+def numberings(
+    headings: Sequence[str], texts: Collection[int], options: ReadOptions
+) -> dict[int, Numbering]:
+    """Return a numbering for each column whose text matters. `texts` are those that begin so."""
+    found = {at: Numbering(loose=True) for at in stacked.key_columns(headings, options)}
+    for at, heading in enumerate(headings):
+        role = dividing.role_of(heading, at in texts, options)
+        if at not in found and (role == "label" or (role and at in texts)):
+            found[at] = Numbering()
+    return found
+
+
+def table_of(
     path: Path,
-    headings: Sequence[str],
+    headings: list[str],
     numbers: Numbers,
+    codes: Mapping[int, Numbering],
+    unread: list[str],
     options: ReadOptions,
-    lines: Lines = (),
-    line: int | None = None,
-    written: str = "",
-) -> Recording:
-    """`line` is that of the headings, and `written` the text of the first rows."""
-    skeleton = next((found[1].lower() for h in headings if (found := SKELETON.fullmatch(h))), "")
-    own = "t" in headings[:1]
-    headings = ["" if SKELETON.fullmatch(h) else h if own else _plain(h) for h in headings]
+) -> Table:
+    """Make a table of numbers, some of which stand for text. `unread` are other columns of text."""
+    for heading in (h for h in unread if not is_clock(h) and not options.name_for(h)):
+        message = "left out the column %r, which holds text; --names %s=label reads it as labels"
+        notice(path, message, heading, heading)
+    table = Table(path, headings, numbers, left_out=unread)
+    for at, numbering in codes.items():
+        try:  # a label column may hold numbers throughout
+            values = np.array([float(word.replace(",", ".") or "nan") for word in numbering.words])
+        except ValueError:
+            values = None
+        if values is None or numbering.loose:
+            table.words[at] = numbering.words
+        else:
+            numbers[:, at] = values[numbers[:, at].astype(int)]
+    return table
+
+
+def recording_of(table: Table, options: ReadOptions) -> TableRecording:
+    """Make a recording of a table, which is changed on the way."""
+    path, guesses = table.path, Guesses(table.headings, options.guesses)
+    skeleton = next((f[1].lower() for h in table.headings if (f := SKELETON.fullmatch(h))), "")
+    table.headings = ["" if SKELETON.fullmatch(h) else h for h in table.headings]
+    gaps = dividing.rows_after_gaps(table.lines)
+    if keys := stacked.key_columns(table.headings, options) * bool(len(table.numbers)):
+        frames = stacked.unstack(table, keys, options)
+        gaps = None if gaps is None else gaps[frames]
+    dividers, visibilities = Dividers(np.zeros(len(table.numbers), bool)), {}
+    written = _columns_as_written(table, skeleton, options)
+    if options.divides and len(table.numbers) and not written:
+        _follow_names(table, options)
+        dividers = Dividers.out_of(table, options)
+        _find_clock(table)
+    if options.converts and len(table.numbers) and not written:
+        _drop_homogeneous_ones(table, guesses)
+        inertial.convert(table)
+        angles.convert(table, options, guesses)
+        visibilities = landmarks.prepare(table)
+    columns = written or _columns(table, options)
+    layout, order = _named(path, columns, table.line)
+    values = table.numbers.astype(np.float32).take(order, axis=1)
+    whole = _timed(
+        table, columns, values, replace(layout, skeleton=skeleton), dividers, gaps, options
+    )
+    recording: Recording = whole
+    if written:
+        recording = as_written(path, recording, options.yielding_to("m", "z"))
+    else:
+        seen = {n: visibilities[at] for n, at in enumerate(order[::3]) if at in visibilities}
+        recording = _placed(table, columns, recording, seen, options, guesses)
+    recording = in_time_order(path, recording, table.lines)
+    return replace(
+        whole,
+        t=recording.t,
+        values=recording.values,
+        layout=recording.layout,
+        left_out=tuple(dict.fromkeys(table.left_out)),
+        as_written=bool(written),
+        votes=guesses.votes,
+        answers=guesses.answers,
+    )
+
+
+def _columns(table: Table, options: ReadOptions) -> Columns:
+    """What the headings that are left mean."""
+    path, own, sample = table.path, table.is_own, table.numbers[:SAMPLE_ROWS]
+    table.headings = table.headings if own else list(map(_plain, table.headings))
     try:
-        columns = interpret(headings, numbers[:SAMPLE_ROWS], own=own, lengths=bool(options.unit))
+        columns = interpret(table.headings, sample, own=own, lengths=bool(options.unit))
     except StreamrecError as error:
-        raise problem(path, str(error), line) from None
+        raise problem(path, str(error), table.line) from None
     check_parts(path, columns.layout.parts)
-    if not len(numbers):
+    if not len(table.numbers):
         raise problem(path, "has no frames")
     if not columns.layout.parts:
-        raise problem(path, "has no positions, rotations or channels", line)
-    if unused := [headings[at] for at in (*columns.counters, *columns.remarks)]:
-        notice(path, "left out what is no motion: %s", listed(unused))
-    layout, order = _named(path, columns, line)
-    values = numbers.astype(np.float32).take(order, axis=1)
-    t, unit = _clock(path, headings, columns, numbers, options)
-    raw = Recording(t, values, replace(layout, skeleton=skeleton))
-    recording = in_seconds(path, raw, options.rate, unit, lines)
-    first = slice(written.count("\n"))
-    if own and written and csv_rows(Recording(t[first], values[first], raw.layout)) == written:
-        return as_written(path, recording, options.yielding_to("m", "z"))
+        raise problem(path, "has no positions, rotations or channels", table.line)
+    return columns
+
+
+def _columns_as_written(table: Table, skeleton: str, options: ReadOptions) -> Columns | None:
+    """The columns of a table whose first rows are exactly as streamrec would write them."""
+    if table.is_own and table.first_rows and not _PADDED.search(table.first_rows):
+        with suppress(StreamrecError):
+            columns = _columns(table, options)
+            layout, order = _named(table.path, columns, table.line)
+            rows = table.numbers[: table.first_rows.count("\n")]
+            values = rows.astype(np.float32).take(order, axis=1)
+            first = Recording(rows[:, 0], values, replace(layout, skeleton=skeleton))
+            return columns if csv_rows(first) == table.first_rows else None
+    return None
+
+
+def _follow_names(table: Table, options: ReadOptions) -> None:
+    """Leave out the columns that the user calls "-", and make a clock of the one called "time"."""
+    told = [options.name_for(heading) for heading in table.headings]
+    table.leave_out([at for at, name in enumerate(told) if name == "-"])
+    if "time" in told:
+        chosen = told.index("time")
+        table.leave_out([at for at, h in enumerate(table.headings) if is_clock(h) and at != chosen])
+        _head_as_time(table, chosen)
+
+
+def _find_clock(table: Table) -> None:
+    """In a table without a clock, make one of a rising column with a name such as `t_unity`."""
+    if not any(map(is_clock, table.headings)):
+        for at, heading in enumerate(table.headings):
+            if _SOMEONES_CLOCK.fullmatch(split_unit(heading)[0]):
+                steps = np.diff(table.numbers[:, at])
+                if (steps > 0).sum() > 5 * (steps < 0).sum():
+                    return _head_as_time(table, at)
+    return None
+
+
+def _head_as_time(table: Table, column: int) -> None:
+    _, unit = split_unit(table.headings[column])
+    table.headings[column] = f"time ({unit})" if unit else "time"
+
+
+def _drop_homogeneous_ones(table: Table, guesses: Guesses) -> None:
+    """NAME[0] to NAME[3] with a last column of ones is a point, as graphics libraries keep it."""
+    for at, heading in enumerate(table.headings):
+        if not heading.endswith("[3]") or re.search(r"(?i)rot|quat|ori|\bq\[", heading):
+            continue
+        family = [heading[:-2] + f"{n}]" for n in range(5)]
+        if [name in table.headings for name in family] == [True] * 4 + [False]:
+            rows = table.numbers[:SAMPLE_ROWS, [table.headings.index(n) for n in family[:4]]]
+            last = rows[np.isfinite(rows).all(axis=1) & rows[:, :3].any(axis=1), 3]
+            shown = ("yes" if (last == 1).all() else "no") if len(last) else None
+            if guesses.settle(f"{heading} is one", shown, "no") == "yes":
+                notice(table.path, "left out %s, which is always 1, as for a point", heading)
+                table.leave_out([at])
+
+
+def _timed(
+    table: Table,
+    columns: Columns,
+    values: Floats,
+    layout: Layout,
+    dividers: Dividers,
+    gaps: Flags | None,
+    options: ReadOptions,
+) -> TableRecording:
+    """The recording with a time in seconds for each row, and with its takes and spans."""
+    column, unit = _clock(table, columns, options)
+    clock = (
+        np.arange(len(values), dtype=float) if column is None else table.numbers[:, column].copy()
+    )
+    others = [at for at in (*columns.counters, *columns.remarks) if at != column]
+    if others:
+        notice(
+            table.path,
+            "left out what is no motion: %s",
+            listed([table.headings[at] for at in others]),
+        )
+    starts = np.empty(0, np.intp)
+    if options.divides:
+        starts = dividers.first_rows(
+            table, None if column is None else clock, columns.counters, gaps
+        )
+    table.leave_out(others + [at for at, _ in columns.clocks if at != column])
+    running, restarts = dividing.joined(clock, starts)
+    is_time = any(at == column for at, _ in columns.clocks)
+    counted = running if is_time else running / (options.rate or 1)
+    t = seconds_of(table.path, Recording(counted, values, layout), options.rate, unit)
+    shifts = np.zeros(len(t))
+    if len(restarts):
+        shifts[restarts] = dividing.PAUSE_S
+        pauses = np.cumsum(shifts)
+        shifts = (running - clock) * (np.ptp(t) / (np.ptp(running) or 1)) + pauses
+        t = np.round(t + pauses, 9)
+    if not (np.isfinite(t).all() and (np.diff(t) >= 0).all()):
+        in_time_order(table.path, Recording(t, values, layout), table.lines)  # which says where
+    takes = dividers.takes(table, t, starts, shifts)
+    spans, label_problem = dividers.spans(t, takes)
+    divided = tuple(takes) if list(takes.values()) != [range(len(t))] else ()
+    return TableRecording(
+        t, values, layout, options, divided, dividers.label_column, spans, label_problem
+    )
+
+
+def _placed(
+    table: Table,
+    columns: Columns,
+    recording: Recording,
+    visibilities: dict[int, tuple[str, int]],
+    options: ReadOptions,
+    guesses: Guesses,
+) -> Recording:
+    """The recording with its final names, in metres and with Z up."""
     units = set(columns.units)
     options = options.yielding_to(unit=any(units))
     if len(units) > 1 and not options.unit:
         recording.positions[:] *= [[metres(unit or "m")] for unit in columns.units]
     stated = units.pop() if len(units) == 1 else ""
-    recording, options = landmarks.adopt(path, recording, options)
+    if options.converts:
+        recording, options = landmarks.adopt(table, recording, visibilities, options, guesses)
+    else:
+        recording, options = earlier_landmarks.adopt(table.path, recording, options)
     recording = replace(recording, layout=options.renamed(recording.layout))
-    return placed(path, recording, options, stated or None)
+    alike = guesses if options.converts else None
+    return placed(table.path, recording, options, stated or None, guesses=alike)
 
 
 def _is_words(cells: list[str]) -> bool:
@@ -172,13 +366,14 @@ def _named(path: Path, columns: Columns, line: int | None) -> tuple[Layout, list
     return Layout(names[0], names[1], names[2]), order
 
 
-def _clock(
-    path: Path, headings: list[str], columns: Columns, numbers: Numbers, options: ReadOptions
-) -> tuple[Numbers, float | None]:
-    """The best clock's readings and unit, or else the frames counted at the user's rate."""
+def _clock(table: Table, columns: Columns, options: ReadOptions) -> tuple[int | None, float | None]:
+    """The best clock's column and unit. Without one: the column of frame numbers, if any, and 1."""
     for column, seconds in columns.clocks:
-        if len(columns.clocks) == 1 or np.isfinite(numbers[:, column]).any():
-            return numbers[:, column].copy(), seconds
-    rate = options.frame_rate(path, None, "has no column `t` with the time in seconds")
-    frames = [at for at in columns.counters if headings[at].lower().startswith("frame")]
-    return (numbers[:, frames[0]] if frames else np.arange(len(numbers))) / rate, 1.0
+        if len(columns.clocks) == 1 or np.isfinite(table.numbers[:, column]).any():
+            return column, seconds
+    lack = "has no column `t` with the time in seconds"
+    for name in (table.headings[at] for at in columns.counters[:1]):
+        lack += f" (if {name!r} is the time, give --names {name}=time)"
+    options.frame_rate(table.path, None, lack)
+    frames = [at for at in columns.counters if table.headings[at].lower().startswith("frame")]
+    return next(iter(frames), None), 1.0

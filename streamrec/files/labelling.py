@@ -9,6 +9,7 @@ from streamrec.errors import StreamrecError
 from streamrec.files.checks import clean_name
 from streamrec.files.folders import find_labels
 from streamrec.files.labels import labels_text, read_labels
+from streamrec.files.takes import TableRecording
 from streamrec.recording import Recording, Span
 
 
@@ -17,8 +18,10 @@ class LabelsChanged(StreamrecError):
 
 
 def labels_beside(path: Path, recording: Recording) -> tuple[Span, ...]:
-    found = find_labels(path)
-    return read_labels(found, recording) if found else ()
+    """Return the spans of a recording's label file, or without one those of its label column."""
+    if found := find_labels(path):
+        return read_labels(found, recording)
+    return recording.spans if isinstance(recording, TableRecording) else ()
 
 
 def check_unchanged(path: Path, recording: Recording, seen: Sequence[Span]) -> None:

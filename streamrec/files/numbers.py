@@ -34,6 +34,7 @@ BLOCK_CHARS = 1 << 18
 SAMPLE_LINES = 1024
 _UNQUOTED = "\x1f"  # stands between cells once their quotes are gone
 _SWAPPED_MARKS = bytes.maketrans(b".,", b",.")
+_NULLS = ("NULL", "null", "None", "#N/A", "NA")
 _UNTRACKED = {"", "nan", "-nan", "-nan(ind)", "na", "n/a", "#n/a", "null", "none", "-"}
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.ASCII)
 # Thousands are grouped where no decimal mark could be meant, or where another mark follows.
@@ -208,8 +209,9 @@ class _Table:
             text = text.encode().translate(_SWAPPED_MARKS).decode()
         elif self.decimals.mark == ",":
             return None
-        for word in () if self.converters else ("NULL", "null", "None", "#N/A", "NA"):
+        for word in () if self.converters else _NULLS:
             text = text.replace(word, "nan")
+        converters = {at: _unswapped(own) if comma else own for at, own in self.converters.items()}
         extra = range(width, cells)
         parse = partial(
             np.loadtxt,
@@ -217,12 +219,16 @@ class _Table:
             comments=None,
             ndmin=2,
             usecols=[*self.columns, *extra],
-            converters=dict(self.converters) or None,
+            converters=converters or None,
         )
         try:
             values: Numbers = parse(_with_nan(text, mark).split("\n"))
         except ValueError:
-            return None
+            try:  # beside text, only whole cells may be replaced, which is slower
+                nulls = f"(?<=[{mark}\n])({'|'.join(_NULLS)})(?=[{mark}\n])"
+                values = parse(_with_nan(re.sub(nulls, "nan", text), mark).split("\n"))
+            except ValueError:
+                return None
         wanted = values[:, : len(self.columns)]
         if len(values) != count or np.isfinite(values[:, len(self.columns) :]).any():
             return None
@@ -260,6 +266,12 @@ class _Table:
         except ValueError:
             cause = f"{cell[:40]!r} in column {heading!r} is not like the cells above"
             raise problem(self.decimals.path, cause, line) from None
+
+
+def _unswapped(convert: Callable[[str], float]) -> Callable[[str], float]:
+    """A converter for cells whose points and commas have been swapped, as the numbers' were."""
+    swap = str.maketrans(".,", ",.")
+    return lambda cell: convert(cell.translate(swap))
 
 
 def _with_nan(text: str, mark: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from streamrec.body.axes import Axes, metres
 from streamrec.body.names import folded
@@ -13,6 +13,11 @@ from streamrec.errors import StreamrecError
 from streamrec.files.checks import problem
 from streamrec.files.tables import find_header, head, no_header, read_rows
 from streamrec.frames import Layout
+
+# How tables are read. The second release took each as one take without labels, and converted less:
+# that is "earlier". With "earlier-values", its signals are kept, but takes and labels are found.
+Rules = Literal["current", "earlier-values", "earlier"]
+ROLES = ("label", "take", "time", "-")  # what `names` may call a column. The last leaves it out
 
 
 @dataclass(frozen=True)
@@ -27,8 +32,13 @@ class ReadOptions:
     assumed: bool = False  # they were given for other files, so what this one states comes first
     # The parts to find in videos. "auto" is as the other videos were tracked, or else the body.
     track: Track | Literal["auto"] | None = None
+    rules: Rules | None = None  # by default the current ones, or those that were noted for the file
+    named: bool = False  # a table's file name is its label
+    guesses: Mapping[str, str] = field(default_factory=dict)  # as settled for other tables
 
     def __post_init__(self) -> None:
+        if self.rules not in (None, *get_args(Rules)):
+            raise StreamrecError(f"--rules is current or earlier, not {self.rules!r}")
         if self.rate is not None and not 1 <= self.rate <= 100_000:
             raise StreamrecError(f"--rate is in frames a second, from 1 to 100000, not {self.rate}")
         if self.track not in (None, "auto", "body", "hands", "both"):
@@ -36,6 +46,26 @@ class ReadOptions:
         self.axes()
         if self.skeleton:
             load_skeleton(self.skeleton)
+
+    @property
+    def converts(self) -> bool:
+        """Whether a table's inertial units, angles and landmarks follow the current rules."""
+        return self.rules in (None, "current")
+
+    @property
+    def divides(self) -> bool:
+        """Whether a table's takes and labels are looked for."""
+        return self.rules != "earlier"
+
+    def noted(self) -> dict[str, object]:
+        """Return the options that are set, and the rules, as a model or a history keeps them."""
+        given = {name: value for name, value in vars(self).items() if value and name != "track"}
+        return given | {"rules": self.rules or "current"}
+
+    def name_for(self, name: str) -> str:
+        """Return what the user calls a column or a label, in any letter case, or else ""."""
+        loose = (new for old, new in self.names.items() if old.casefold() == name.casefold())
+        return self.names.get(name) or next(loose, "")
 
     def axes(self, up: str = "z", unit: str = "m") -> Axes:
         """The conversion for a file that has this up axis and unit unless the user knows better."""

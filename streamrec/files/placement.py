@@ -11,6 +11,7 @@ import numpy as np
 from streamrec.body.axes import Axes, metres
 from streamrec.body.stature import Finding, Stature, misfit
 from streamrec.files.checks import notice, problem
+from streamrec.files.guesses import Guesses
 from streamrec.files.options import ReadOptions
 from streamrec.frames import Layout
 from streamrec.recording import Recording
@@ -24,13 +25,20 @@ def placed(
     options: ReadOptions,
     unit: str | None = None,
     up: str | None = None,
+    guesses: Guesses | None = None,
 ) -> Recording:
-    """`unit` and `up` are what the file says: "" if it does not, and None if ours are expected."""
+    """`unit` and `up` are what the file says: "" if it does not, and None if ours are expected.
+
+    With `guesses`, a body that shows no up axis, as when it lies, gets that of like files.
+    """
     options = options.yielding_to(unit, up)
     if unit and options.unit and recording.layout.joints and metres(unit) != metres(options.unit):
         notice(path, "says that it is in %s, but is read in %s as --unit says", unit, options.unit)
     if recording.layout.joints and not (options.unit and options.up):
-        unit, up = _settled(path, Stature.of(recording), options, unit, up)
+        unit, up = _settled(path, stature := Stature.of(recording), options, unit, up)
+        if guesses and not options.up:
+            shown = up if up != "z" or stature.bearing() == "z" else None
+            up = guesses.settle("up", shown, up, sure=True)
     return converted(recording, options.axes(up or "z", unit or "m"))
 
 

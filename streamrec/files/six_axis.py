@@ -8,38 +8,50 @@ from pathlib import Path
 
 import numpy as np
 
+from streamrec.body.matching import listed
 from streamrec.files import generic
 from streamrec.files.checks import notice, problem
+from streamrec.files.inertial import METADATA
 from streamrec.files.numbers import Decimals
 from streamrec.files.options import ReadOptions
 from streamrec.files.tables import find_header, head, split
 from streamrec.frames import Layout
 from streamrec.recording import Recording
 
-_SENSORS = {"acc": "accelerometer", "gyro": "gyroscope"}
-_LAYOUT = Layout(channel_names=tuple(f"{name}_{axis}" for name in _SENSORS for axis in "xyz"))
+LAYOUT = Layout(channel_names=tuple(f"{name}_{a}" for name in ("acc", "gyro") for a in "xyz"))
+
+_ACCELEROMETERS = ("accelerometer", "linear[ _]?accelerometer", "linear[ _]?acceleration")
 _MAX_GAP_S = 0.25  # the gyroscope counts as not tracked this far from any of its samples
 
 
-def pair(files: list[Path]) -> list[Path]:
-    """The accelerometer's file and the gyroscope's, by their names; or none, without both."""
-    found = [
-        [file for file in files if re.search(rf"(?i)(^|_){word}(_.*)?\.csv$", file.name)]
-        for word in _SENSORS.values()
-    ]
-    if not all(found) or set(found[0]) & set(found[1]):
+def sensor_files(files: list[Path]) -> list[Path]:
+    """The accelerometer's file and the gyroscope's, by their names; or none, without both.
+
+    Beside an app's own notes on the take, the accelerometer's file is enough.
+    """
+
+    def named(word: str) -> list[Path]:
+        return [file for file in files if re.search(rf"(?i)(^|_){word}(_.*)?\.csv$", file.name)]
+
+    acc, gyro = next(filter(None, map(named, _ACCELEROMETERS)), []), named("gyroscope")
+    if not gyro and len(acc := acc or named("raw data")) == 1:  # phyphox's name for a lone sensor
+        notes = (acc[0].with_name(METADATA), acc[0].parent / "meta" / "device.csv")
+        return acc * any(map(Path.is_file, notes))
+    if not acc or not gyro or set(acc) & set(gyro):
         return []
-    if max(map(len, found)) > 1:
+    if len(acc) > 1 or len(gyro) > 1:
         cause = "holds several takes of several sensors"
         raise problem(files[0].parent, f"{cause}; put each take's files in a folder of their own")
-    return [found[0][0], found[1][0]]
+    return acc + gyro
 
 
-def read_pair(files: list[Path], options: ReadOptions) -> Recording:
+def read_take(files: list[Path], options: ReadOptions) -> Recording:
     """At the accelerometer's times. Other files of the take are left out."""
-    paths = pair(files)
-    if len(files) > 2:
-        notice(paths[0].parent, "only its accelerometer and its gyroscope are read")
+    paths = sensor_files(files)
+    if unread := [file.name for file in files if file not in paths and file.name != METADATA]:
+        notice(paths[0].parent, "left out %s", listed(unread))
+    if len(paths) == 1:
+        return generic.read_table(paths[0], head(paths[0]), options)
     (acc, acc_start), (gyro, gyro_start) = (_read(path, options) for path in paths)
     t = gyro.t + (gyro_start - acc_start)
     if t[0] > acc.t[-1] or t[-1] < acc.t[0]:
@@ -47,13 +59,16 @@ def read_pair(files: list[Path], options: ReadOptions) -> Recording:
     turning = np.column_stack([np.interp(acc.t, t, axis) for axis in gyro.values.T])
     nearest = np.rint(np.interp(acc.t, t, np.arange(len(t)))).astype(int)
     turning[np.abs(t[nearest] - acc.t) > _MAX_GAP_S] = np.nan
-    return Recording.of(acc.t, options.renamed(_LAYOUT), channels=np.hstack([acc.values, turning]))
+    layout = options.renamed(LAYOUT)
+    return Recording.of(acc.t, layout, channels=np.hstack([acc.values, turning]))
 
 
 def _read(path: Path, options: ReadOptions) -> tuple[Recording, float]:
     """The axes x, y and z, and the Unix time at which the file's own clock starts, if it says."""
     lines = head(path)
-    recording = generic.read_table(path, lines, ReadOptions(options.rate))
+    recording = generic.read_table(path, lines, ReadOptions(options.rate, rules=options.rules))
+    if any(take.shift for take in recording.takes):
+        raise problem(path, "its clock restarts; put each take's files in a folder of their own")
     axes = {
         found[1].lower(): at
         for at, name in enumerate(recording.layout.channel_names)

@@ -15,6 +15,7 @@ import msgspec
 import numpy as np
 
 from streamrec.files.skipping import is_skipped
+from streamrec.files.takes import TableRecording, split_takes, takes_of
 from streamrec.language.names import exact
 from streamrec.recording import IGNORE, Example, Recording, Span
 
@@ -26,10 +27,12 @@ _identities: WeakKeyDictionary[Recording, str] = WeakKeyDictionary()
 class Source(msgspec.Struct, frozen=True, omit_defaults=True):
     """The file that an example was read from."""
 
-    digest: str  # of its bytes
+    digest: str  # of its bytes; "" for a table that was read in Python
     options: dict[str, Any] | None  # the `ReadOptions` that were given; None if nobody noted them
     converted: bool = False  # streamrec wrote it into a data folder, so no options apply to it
     whole: str = ""  # the identity of the whole recording, if spans have been cut out of this one
+    take: int = 0  # its number, if the example is one take of a file with several
+    formerly: str = ""  # the file's identity in a model that noted no source, and read it otherwise
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,19 +41,38 @@ class ReadExample(Example):
 
 
 def source_of(example: Example) -> Source | None:
-    return example.source if isinstance(example, ReadExample) else None
+    """Return what is known of how an example was read, as a model keeps it."""
+    if isinstance(example, ReadExample):
+        return example.source
+    table = example.recording
+    return Source("", table.noted_options()) if isinstance(table, TableRecording) else None
+
+
+def file_of(example: Example) -> Source | None:
+    """Return an example's source if that tells its file."""
+    source = example.source if isinstance(example, ReadExample) else None
+    return source if source and source.digest else None
 
 
 def identity(example: Example) -> str:
     """A hash of its whole recording's times, values and parts' names."""
-    source = source_of(example)
+    source = file_of(example)
     return source.whole if source and source.whole else _hash(example.recording)
 
 
 def marks(example: Example) -> list[str]:
-    """All that an example is known by. Two that share one of these are the same recording."""
-    source = source_of(example)
-    return [identity(example), _hash(example.recording), *([source.digest] if source else [])]
+    """All that an example is known by. Two that share one of these are the same recording.
+
+    A file with several takes has the marks of each, but those share none with each other.
+    """
+    takes = [take for take in takes_of(example.recording) if take is not example.recording]
+    found = [identity(example), _hash(example.recording), *map(_hash, takes)]
+    if (source := file_of(example)) and source.take:
+        found.append(f"{source.digest}#{source.take}")
+    elif source:
+        found += filter(None, (source.digest, source.formerly))
+        found += [f"{source.digest}#{number + 1}" for number in range(len(takes))]
+    return found
 
 
 def _hash(recording: Recording) -> str:
@@ -83,7 +105,7 @@ def short_name(example: Example) -> str:
 
 def identities(examples: Iterable[Example]) -> Identities:
     found = defaultdict(set)
-    for example in examples:
+    for example in (take for file in examples for take in split_takes(file).values()):
         if example.label:
             found[example.label].add(identity(example))
         for span in _performed(example):

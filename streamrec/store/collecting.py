@@ -76,15 +76,17 @@ def _collect(data: Sequence[str], options: ReadOptions, home: Draft | None = Non
     held: list[Example] = []
     for model in models:
         held += without(model.examples, held)
+    at_home = home.examples() if home else []
     kinds, notes = home.kinds() if home else {}, History()
     for folder in (DataFolder(Path(path)) for path in others):
         with locked(folder):
             kinds |= {g: DataFolder.KINDS[word] for g, word in folder.kind_words().items()}
             if (path := folder.root / HISTORY).is_file():
                 notes.sources |= History.decode(path.read_bytes(), path).sources
-    files = for_training(Reader().examples(others, options, held, notes)) if others else []
-    files = without(home.examples() if home else [], files) + files
-    examples = without(held, files) + files
+    wholes = Reader().examples(others, options, held + at_home, notes) if others else []
+    files = for_training(wholes)
+    files = without(at_home, wholes + files) + files
+    examples = without(held, wholes + files) + files
     values = home.settings if home else settings.flattened(Settings(), "")
     if models:
         names = renames(identities(models[0].examples), identities(examples))

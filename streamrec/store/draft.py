@@ -18,9 +18,11 @@ from typing import Any
 from msgspec.structs import replace as replace_fields
 
 from streamrec.files.folders import find_labels
+from streamrec.files.formats import is_read_as_table
 from streamrec.files.labelling import label_files
 from streamrec.files.labels import labels_text
 from streamrec.files.npz import write_npz
+from streamrec.files.takes import TableRecording
 from streamrec.model import Model
 from streamrec.model.examples import (
     ReadExample,
@@ -46,7 +48,10 @@ from streamrec.store.history import (
     SpanEdit,
 )
 from streamrec.store.reading import digest_of_bytes, read_noted
+from streamrec.store.rules import has_earlier_values, rules_of
 from streamrec.store.transaction import Transaction
+
+_EARLIER_VALUES = {"rules": "earlier-values"}
 
 
 class Draft(Contents):
@@ -75,6 +80,11 @@ class Draft(Contents):
 
     def add_labels(self, file: str, example: Example) -> None:
         """Make an example of a file that lies in the folder without labels."""
+        source = source_of(example)
+        if source and isinstance(example.recording, TableRecording) and self._has_earlier_values():
+            source = replace_fields(source, options=(source.options or {}) | _EARLIER_VALUES)
+            recording = read_noted(self.folder.root / file, source.options or {})
+            example = ReadExample(example.name, recording, example.label, example.spans, source)
         self.recordings[file] = example
         self._relabelled.add(file)
         self._record(file, None, self.place(file))
@@ -127,6 +137,13 @@ class Draft(Contents):
 
     def removed_example(self, removal: FileEdit) -> Example:
         source = self.history.sources.get(removal.digest, Source(removal.digest, {}))
+        has_tables = any(isinstance(e.recording, TableRecording) for e in self.recordings.values())
+        if has_tables and not source.converted:  # the others may have been read anew since
+            is_earlier = self._has_earlier_values()
+            if is_earlier == (rules_of(source) == "current"):
+                rules = _EARLIER_VALUES if is_earlier else {"rules": "current"}
+                if is_read_as_table(self.folder.inside(removal.kept)):
+                    source = replace_fields(source, options=(source.options or {}) | rules)
         recording = self._copies.get(removal.kept) or read_noted(
             self.folder.inside(removal.kept), source.options or {}
         )
@@ -250,6 +267,9 @@ class Draft(Contents):
             saved[self._relative(self.scope.model_path)] = self._model.save
         self.files.commit(saved | {HISTORY: self.history.save})
 
+    def _has_earlier_values(self) -> bool:
+        return any(map(has_earlier_values, self.recordings.values()))
+
     def _note_recordings(self) -> None:
         for file, example in self.recordings.items():
             if not file.startswith(IN_MODEL) and (source := source_of(example)):
@@ -286,7 +306,10 @@ class Draft(Contents):
         wanted = PurePosixPath(owner, f"{stem if label is None else 1}.npz")
         file = self._free_name(Place(str(wanted), label), reuse=False)
         source = self._stage(example, file)
-        self._put(file, ReadExample("", example.recording, None, example.spans, source), label)
+        frames = example.recording
+        if isinstance(frames, TableRecording):  # an .npz has neither takes nor labels
+            frames = Recording(frames.t, frames.values, frames.layout)
+        self._put(file, ReadExample("", frames, None, example.spans, source), label)
         if example.spans:
             labels = str(PurePosixPath(file).with_suffix(".labels.csv"))
             self.files.writes[labels] = labels_text(example.spans)
@@ -297,7 +320,8 @@ class Draft(Contents):
         self.files.writes[path] = content.getvalue()
         earlier = source_of(example) or Source("", {})
         digest = digest_of_bytes(content.getvalue())
-        return replace_fields(earlier, digest=digest, options={}, converted=True)
+        options = _EARLIER_VALUES if has_earlier_values(example) else {}
+        return Source(digest, dict(options), converted=True, whole=earlier.whole)
 
     def _put(self, file: str, example: Example, label: str | None) -> None:
         path = str(self.folder.root / file)

@@ -20,14 +20,14 @@ import msgspec
 import numpy as np
 
 from streamrec.errors import StreamrecError
-from streamrec.files import read_labels, read_recording
+from streamrec.files import read_labels
 from streamrec.model.examples import identity, short_name, source_of
 from streamrec.model.file import read_lasting
 from streamrec.recording import IGNORE, Example, Span
 from streamrec.store import settings
 from streamrec.store.folder import DELETED, DataFolder
 from streamrec.store.history import Edit, FileEdit, History, NotedSettings, Place, SpanEdit
-from streamrec.store.reading import digest_of
+from streamrec.store.reading import digest_of, read_noted
 
 _FINGERPRINT = "[0-9a-f]" * 12
 _FIRST_NAME = re.compile(r"[0-9a-f]{4}-(.*)-([^-]*)")  # a random prefix, the folder, the file
@@ -82,7 +82,7 @@ def history(folder: DataFolder, files: Mapping[str, Example], held: Sequence[Exa
     entries: dict[float, list[_Entry]] = defaultdict(list)
     for path, entry in sorted(removed, key=lambda pair: (-pair[1].when, pair[0])):
         with suppress(StreamrecError):  # it needs options that nobody noted; its file stays
-            example = Example("", read_recording(folder.inside(path)), entry.label, entry.spans)
+            example = Example("", read_noted(folder.inside(path), {}), entry.label, entry.spans)
             if entry.reason == "renamed" and identity(example) in in_model - holders.keys():
                 continue  # deleted by hand since, so it is missing under its new name
             result.seen[identity(example)] = ""

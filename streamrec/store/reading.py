@@ -1,30 +1,50 @@
 """Reading examples so that each file is read as it was before.
 
 The history and the model both note each file's digest, and the options that it was read with. A
-model that was trained in Python notes neither: there a file is known by its name and its numbers.
+model that was trained in Python notes no digest: there a file is known by its name and its numbers.
 """
 
 from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from statistics import mode
+from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace as replace_fields
 
 from streamrec.errors import StreamrecError
-from streamrec.files import ReadOptions, find_recordings, read_recording
-from streamrec.files.folders import load_as_labelled
+from streamrec.files import ReadOptions, read_recording
+from streamrec.files.checks import notice, quietly
+from streamrec.files.folders import Found, find_all, is_dump, load_as_labelled
+from streamrec.files.formats import is_read_as_table
+from streamrec.files.options import Rules
 from streamrec.files.skipping import without_skipped
+from streamrec.files.takes import TableRecording, split_takes
 from streamrec.files.video import is_video
-from streamrec.model.examples import ReadExample, Source, identity, marks, short_name, source_of
+from streamrec.model import Model
+from streamrec.model.examples import (
+    ReadExample,
+    Source,
+    file_of,
+    identity,
+    marks,
+    short_name,
+    source_of,
+)
 from streamrec.recording import Example, Recording
 from streamrec.store.history import History
+from streamrec.store.rules import guesses_of, has_earlier_values, rules_beside_earlier, rules_of
+
+_FINDINGS = ("rules", "named", "guesses")  # noted options that stay when the user gives others
+_EARLIER = {"rules": "earlier"}
 
 
 class Reader:
@@ -47,13 +67,43 @@ class Reader:
         `options` apply to every file that streamrec has not converted already. Without them, a
         file is read as noted. A new one is read like others of its type, where it says nothing.
         The videos in folders count only with `options.track`, or once a video has been noted.
+        A table keeps the rules that it was read by, unless `options.rules` says otherwise.
         """
-        by_digest = {source.digest: e for e in held if (source := source_of(e))}
-        by_name = {short_name(example): example for example in held}
-        noted = {s.digest: s for e in held if (s := source_of(e))} | notes.sources
-        usual, given = self._usual(paths, noted), given_options(options)
+        by_digest = {source.digest: e for e in held if (source := file_of(e))}
+        by_name = {re.sub(r"#\d+$", "", short_name(example)): example for example in held}
+        noted = {s.digest: _of_whole_file(s) for e in held if (s := file_of(e))} | notes.sources
         tracks = [track for source in noted.values() if (track := _track_of(source))]
+        found = find_all(paths, bool(options.track or tracks))
+        found = [each for each in found if Path(os.path.abspath(each.path)) != leave_out]
+        if (noted or held) and options.rules != "current":
+            found = self._without_new_dumps(found, noted)
+        names = [name for name, _ in found if not is_video(name)]
+        usual, given = self._usual(names, noted), _chosen(options.noted())
+        guesses = {} if options.rules else guesses_of([*noted.values(), *map(source_of, held)])
         sources: dict[str, Source] = {}
+
+        def old_for(name: str) -> Example | None:
+            path = Path(os.path.abspath(name))
+            namesake = by_name.get(f"{path.parent.name}/{path.name}") or by_name.get(path.name)
+            return by_digest.get(self._digest(name), namesake)
+
+        # Before files had digests, the model and the folder knew them only by their numbers.
+        undigested = {identity(e) for e in held if not source_of(e) and has_earlier_values(e)}
+        undigested |= set() if notes.sources else notes.seen.keys()
+
+        def rules_so_far(name: str) -> Rules | None:
+            if source := noted.get(self._digest(name)):
+                return rules_of(source)
+            old = old_for(name)
+            was_read = bool(undigested) and (
+                self._identity(name, _EARLIER) in undigested
+                or bool(old and not source_of(old) and self._is_converted(name, old))
+            )
+            return "earlier" if was_read else None
+
+        rules = {name: rules_so_far(name) for name in names if is_read_as_table(name)}
+        earlier = [example.recording.layout for example in held if has_earlier_values(example)]
+        is_earlier = bool(earlier or set(rules.values()) - {None, "current"})
 
         def source_for(name: str, old: Example | None) -> Source:
             digest, suffix = self._digest(name), Path(name).suffix
@@ -69,49 +119,91 @@ class Reader:
                 return source
             if given:
                 return Source(digest, given)
-            if old and not source_of(old) and self._is_converted(name, old):
-                return Source(digest, None)
-            if suffix in usual and self._identity(name) not in notes.seen:
+            if old and not file_of(old):
+                own = source_of(old)
+                if own and identity(old) in self._marks(name, own.options or {}):
+                    return Source(digest, own.options)
+                if not own and self._is_converted(name, old):
+                    return Source(digest, None)
+            if suffix in usual and self._identity(name, _EARLIER) not in notes.seen:
                 return Source(digest, usual[suffix] | {"assumed": True})
             return Source(digest, {})
 
+        def for_table(name: str, source: Source, old: Example | None) -> Source:
+            """The source with the table's rules, and with what is known of its header and name."""
+            own = (noted.get(source.digest, source).options or {}).items()
+            chosen = {key: value for key, value in own if key in _FINDINGS} | (source.options or {})
+            chosen["guesses"] = guesses
+            if options.rules or rules[name]:
+                chosen["rules"] = options.rules or rules[name]
+            elif is_earlier:
+                needed = next(iter(earlier), None)
+                chosen["rules"] = rules_beside_earlier(name, _options(name, chosen), needed)
+            else:
+                chosen["rules"] = "current"
+            if rules[name] == "earlier" != chosen["rules"] and not (old and source_of(old)):
+                formerly = identity(old) if old else self._identity(name, _EARLIER)
+                source = replace_fields(source, formerly=formerly or "")
+            return replace_fields(source, options=chosen)
+
         def read(name: str, _: ReadOptions) -> Recording:
-            path = Path(os.path.abspath(name))
-            namesake = by_name.get(f"{path.parent.name}/{path.name}") or by_name.get(path.name)
-            old = by_digest.get(self._digest(name), namesake)
-            source = sources[name] = source_for(name, old)
+            source = sources[name] = source_for(name, old := old_for(name))
             if source.options is None:
                 assert old
                 return old.recording
             if is_video(name) and old and source_of(old) == source:
                 return old.recording  # which needs neither the cache nor the tracker
-            return self._read(name, source.options)
+            if name in rules and not source.converted:
+                source = sources[name] = for_table(name, source, old)
+            return self._read(name, source.options or {})
 
-        found = load_as_labelled(paths, options, read, leave_out, bool(options.track or tracks))
+        examples: list[Example] = []
+        for e in load_as_labelled(found, options, read):
+            source = sources[e.name]
+            if isinstance(e.recording, TableRecording) and source.options is not None:
+                source = replace_fields(source, options=e.recording.noted_options())
+            examples.append(ReadExample(e.name, e.recording, e.label, e.spans, source))
         self._digests = {name: self._digests[name] for name in sources}
         self._recordings = {n: kept for n, kept in self._recordings.items() if n in sources}
-        return [ReadExample(e.name, e.recording, e.label, e.spans, sources[e.name]) for e in found]
+        return examples
 
-    def _usual(
-        self, paths: Sequence[str | Path], noted: Mapping[str, Source]
-    ) -> dict[str, dict[str, object]]:
+    def _without_new_dumps(self, found: list[Found], noted: Mapping[str, Source]) -> list[Found]:
+        """A folder that was trained on other files may have held JSON or .npy files all along."""
+        dumps = {name for name, _ in found if is_dump(name)}
+        if len(dumps) == len(found) or any(self._digest(name) in noted for name in dumps):
+            return found
+        for name in sorted(dumps):
+            notice(
+                Path(name), "left out, as so far; with `train --rules current`, such files count"
+            )
+        return [each for each in found if each.path not in dumps]
+
+    def _usual(self, names: list[str], noted: Mapping[str, Source]) -> dict[str, dict[str, object]]:
         """For each suffix, the options that files here have been read with."""
-        told = {digest: source.options for digest, source in noted.items() if source.options}
-        names = find_recordings(paths, videos=True) if told else ()
-        digests = {name: self._digest(name) for name in names if not is_video(name)}
+        told = {digest: own for digest, s in noted.items() if (own := _chosen(s.options or {}))}
+        digests = {name: self._digest(name) for name in names if told}
         return {Path(name).suffix: told[d] for name, d in digests.items() if d in told}
 
     def _is_converted(self, name: str, old: Example) -> bool:
-        """Whether `old` is this file, read with some options."""
-        plainly = self._identity(name)
+        """Whether `old`, which has no source, is this file read with some options."""
+        plainly = self._identity(name, _EARLIER)
         if plainly == identity(old):
             return False
-        return plainly is None or _alike(old.recording, self._read(name, {}))
+        return plainly is None or _alike(old.recording, self._tried(name, _EARLIER))
 
-    def _identity(self, name: str) -> str | None:
+    def _identity(self, name: str, given: Mapping[str, object]) -> str | None:
+        return next(iter(self._marks(name, given)), None)
+
+    def _marks(self, name: str, given: Mapping[str, object]) -> list[str]:
         with suppress(StreamrecError):
-            return identity(Example(name, self._read(name, {})))
-        return None
+            return marks(Example(name, self._tried(name, given)))
+        return []
+
+    def _tried(self, name: str, given: Mapping[str, object]) -> Recording:
+        if not is_read_as_table(name):
+            return self._read(name, _chosen(given))
+        with quietly():
+            return read_noted(name, given)
 
     def _digest(self, name: str) -> str:
         files = _files_of(Path(name))
@@ -127,13 +219,48 @@ class Reader:
         return self._recordings[name][1]
 
 
-def read_noted(path: str | Path, given: dict[str, object]) -> Recording:
+def as_taught(model: Model, options: ReadOptions) -> Callable[[str], ReadOptions]:
+    """Return a function that gives the options with which to read a file for this model."""
+
+    @cache
+    def taught() -> tuple[dict[str, str], dict[str, Rules] | None]:
+        examples = model.examples()
+        noted = {s.digest: rules_of(s) for e in examples if (s := file_of(e))}
+        is_earlier = any(map(has_earlier_values, examples))
+        return guesses_of(map(source_of, examples)), noted if is_earlier else None
+
+    def options_for(path: str) -> ReadOptions:
+        if options.rules or not is_read_as_table(path):
+            return options
+        guesses, noted = taught()
+        own = replace(options, guesses=guesses)
+        if noted is None:
+            return own
+        rules = noted.get(digest_of(Path(path))) or rules_beside_earlier(path, own, model.layout)
+        return replace(own, rules=rules)
+
+    return options_for
+
+
+def read_noted(path: str | Path, given: Mapping[str, object]) -> Recording:
     """Read a file with the options that a `Source` has for it."""
+    return read_recording(path, _options(path, given))
+
+
+def _options(path: str | Path, given: Mapping[str, Any]) -> ReadOptions:
     try:
-        options = ReadOptions(**given)  # type: ignore[arg-type]
+        return ReadOptions(**{**_EARLIER, **given})  # type: ignore[arg-type]
     except (TypeError, AttributeError):
         raise StreamrecError(f"{path}: the options noted for it are damaged") from None
-    return read_recording(path, options)
+
+
+def _chosen(noted: Mapping[str, object]) -> dict[str, object]:
+    """Those of a file's noted options that a user has given."""
+    return {name: value for name, value in noted.items() if name not in _FINDINGS}
+
+
+def _of_whole_file(source: Source) -> Source:
+    return replace_fields(source, take=0, whole="") if source.take else source
 
 
 def _track_of(source: Source | None) -> object:
@@ -142,8 +269,8 @@ def _track_of(source: Source | None) -> object:
 
 
 def given_options(options: ReadOptions) -> dict[str, object]:
-    """Return the options that are set, but for `track`, which concerns only videos."""
-    return {name: value for name, value in vars(options).items() if value and name != "track"}
+    """Return the options to note for a file that has been read with these."""
+    return options.noted()
 
 
 def digest_of(path: Path) -> str:
@@ -161,12 +288,16 @@ def digest_of_bytes(content: bytes) -> str:
 
 
 def for_training(examples: Iterable[Example]) -> list[Example]:
-    """The examples without their skipped spans. Each keeps the identity of its whole recording."""
+    """An example for each take, without its skipped spans. It keeps the whole take's identity."""
     usable = []
-    for example in examples:
-        cut, source = without_skipped(example), source_of(example)
-        if isinstance(cut, ReadExample) and source and cut.recording is not example.recording:
-            cut = replace(cut, source=msgspec.structs.replace(source, whole=identity(example)))
+    for number, take in (pair for example in examples for pair in split_takes(example).items()):
+        cut, source = without_skipped(take), file_of(take)
+        if isinstance(cut, ReadExample) and source:
+            if cut.recording is not take.recording:
+                source = replace_fields(source, whole=identity(take))
+            if number:
+                source = replace_fields(source, take=number)
+            cut = cut if source is cut.source else replace(cut, source=source)
         if cut:
             usable.append(cut)
     return usable
@@ -175,12 +306,18 @@ def for_training(examples: Iterable[Example]) -> list[Example]:
 def without(old: Sequence[Example], new: Sequence[Example]) -> list[Example]:
     """Those of `old` that are not among the `new`, however these were read and labelled."""
     same = {mark for example in new for mark in marks(example)}
+    sources = [source for example in new if (source := file_of(example))]
+    wholes = {source.digest for source in sources if not source.take}
+    same |= {mark for source in sources for mark in (source.digest, source.formerly)}
     namesakes = {short_name(example): example for example in new}
 
     def is_among(example: Example) -> bool:
-        namesake = None if source_of(example) else namesakes.get(short_name(example))
-        return not same.isdisjoint(marks(example)) or bool(
-            namesake and _alike(example.recording, namesake.recording)
+        source = file_of(example)
+        namesake = None if source else namesakes.get(short_name(example))
+        return (
+            not same.isdisjoint(marks(example))
+            or bool(source and source.digest in wholes)
+            or bool(namesake and _alike(example.recording, namesake.recording))
         )
 
     return [example for example in old if not is_among(example)]

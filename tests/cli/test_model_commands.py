@@ -52,7 +52,8 @@ def test_train_takes_clips_and_streams_and_keeps_its_options(run):
     Path("words.toml").write_text('[patterns]\ntwice = ["push", "push"]')
     options = "--invariance none --sensitivity 0.4 --sensitivity push=0.9 --mirror push --window 2"
     said = run(f"train data -o new/model.npz --vocabulary words.toml {options}")
-    assert "learnt circle, high (held), push from 5 recordings" in said[0]
+    assert re.fullmatch(r"high: 2 takes of [\d. to]+ s, a held pose of the .*", said[1])
+    assert "learnt circle, high (held), push from 5 recordings" in said[3]
     run("train new/model.npz -o again.npz")
     model = Model.load("again.npz")
     assert model.settings == Settings("none", 0.4, {"push": 0.9}, ("push",), 2.0)
@@ -173,7 +174,7 @@ def test_a_recording_in_other_units_than_the_model_gives_the_same_events(run, ca
 def test_all_gestures_are_mirrored_and_an_event_shows_its_side_and_parts(run):
     save(clips("high"), "data")
     said = run("train data -o both.npz --mirror all --kind high=movement --kind circle=ongoing")
-    assert "learnt circle (ongoing), high, push from" in said[0]
+    assert "learnt circle (ongoing), high, push from" in said[3]
     write_recording(Puppet().rest().move("push", left=True).rest().recording(), Path("left.npz"))
     (line,) = run("recognize both.npz left.npz")
     assert re.search(r"push \(.*left\)  by left", line)

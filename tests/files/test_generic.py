@@ -67,7 +67,7 @@ def metawear(unit, start=0, axes="xyz"):
 @pytest.mark.parametrize(
     ("text", "names", "options"),
     [
-        (metawear("g"), "acc_x acc_y acc_z", {"rate": 50}),
+        (metawear("g"), "acc_x acc_y acc_z", {"rate": 50, "rules": "earlier"}),
         (table_text(["timestamp,accX,accY,accZ"], 20 * N, WAVE), "accX accY accZ", {}),
         (table_text(["time,z,y,x"], 2e7 * N, WAVE), "z y x", {}),
         (table_text(["micros,ax,ay,az"], 2e4 * N, WAVE), "ax ay az", {}),
@@ -238,6 +238,7 @@ def test_an_accelerometers_file_and_a_gyroscopes_are_one_take(tmp_path):
     (tmp_path / "wave/band/a_Gyroscope_50Hz.csv").write_text(metawear("deg/s", start=40))
     examples = load_examples([tmp_path])
     assert [example.label for example in examples] == ["wave", "wave"]
-    for example in examples:
+    for example, (acc, gyro) in zip(examples, [(9.80665, np.pi / 180), (1, 1)], strict=True):
         assert example.recording.layout.channel_names[2:4] == ("acc_z", "gyro_x")
-        assert_allclose(example.recording.values[2:], np.hstack([WAVE[2:], WAVE[:-2]]), atol=1e-4)
+        expected = np.hstack([acc * WAVE[2:], gyro * WAVE[:-2]])
+        assert_allclose(example.recording.values[2:], expected, atol=1e-4)

@@ -52,10 +52,10 @@ def prepare(table: Table) -> dict[int, tuple[str, int]]:
         table.add([f"{vector.before}z{vector.after}" for vector in flat], depths)
     at = {folded(heading): column for column, heading in enumerate(table.headings)}
     found = {
-        vector.columns[0]: (table.headings[column], column)
+        vector.columns[0]: (table.headings[seen], seen)
         for vector in vectors
         for word in ("v", "vis", "visibility")
-        if (column := at.get(folded(vector.before + word + vector.after))) is not None
+        if (seen := at.get(folded(vector.before + word + vector.after))) is not None
     }
     if len(found) < _FEWEST:
         return {}

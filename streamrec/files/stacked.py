@@ -56,7 +56,7 @@ def unstack(table: Table, keys: list[int], options: ReadOptions) -> NDArray[np.b
     rest = [at for at in range(len(headings)) if at not in keys]
     times = [at for at in rest if _FRAME.fullmatch(folded(headings[at]))]
     times += [at for at in rest if is_clock(headings[at])]
-    starts: NDArray[np.bool_] = np.diff(numbers[:, times[:1]], axis=0, prepend=np.nan).any(axis=1)
+    starts = np.asarray(np.diff(numbers[:, times[:1]], axis=0, prepend=np.nan).any(axis=1))
     frames = np.cumsum(starts) - 1
     if not times or (starts.mean() >= 0.7 and not by_hand):
         cause = f"has rows of several parts, by {headings[keys[0]]!r}"

@@ -24,7 +24,7 @@ from streamrec.recording import IGNORE, Span
 
 MIN_FRAMES = 4  # of a take or a span; nothing can be learnt from fewer
 USUAL_FRAMES = 8  # the least of a typical take, for empty rows or a clock to count as its end
-PAUSE_S = 1.0  # a longer one ends a labelled take. Takes that are moved lie this far apart
+PAUSE_S = 1.0  # a longer one may end a take. Takes that are moved lie this far apart
 
 _ID = "(id|no|nr|num|number|index|idx|name)"
 _LABEL = re.compile(rf"(gesture|class|activity)?(label|gesture|class|activity)s?({_ID}|type)?")
@@ -79,6 +79,7 @@ class Dividers:
     """What a table's label column and id columns say of each row."""
 
     new_take: Flags
+    at_pauses: bool = False  # whether a pause may end a take
     label_column: str = ""
     labels: Sequence[str] = ()  # "" is no gesture
     codes: Rows | None = None  # into `labels`
@@ -111,6 +112,7 @@ class Dividers:
             table.leave_out([at])
         for at in sorted(roles.keys() - best_first):
             found._read_ids(table, at, roles[at] == "take")
+        found.at_pauses = found.codes is not None or not table.is_own
         return found
 
     def _read_labels(self, table: Table, at: int, options: ReadOptions) -> None:
@@ -160,24 +162,33 @@ class Dividers:
         if clock is None:
             for restarts in marks:
                 starts |= restarts
-            if gaps is not None and not starts.any() and _are_takes(gaps, least=2):
-                starts |= gaps
+            if gaps is not None and gaps.any() and not starts.any():
+                starts = _between_takes(gaps, least=2)
+                if not starts.any():
+                    message = (
+                        "is one take, as its empty rows part it unevenly; a column `take` parts it"
+                    )
+                    notice(table.path, message)
             return np.flatnonzero(starts)
         back = np.append(False, np.diff(clock) < 0)
         if self.codes is not None:
             starts |= back & _changes(self.codes)
         for marked in (m for m in (*marks, gaps) if m is not None and m.any()):
             starts |= marked & (back | (np.diff(clock, prepend=clock[0]) > 3 * _step(clock)))
-        if gaps is not None and not (starts.any() or table.is_own) and _are_takes(gaps, least=3):
-            starts |= gaps
+        if gaps is not None and not (starts.any() or table.is_own):
+            starts = _between_takes(gaps, least=3)
         if (back & ~starts).any():
             starts |= _restarts(clock)
         return np.flatnonzero(starts)
 
     def takes(self, table: Table, t: Times, starts: Rows, shifts: Times) -> dict[Take, range]:
         """Return each take with its rows, given `first_rows` and the time added to each row."""
-        if self.codes is not None and not len(starts):
-            starts = np.flatnonzero(np.diff(t) > PAUSE_S) + 1
+        if (
+            self.at_pauses
+            and not len(starts)
+            and (pauses := np.diff(t, prepend=t[0]) > PAUSE_S).any()
+        ):
+            starts = np.flatnonzero(_between_takes(pauses, 3) if self.codes is None else pauses)
         blocks = [range(*edges) for edges in pairwise([0, *starts.tolist(), len(t)])]
         long = [rows for rows in blocks if len(rows) >= MIN_FRAMES] or [range(len(t))]
         if len(blocks) > 1:
@@ -185,7 +196,9 @@ class Dividers:
             notice(table.path, "holds %d takes%s", len(long), short)
         return {Take(float(t[r[0]]), float(t[r[-1]]), float(shifts[r[0]])): r for r in long}
 
-    def spans(self, t: Times, takes: dict[Take, range]) -> tuple[tuple[Span, ...], str]:
+    def spans(
+        self, table: Table, t: Times, takes: dict[Take, range]
+    ) -> tuple[tuple[Span, ...], str]:
         """Return the labelled spans, and why they cannot be trained on, if they cannot."""
         if self.codes is None:
             return (), ""
@@ -203,6 +216,8 @@ class Dividers:
             long = [run for run in runs if run[1] - run[0] >= MIN_FRAMES]
             spans += [Span(float(t[a]), float(t[b - 1]), label) for a, b, label in long]
             short += len(runs) - len(long)
+        if short:
+            notice(table.path, "left out %d labels that last under %d rows", short, MIN_FRAMES)
         cause = f"most labels in {self.label_column!r} last under {MIN_FRAMES} rows"
         return tuple(spans), f"{cause}, too few for a gesture" * (short > len(spans))
 
@@ -242,9 +257,15 @@ def _restarts(clock: Numbers) -> Flags:
     return back
 
 
-def _are_takes(gaps: Flags, least: int) -> bool:
-    """Whether gaps part the rows into at least so many blocks, of about the same length."""
-    lengths = np.diff([0, *np.flatnonzero(gaps), len(gaps)])
-    usual = np.median(lengths)
+def _between_takes(gaps: Flags, least: int) -> Flags:
+    """The gaps between takes, if they part the rows into at least so many blocks of like length."""
+    rows = np.flatnonzero(gaps)
+    lengths = np.diff([0, *rows, len(gaps)])
+    usual = np.sort(lengths)[len(lengths) // 2] if len(lengths) > 2 else lengths.mean()
     alike = (lengths > usual / 2) & (lengths < usual * 2)
-    return bool(usual >= USUAL_FRAMES and alike.sum() >= max(least, 0.6 * len(lengths)))
+    between = np.zeros_like(gaps)
+    if usual >= USUAL_FRAMES and alike.sum() >= max(least, 0.6 * len(lengths)):
+        between[rows] = (
+            lengths[:-1] + lengths[1:] > usual
+        )  # or else it is a stray one within a take
+    return between

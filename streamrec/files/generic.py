@@ -19,10 +19,18 @@ from streamrec.body.axes import metres
 from streamrec.body.headings import Columns, interpret, is_clock, is_telling
 from streamrec.body.matching import listed
 from streamrec.errors import StreamrecError
-from streamrec.files import angles, dividing, earlier_landmarks, inertial, landmarks, stacked
+from streamrec.files import (
+    angles,
+    dividing,
+    earlier_landmarks,
+    inertial,
+    landmarks,
+    odd_columns,
+    stacked,
+)
 from streamrec.files.checks import check_parts, clean_name, in_time_order, notice, problem
 from streamrec.files.clocks import is_stamp, seconds_of, stamp_seconds
-from streamrec.files.columns import Numbering, Table, split_unit
+from streamrec.files.columns import Numbering, Table
 from streamrec.files.csv_recordings import SAMPLE_ROWS, SKELETON, csv_rows
 from streamrec.files.dividing import Dividers, Flags
 from streamrec.files.guesses import Guesses
@@ -39,7 +47,6 @@ _UNITS = {"s", "sec", "ms", "us", "m", "cm", "mm", "g"}  # that show a row to be
 # MetaWear's files tell what they measure only by their unit, as in "x-axis (deg/s)".
 _BY_UNIT = {"g": "acc", "deg/s": "gyro", "t": "mag"}
 _AXIS = re.compile(rf"([xyz])[- ]axis *\(({'|'.join(_BY_UNIT)})\)", re.IGNORECASE)
-_SOMEONES_CLOCK = re.compile(r"[tT]s?[_. ]\w\w+|t[A-Z][a-z]+|\w\w+[_. ]t")  # as in t_unity
 _PADDED = re.compile(r"\.\d+0[,\n]")  # a number as streamrec never writes it
 
 
@@ -132,11 +139,11 @@ def recording_of(table: Table, options: ReadOptions) -> TableRecording:
     dividers, visibilities = Dividers(np.zeros(len(table.numbers), bool)), {}
     written = _columns_as_written(table, skeleton, options)
     if options.divides and len(table.numbers) and not written:
-        _follow_names(table, options)
+        odd_columns.follow_names(table, options)
         dividers = Dividers.out_of(table, options)
-        _find_clock(table)
+        odd_columns.find_clock(table)
     if options.converts and len(table.numbers) and not written:
-        _drop_homogeneous_ones(table, guesses)
+        odd_columns.drop_homogeneous_ones(table, guesses)
         inertial.convert(table)
         angles.convert(table, options, guesses)
         visibilities = landmarks.prepare(table)
@@ -162,6 +169,7 @@ def recording_of(table: Table, options: ReadOptions) -> TableRecording:
         as_written=bool(written),
         votes=guesses.votes,
         answers=guesses.answers,
+        lasting=guesses.lasting,
     )
 
 
@@ -192,47 +200,6 @@ def _columns_as_written(table: Table, skeleton: str, options: ReadOptions) -> Co
             first = Recording(rows[:, 0], values, replace(layout, skeleton=skeleton))
             return columns if csv_rows(first) == table.first_rows else None
     return None
-
-
-def _follow_names(table: Table, options: ReadOptions) -> None:
-    """Leave out the columns that the user calls "-", and make a clock of the one called "time"."""
-    told = [options.name_for(heading) for heading in table.headings]
-    table.leave_out([at for at, name in enumerate(told) if name == "-"])
-    if "time" in told:
-        chosen = told.index("time")
-        table.leave_out([at for at, h in enumerate(table.headings) if is_clock(h) and at != chosen])
-        _head_as_time(table, chosen)
-
-
-def _find_clock(table: Table) -> None:
-    """In a table without a clock, make one of a rising column with a name such as `t_unity`."""
-    if not any(map(is_clock, table.headings)):
-        for at, heading in enumerate(table.headings):
-            if _SOMEONES_CLOCK.fullmatch(split_unit(heading)[0]):
-                steps = np.diff(table.numbers[:, at])
-                if (steps > 0).sum() > 5 * (steps < 0).sum():
-                    return _head_as_time(table, at)
-    return None
-
-
-def _head_as_time(table: Table, column: int) -> None:
-    _, unit = split_unit(table.headings[column])
-    table.headings[column] = f"time ({unit})" if unit else "time"
-
-
-def _drop_homogeneous_ones(table: Table, guesses: Guesses) -> None:
-    """NAME[0] to NAME[3] with a last column of ones is a point, as graphics libraries keep it."""
-    for at, heading in enumerate(table.headings):
-        if not heading.endswith("[3]") or re.search(r"(?i)rot|quat|ori|\bq\[", heading):
-            continue
-        family = [heading[:-2] + f"{n}]" for n in range(5)]
-        if [name in table.headings for name in family] == [True] * 4 + [False]:
-            rows = table.numbers[:SAMPLE_ROWS, [table.headings.index(n) for n in family[:4]]]
-            last = rows[np.isfinite(rows).all(axis=1) & rows[:, :3].any(axis=1), 3]
-            shown = ("yes" if (last == 1).all() else "no") if len(last) else None
-            if guesses.settle(f"{heading} is one", shown, "no") == "yes":
-                notice(table.path, "left out %s, which is always 1, as for a point", heading)
-                table.leave_out([at])
 
 
 def _timed(
@@ -275,7 +242,7 @@ def _timed(
     if not (np.isfinite(t).all() and (np.diff(t) >= 0).all()):
         in_time_order(table.path, Recording(t, values, layout), table.lines)  # which says where
     takes = dividers.takes(table, t, starts, shifts)
-    spans, label_problem = dividers.spans(t, takes)
+    spans, label_problem = dividers.spans(table, t, takes)
     divided = tuple(takes) if list(takes.values()) != [range(len(t))] else ()
     return TableRecording(
         t, values, layout, options, divided, dividers.label_column, spans, label_problem

@@ -19,6 +19,7 @@ class Guesses:
         self._agreed = agreed
         self.votes: dict[str, str] = {}  # what this table's values show
         self.answers: dict[str, str] = {}  # what it was read with
+        self.lasting: dict[str, str] = {}  # those answers that later files must keep to
 
     def settle(self, question: str, shown: str | None, default: str, sure: bool = False) -> str:
         """Return the other files' answer, else what this one has `shown`, else the default.
@@ -29,6 +30,8 @@ class Guesses:
         if shown:
             self.votes[key] = shown
         self.answers[key] = (shown if sure else None) or self._agreed.get(key) or shown or default
+        if not sure or shown or key in self._agreed:
+            self.lasting[key] = self.answers[key]
         return self.answers[key]
 
 

@@ -44,6 +44,7 @@ class TableRecording(Recording):
     as_written: bool = False  # it is character for character as streamrec writes it
     votes: Mapping[str, str] = field(default_factory=dict)  # see `guesses`
     answers: Mapping[str, str] = field(default_factory=dict)
+    lasting: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def all_takes(self) -> tuple[Take, ...]:
@@ -62,9 +63,7 @@ class TableRecording(Recording):
 
     def noted_options(self) -> dict[str, object]:
         """Return the options with which the file will be read in the same way again."""
-        known = {**self.votes, **self.options.guesses}
-        guesses = {key: known[key] for key in self.answers if key in known}
-        return replace(self.options, guesses=guesses).noted()
+        return replace(self.options, guesses=dict(self.lasting)).noted()
 
 
 def takes_of(recording: Recording) -> tuple[Recording, ...]:

@@ -50,8 +50,10 @@ def shown(folder="data", **options):
         "millis,aX,aY,aZ\n" + rows(20 * N) * 3,
         "frame,aX,aY,aZ\n" + rows(N) * 3,
         "sample_id,aX,aY,aZ\n" + "".join(rows(N * 0 + n) for n in range(3)),
+        "millis,aX,aY,aZ\n" + "".join(rows(20 * N + 3000 * n) for n in range(3)),
+        "aX,aY,aZ\n" + rows().replace("\n", "\n\n", 1) + ("\n" + rows()) * 2,
     ],
-    ids=["blank", "doubled", "headers", "clock", "frames", "ids"],
+    ids=["blank", "doubled", "headers", "clock", "frames", "ids", "pauses", "stray"],
 )
 def test_a_file_of_takes_is_named_after_its_gesture(text):
     write("punch.csv", text)

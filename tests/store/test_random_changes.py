@@ -20,7 +20,7 @@ from streamrec import Layout, Recording, Span
 from streamrec.errors import StreamrecError
 from streamrec.files import load_examples, write_recording
 from streamrec.model import file as model_file
-from streamrec.store import cutting, labelling, retraining
+from streamrec.store import breaks, cutting, labelling, retraining
 from streamrec.store.library import Library
 
 LABELS = ["up", "down", "a/b", "é"]
@@ -41,7 +41,7 @@ class StandInModel:
 def stand_ins(monkeypatch):
     monkeypatch.setattr(retraining, "train", lambda *given: StandInModel(*given[:3]))
     monkeypatch.setattr(model_file, "arrays_of", lambda _: {})
-    monkeypatch.setattr(cutting, "cut", lambda take, _: [take])
+    monkeypatch.setattr(breaks, "cut", lambda take, *_: [take])
     monkeypatch.setattr(cutting, "unlike", lambda clips, _: [False] * len(clips))
     monkeypatch.setattr(labelling, "check_learnable", lambda _: None)
     monkeypatch.setattr(os, "fsync", lambda _: None)

@@ -108,11 +108,8 @@ def _candidates(table: Table) -> Iterator[_Angles]:
         if words & _ANGLE and unit is not None and not _RATE.search(vector.stem.lower()):
             owner = _without(vector.stem, words & _ANGLE | {"local"})
             placed = folded(owner) in places
-            by_name = bool(
-                words & _EULER
-                or (words & _ROTATION and placed)
-                or (unit and (words & _ROTATION or not owner))
-            )
+            is_rotation = bool(words & _ROTATION and (placed or unit))
+            by_name = is_rotation or bool(words & _EULER or (unit and not owner))
             yield _Angles(owner, vector.columns, unit, True, by_name, placed)
     at = {heading.lower(): column for column, heading in enumerate(table.headings)}
     for heading, column in at.items():

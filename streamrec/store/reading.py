@@ -249,7 +249,7 @@ def read_noted(path: str | Path, given: Mapping[str, object]) -> Recording:
 
 def _options(path: str | Path, given: Mapping[str, Any]) -> ReadOptions:
     try:
-        return ReadOptions(**{**_EARLIER, **given})  # type: ignore[arg-type]
+        return ReadOptions(**{**_EARLIER, **given})
     except (TypeError, AttributeError):
         raise StreamrecError(f"{path}: the options noted for it are damaged") from None
 

@@ -138,14 +138,15 @@ def evaluate(
 
 
 def read_examples(model: "Model", data: list[str], options: "ReadOptions") -> "list[Example]":
-    """Read labelled data for a model. In videos, the joints that it was taught with are tracked."""
+    """Read labelled data as the model's own files were: by the same rules, and the same joints."""
     from dataclasses import replace
 
     from streamrec.camera.joints import track_for
     from streamrec.files import load_examples, read_recording
+    from streamrec.store.reading import as_taught
 
-    as_taught = replace(options, track=options.track or track_for(model.layout))
-    return load_examples(data, options, lambda path, _: read_recording(path, as_taught))
+    options_for = as_taught(model, replace(options, track=options.track or track_for(model.layout)))
+    return load_examples(data, options, lambda path, _: read_recording(path, options_for(path)))
 
 
 def _some(paths: list[str]) -> str:

@@ -9,13 +9,15 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from streamrec.body.devices import best_fit, is_another_kind, source_kind
+from streamrec.body.devices import best_fit, has_parts, is_another_kind, source_kind
 from streamrec.errors import StreamrecError
 from streamrec.events import Event, Release
+from streamrec.files import ReadOptions, read_recording
 from streamrec.recording import Recording, Span
 
 if TYPE_CHECKING:
@@ -77,6 +79,20 @@ class Worker:
             child.kill()
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
+
+
+def reading_for(models: Sequence[str], path: Path, options: ReadOptions) -> ReadOptions:
+    """How to read a table so that it suits the model that it is for, as `recognize` would."""
+    from streamrec.store.reading import as_taught
+
+    for file in models:
+        with suppress(StreamrecError, OSError):  # opening or recognising it will say why
+            model = _model(Served(file, {}))
+            own = as_taught(model, options)(str(path))
+            is_usual = not (own.rules or own.guesses)
+            if not is_usual and has_parts(read_recording(path, own).layout, model.layout):
+                return own
+    return options
 
 
 def recognise(served: Sequence[Served], recording: Recording) -> list[Event | Release]:

@@ -17,7 +17,7 @@ from streamrec.errors import StreamrecError
 from streamrec.limits import MAX_MESSAGE_BYTES
 from streamrec.recording import Recording
 from streamrec.sources.urls import Url
-from streamrec.store.folder import DEFAULT_ROOT
+from streamrec.store.folder import DEFAULT_ROOT, DataFolder
 from streamrec.ui.analysis import Served
 from streamrec.ui.guard import LOOPBACK
 from streamrec.ui.landmarks import LiveLandmarks
@@ -108,6 +108,15 @@ class Daemons:
         """A stretch of a stream's recent frames, calibrated."""
         reply = await self.command(commands.Recent(stream, start, end), stream)
         return commands.unpack(reply["recording"])
+
+    def model_paths(self) -> list[str]:
+        """The model files that are served here, or that will be once our daemon has started."""
+        if self._statuses:
+            local = (status for name, status in self._statuses.items() if _is_local(name))
+            return [path for status in local for path in status.model_hashes]
+        options = self._options
+        first = options.model or DataFolder(options.data or Path(DEFAULT_ROOT)).model_path
+        return [str(first)] if first.is_file() and (options.model or self.is_own) else []
 
     async def served(self, stream: str | None, gesture_set: str | None = None) -> list[Served]:
         """The models to analyse with: that of the named set, or the stream's, or every set's."""

@@ -11,6 +11,7 @@ from aiohttp import web
 
 from streamrec.camera.assets import PLACE_VARIABLE
 from streamrec.errors import StreamrecError
+from streamrec.files.formats import is_read_as_table
 from streamrec.limits import MAX_RECORDING_BYTES
 from streamrec.ui import analysis, guard, motion, open_browser
 from streamrec.ui.api import Api
@@ -66,6 +67,10 @@ async def _serve(options: Options) -> None:
         stack.push_async_callback(door.close)
         worker = stack.enter_context(closing(analysis.Worker()))
         recordings = RecordingCalls(options, daemons, shelf, worker)
+        if opened and options.recording and is_read_as_table(str(options.recording)):
+            opened = (await recordings.open(str(options.recording)))[
+                "id"
+            ]  # now as a model needs it
         api = Api(
             LiveCalls(options, daemons, door, opened),
             recordings,

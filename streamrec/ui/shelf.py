@@ -53,9 +53,7 @@ class Shelf:
         return Path(tempfile.mkdtemp(dir=self._uploads))
 
     def open(self, path: Path, reading: ReadOptions, uploaded: bool = False) -> str:
-        """Read a recording, and return its id. An upload's folder may hold its labels too."""
-        if uploaded:
-            path = _paired(path)
+        """Read a recording, and return its id."""
         key = secrets.token_hex(8)
         opened = Opened(path.expanduser().absolute(), reading, uploaded)
         recording = read_recording(opened.path, reading)
@@ -95,7 +93,7 @@ class Shelf:
         return self._opened[key]
 
 
-def _paired(upload: Path) -> Path:
+def paired(upload: Path) -> Path:
     """Return the recording in an upload's folder. A label file of another name is renamed."""
     files = sorted(upload.iterdir())
     labels = [file for file in files if is_label_file(file)]

@@ -1,5 +1,6 @@
 """Starting at log-in. On Linux the entry is launched by GLib, as desktops launch it."""
 
+import contextlib
 import os
 import plistlib
 import shutil
@@ -56,8 +57,9 @@ def test_the_command_starts_in_its_folder_until_it_is_removed(tmp_path):
     status = commands.hear_status(publish, timeout_s=COMPILE_S)
     processes = psutil.process_iter(["cmdline"])
     daemon = next(each for each in processes if publish in (each.info["cmdline"] or ()))
-    for process in (daemon.parent(), daemon):
-        process.terminate()
+    for process in (daemon.parent(), *daemon.children(), daemon):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.terminate()
     until(lambda: has_ended(daemon))
     assert (status["wake"], status["data"]) == ("hey", str(folder / "streamrec-data"))
     assert "ready:" in autostart.log_path().read_text()

@@ -65,7 +65,8 @@ def test_events_frames_changes_and_actions_are_kept(model, tmp_path):
     action = entries(root, "action")[0]
     assert (action["label"], action["t"], action["problem"]) == ("push", events[0]["t"], "")
     everything = list(journal.newest_first(root))
-    assert (everything[-1]["kind"], everything[0]["kind"]) == ("start", "stop")
+    assert everything[-1]["kind"] == "start"
+    assert everything[0]["kind"] == "stop" or sys.platform == "win32"  # where it was killed
     assert "s3cret" not in str(everything) and entries(root, "stream")[0]["alive"]
 
 

@@ -2,11 +2,13 @@
 
 import contextlib
 
+import numpy as np
+
 import six_axis
 from browsing import Performer, look, opened, page_server, toast
 from puppet import Puppet, clips
 from saving import save_clip
-from serving import free_port, serving
+from serving import free_port, run, serving
 from streamrec import Example, Layout, Recording
 from streamrec.client.children import free_address
 from streamrec.files import write_labels, write_recording
@@ -102,6 +104,24 @@ def test_the_track_choice_follows_the_saved_gestures_and_is_remembered(browser, 
         page.reload()
         page.wait_for_selector(".light.good")
         assert page.input_value("#mode") == "hands"
+
+
+def test_a_table_is_opened_by_the_rules_that_its_model_was_taught_with(tmp_path):
+    def save(path, recording):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        heads = [f"{axis}-axis ({unit})" for unit in ("g", "deg/s") for axis in "xyz"]
+        heads = [f"{'acc' if '(g)' in head else 'gyro'} {head}" for head in heads]
+        rows = np.column_stack([recording.t, recording.values * np.repeat([1 / 9.81, 57.3], 3)])
+        np.savetxt(path, rows, "%.4f", ",", header=",".join(["time (s)", *heads]), comments="")
+
+    for example in six_axis.examples()[:4]:
+        save(tmp_path / "clips" / f"{example.name}.csv", example.recording)
+    save(tmp_path / "day.csv", six_axis.performed("shake", "push", seed=7))
+    assert run("train", "clips", "-o", "old.npz", "--rules", "earlier").returncode == 0
+    with page_server("view", "day.csv", "--model", "old.npz") as served:
+        for key in (served.call("hello")["recording"], served.call("open", path="day.csv")["id"]):
+            events = served.call("events", recording=key)["events"]
+            assert [event["label"] for event in events] == ["shake", "push"]
 
 
 def test_view_tells_a_daemon_that_is_down_from_its_own_end(browser, demo_model_path):

@@ -14,7 +14,7 @@ from streamrec.events import fields
 from streamrec.files import ReadOptions
 from streamrec.files.checks import check_size
 from streamrec.files.folders import find_labels
-from streamrec.files.formats import SUFFIXES, visible
+from streamrec.files.formats import SUFFIXES, is_read_as_table, visible
 from streamrec.files.labelling import LabelsChanged
 from streamrec.recording import IGNORE, Recording, Span
 from streamrec.store import sets
@@ -48,8 +48,12 @@ class RecordingCalls:
         return {"paths": await asyncio.to_thread(labelled) if data.is_dir() else []}
 
     async def open(self, path: str) -> Reply:
-        key = await asyncio.to_thread(self._shelf.open, Path(path), self._options.reading)
-        return await self.overview(key)
+        return await self.overview(await self._open(Path(path).expanduser(), self._options.reading))
+
+    async def _open(self, path: Path, reading: ReadOptions, uploaded: bool = False) -> str:
+        if is_read_as_table(str(path)) and (models := self._daemons.model_paths()):
+            reading = await self._worker.run(analysis.reading_for, models, path, reading)
+        return await asyncio.to_thread(self._shelf.open, path, reading, uploaded)
 
     async def _upload(self, request: web.Request) -> web.Response:
         folder = self._shelf.upload_folder()
@@ -70,7 +74,7 @@ class RecordingCalls:
                         file.write(chunk)
                         check_size(Path(path.name), file.tell())
         try:
-            key = await asyncio.to_thread(self._shelf.open, folder, reading, True)
+            key = await self._open(await asyncio.to_thread(shelf.paired, folder), reading, True)
         except StreamrecError as error:
             plain = str(error).replace(f"{folder}{os.sep}", "").replace(str(folder), "the choice")
             raise StreamrecError(plain) from None

@@ -37,7 +37,7 @@ def datagram(seq=0):
     ("url", "remedy"),
     [
         ("COM3", "serial://COM3"),
-        ("xsense://127.0.0.1", "installed: lines, mocopi"),
+        ("xsense://127.0.0.1", "installed: camera, lines, mocopi"),
         ("udp://127.0.0.1", "needs a host and a port"),
         ("vmc://:39539", "0.0.0.0"),
         ("udp://127.0.0.1:99999", "out of range"),

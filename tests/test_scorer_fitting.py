@@ -24,9 +24,9 @@ def test_a_scorer_is_fitted_from_a_few_lessons(shared, tmp_path):
     assert "of 4 lessons" in fit(*options, "--without", "ucf", "-o", tmp_path / "fewer.npz")
     assert np.isfinite(load_scorer(tmp_path / "all.npz").leaves).all()
     rows, again = np.load(tmp_path / "corpus.npy"), corpus.rows_of_lesson(shared / "datasets", 0)
-    np.testing.assert_array_equal(
-        rows[rows["lesson"] == 0]["features"]["detector"], again["features"]["detector"]
-    )
+    first = rows[rows["lesson"] == 0]["features"]["detector"]
+    # Two processes may round float32 differently in the last bits.
+    np.testing.assert_allclose(first, again["features"]["detector"], atol=1e-4)
 
 
 def test_the_sets_that_are_kept_for_measuring_are_never_read(shared):

@@ -96,10 +96,10 @@ class Round:
                 continue
             # A late movement may end after its prompt, but a pose is given up then.
             end = min(until, end + READY_S) if model.kinds.get(label) == "movement" else end
-            if not heard and not self._shows_motion(start - EARLY_S, end):
-                continue
-            made, recognised = made + 1, recognised + (label in heard)
-            if heard != (label,) and self._shows_motion(start - EARLY_S, end):
+            is_mistake = heard != (label,) and self._shows_motion(start - EARLY_S, end)
+            made += bool(heard or is_mistake)
+            recognised += label in heard
+            if is_mistake:
                 mistakes.append(Mistake(label, start - EARLY_S, end, heard, _told(label, heard)))
         text = f"{recognised} of {made} recognised, and {false} false event{'s' * (false != 1)}"
         unmade = sum(span.label != IGNORE for span in self.asked) - made

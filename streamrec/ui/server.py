@@ -68,9 +68,8 @@ async def _serve(options: Options) -> None:
         worker = stack.enter_context(closing(analysis.Worker()))
         recordings = RecordingCalls(options, daemons, shelf, worker)
         if opened and options.recording and is_read_as_table(str(options.recording)):
-            opened = (await recordings.open(str(options.recording)))[
-                "id"
-            ]  # now as a model needs it
+            # A table is read again, by the rules that the daemon's model was taught with.
+            opened = (await recordings.open(str(options.recording)))["id"]
         api = Api(
             LiveCalls(options, daemons, door, opened),
             recordings,

@@ -16,8 +16,8 @@ export class Handle {
   /** @type {() => Rows} the labels as they were last read or saved */
   saved = () => [];
   #upload;
-  /** @type {Promise<void> | null} */
-  #reopening = null;
+  /** @type {Promise<unknown>} the last attempt to open it again; it never rejects */
+  #reopening = Promise.resolve();
 
   /**
    * @param {Overview} overview whose `id` is kept up to date
@@ -39,12 +39,12 @@ export class Handle {
     } catch (error) {
       if (!(error instanceof Refusal && error.message.includes("no longer open"))) throw error;
     }
-    if (recording === this.overview.id) {
-      this.#reopening ??= this.#reopen().finally(() => {
-        this.#reopening = null;
-      });
-      await this.#reopening;
-    }
+    // Calls take turns. Each tries for itself, since the cause of an earlier failure may be gone.
+    const reopened = this.#reopening.then(() =>
+      recording === this.overview.id ? this.#reopen() : undefined,
+    );
+    this.#reopening = reopened.catch(() => null);
+    await reopened;
     return call(name, { ...fields, recording: this.overview.id });
   }
 

@@ -1,6 +1,6 @@
 """What one practice round gains, on real streams: python -m benchmarks.practice DATA
 
-DATA has `webcam.npz`, `msrc12.npz` and `lively.npz`, packed as docs/scorer.md describes.
+DATA has `webcam.npz`, `msrc12.npz` and `lively.npz`, packed as docs/reference/scorer.md describes.
 
 After teaching, the person who will use the model makes each gesture twice, and then moves as they
 ordinarily do. What the model gets wrong is kept, and it is trained again. Both models are scored on

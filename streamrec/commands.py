@@ -1,4 +1,4 @@
-"""The table of control commands, and a blocking client for them. See docs/control.md.
+"""The table of control commands, and a blocking client for them. See docs/reference/control.md.
 
 A request is a map of `command` and that command's fields. The reply has `ok`, and either `error`
 or the results. It comes when the work is done. The daemon, `streamrec ctl` and that page

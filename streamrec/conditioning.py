@@ -140,7 +140,7 @@ def take(c: Conditioner, layout: Layout, recording: Recording) -> Conditioned:
 def settled(ticks: Conditioned, layout: Layout) -> Conditioned:
     """Put each part, until it is first tracked, where it is then: its arrival is no motion."""
     if len(ticks.t):
-        counts = len(layout.joints), len(layout.sensors), len(layout.channel_names)
+        counts = layout.counts
         firsts = ticks.valid.argmax(axis=0).repeat(np.repeat([3, 4, 1], counts))
         for column in np.flatnonzero(firsts):
             ticks.values[: firsts[column], column] = ticks.values[firsts[column], column]

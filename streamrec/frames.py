@@ -33,8 +33,23 @@ class Layout:
     skeleton: str = ""
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """The names of all parts, in a frame's order."""
+        return self.joints + self.sensors + self.channel_names
+
+    @property
+    def names_by_kind(self) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
+        """The names of the joints, of the sensors and of the channels."""
+        return self.joints, self.sensors, self.channel_names
+
+    @property
+    def counts(self) -> tuple[int, int, int]:
+        """The numbers of joints, of sensors and of channels."""
+        return len(self.joints), len(self.sensors), len(self.channel_names)
+
+    @property
     def parts(self) -> int:
-        return len(self.joints) + len(self.sensors) + len(self.channel_names)
+        return len(self.names)
 
     @property
     def width(self) -> int:

@@ -1,1 +1,4 @@
-"""The papers' experiments, on any folder of labelled clips. docs/papers.md has the results."""
+"""The papers' experiments, on any folder of labelled clips.
+
+docs/reference/papers.md has the results.
+"""

@@ -199,6 +199,6 @@ def _check_use(settings: ColumnSettings, layout: Layout, stroke: int | None) -> 
         if getattr(settings, key) != default and not present:
             raise ValueError(
                 f"{key}={getattr(settings, key)} needs {needs}, but what arrives is "
-                f"{', '.join((*layout.joints, *layout.sensors, *layout.channel_names)[:9])}: "
+                f"{', '.join(layout.names[:9])}: "
                 "drop it, or name the numbers with columns="
             )

@@ -54,7 +54,7 @@ def check(layout: Layout) -> None:
         raise ValueError(f"a frame has {layout.parts} parts; the limit is {MAX_PARTS}")
     if layout.skeleton not in ("", *SKELETONS):
         raise ValueError(f"unknown skeleton {layout.skeleton!r}: use {' or '.join(SKELETONS)}")
-    for names in (layout.joints, layout.sensors, layout.channel_names):
+    for names in layout.names_by_kind:
         given: set[str] = set()
         for name in filter(None, names):
             check_name(name)
@@ -72,7 +72,7 @@ def check_name(name: str) -> str:
 
 def renamed(layout: Layout, renaming: Mapping[str, str]) -> Layout:
     """With the user's own map alone: names that a user chose stay as they were in training."""
-    kinds = (layout.joints, layout.sensors, layout.channel_names)
+    kinds = layout.names_by_kind
     joints, sensors, channels = (tuple(renaming.get(n, n) for n in names) for names in kinds)
     return Layout(joints, sensors, channels, layout.skeleton)
 

@@ -4,7 +4,7 @@
 //     g++ -std=c++17 -DMSGPACK_NO_BOOST listen.cpp -lzmq -o listen && ./listen [ENDPOINT]
 //
 // The test of an event's age takes the daemon's clock for ours, which holds on one machine.
-// For two, see "The age of an event" in docs/clients.md.
+// For two, see "The age of an event" in docs/reference/clients.md.
 
 #include <chrono>
 #include <cstdint>

@@ -13,7 +13,7 @@ from statistics import median
 import numpy as np
 
 from streamrec.bench import processes
-from streamrec.bench.report import Figure
+from streamrec.bench.report import Measurement
 from streamrec.bench.retraining import seconds_to_serve, simulated_take
 from streamrec.bench.workload import Workload
 from streamrec.client.children import free_address
@@ -25,10 +25,12 @@ from streamrec.simulation import RATE, training_examples
 STREAMS = 200
 
 
-def serving(work: Workload) -> list[Figure]:
+def serving(work: Workload) -> list[Measurement]:
     return [
-        Figure("The daemon is ready after", median(_seconds_to_start(work) for _ in range(3)), "s"),
-        Figure("A stream's recogniser takes", _bytes_a_stream(work) / 1e3, "kB"),
+        Measurement(
+            "The daemon is ready after", median(_seconds_to_start(work) for _ in range(3)), "s"
+        ),
+        Measurement("A stream's recogniser takes", _bytes_a_stream(work) / 1e3, "kB"),
     ]
 
 
@@ -37,12 +39,12 @@ def learning(
     served: tuple[int, ...] = (14, 100),
     gestures: int = 200,
     hours: float = 2,
-) -> list[Figure]:
+) -> list[Measurement]:
     figures = []
     for count in served:
         progress(f"teaching gesture number {count}")
         name = f"From a take to gesture number {count} being served"
-        figures.append(Figure(name, seconds_to_serve(count), "s"))
+        figures.append(Measurement(name, seconds_to_serve(count), "s"))
     for what, job in (
         (f"{gestures} gestures", (gestures, 0.0)),
         (f"on {hours:g} hours", (0, hours)),
@@ -50,8 +52,8 @@ def learning(
         progress(f"training {what}")
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             seconds, peak = pool.submit(_train, *job).result()
-        figures.append(Figure(f"Training {what} takes", seconds, "s"))
-        figures += [Figure("  and at its peak", peak / 1e6, "MB")] * bool(peak)
+        figures.append(Measurement(f"Training {what} takes", seconds, "s"))
+        figures += [Measurement("  and at its peak", peak / 1e6, "MB")] * bool(peak)
     return figures
 
 

@@ -43,7 +43,7 @@ class Trial(msgspec.Struct):
     problem: str
 
 
-class Figure(msgspec.Struct):
+class Measurement(msgspec.Struct):
     name: str
     value: float
     unit: str
@@ -56,7 +56,7 @@ class Report(msgspec.Struct):
     library_calls: Timing
     transports: list[Transport]
     trials: list[Trial]
-    figures: list[Figure]
+    figures: list[Measurement]
 
     @property
     def streams_held(self) -> int:
@@ -104,7 +104,7 @@ class Report(msgspec.Struct):
         import matplotlib.figure
 
         rows = self.timings()[::-1]
-        figure = matplotlib.figure.Figure((9, 1.5 + 0.32 * len(rows)), layout="constrained")
+        figure = matplotlib.figure.Measurement((9, 1.5 + 0.32 * len(rows)), layout="constrained")
         axes, names = figure.subplots(), [row.name for row in rows]
         axes.hlines(names, [r.p50_us for r in rows], [r.max_us for r in rows], color="0.8")
         for figure_name, marker in (("p50", "o"), ("p99", "d"), ("max", "x")):

@@ -1,4 +1,4 @@
-"""From pictures to joints, with MediaPipe's models. docs/camera.md is the manual.
+"""From pictures to joints, with MediaPipe's models. docs/reference/camera.md is the manual.
 
     pictures -> pose, hands (regions, networks, smoothing) -> landmarks -> joints
 

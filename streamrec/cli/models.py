@@ -100,7 +100,7 @@ def train(
     from streamrec.language.vocabulary import Vocabulary
     from streamrec.model import Model
     from streamrec.model import train as learn
-    from streamrec.model.file import Lasting
+    from streamrec.model.file import TrainingInputs
     from streamrec.model.summary import named_with_kinds
     from streamrec.store import collecting
     from streamrec.store.overview import overview
@@ -112,7 +112,7 @@ def train(
     kinds = _kinds(kind)
     overall, own = _sensitivities(sensitivity)
 
-    def trained(collected: Lasting) -> Model:
+    def trained(collected: TrainingInputs) -> Model:
         examples, settings, words = collected
         settings = replace(
             settings,

@@ -83,10 +83,10 @@ def serve(
 
         settings = configure(file, options)
         from streamrec.daemon import loop
-        from streamrec.daemon.roster import Roster
+        from streamrec.daemon.registry import ModelRegistry
 
-        roster = Roster(settings, progress)
-    loop.serve(settings, roster)
+        registry = ModelRegistry(settings, progress)
+    loop.serve(settings, registry)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""Receiving events from one daemon or several. See docs/clients.md.
+"""Receiving events from one daemon or several. See docs/reference/clients.md.
 
 Nothing here imports numpy, numba or scikit-learn.
 """

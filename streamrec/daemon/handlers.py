@@ -24,7 +24,7 @@ from streamrec.daemon.acting import Acting
 from streamrec.daemon.arming import AFTER_TEACHING_S
 from streamrec.daemon.control import Reply, Work
 from streamrec.daemon.jobs import Jobs
-from streamrec.daemon.roster import Roster
+from streamrec.daemon.registry import ModelRegistry
 from streamrec.daemon.stream import Stream
 from streamrec.daemon.streams import Streams
 from streamrec.daemon.trainer import Target, Trainer, Waiting, result_of
@@ -48,7 +48,7 @@ Editing = commands.Rename | commands.Delete | commands.Restore | commands.Undo
 @dataclass
 class Handlers:
     streams: Streams
-    roster: Roster
+    registry: ModelRegistry
     jobs: Jobs
     trainer: Trainer
     acting: Acting
@@ -81,7 +81,7 @@ class Handlers:
         stream = self.streams.find(command.stream)
         if stream.obstacle:
             raise StreamrecError(f"cannot record {stream.name!r}: {stream.obstacle}")
-        checked_label(self.roster.folder.root, command.label)
+        checked_label(self.registry.folder.root, command.label)
         choosing = self._choose_set(stream, command.separate)
         self._takes[stream.name] = take = stream.record(command.seconds, self.now())
         self.trainer.warm_up()
@@ -145,11 +145,15 @@ class Handlers:
         return {"sets": listed, "set": own}
 
     def gestures(self, command: commands.Gestures) -> Work:
-        target, roster = self._target(command), self.roster
+        target, registry = self._target(command), self.registry
         counting = self.trainer.run(target, Library.counts)
         self.trainer.warm_up()
         counts = yield from counting
-        model, active, ignored = roster.model(*target), roster.active(*target), counts.pop(IGNORE)
+        model, active, ignored = (
+            registry.model(*target),
+            registry.active(*target),
+            counts.pop(IGNORE),
+        )
         kinds, parts = (model.kinds, model.body_parts) if model else ({}, {})
         gestures = [
             {
@@ -160,7 +164,7 @@ class Handlers:
                 "stated": bool(model and label in model.settings.kinds),
                 "mirror": bool(model and mirrored(model, label)),
                 "on": active is None or label in active or label not in kinds,
-                "sensitivity": roster.sensitivity(*target, label),
+                "sensitivity": registry.sensitivity(*target, label),
                 "body_parts": parts.get(label, ()),
                 "understood": understood(model, label) if model and label in kinds else "",
                 "warnings": model.warnings.get(label, ()) if model else (),
@@ -169,10 +173,10 @@ class Handlers:
         ]
         return {
             "set": target.gesture_set,
-            "data": str(roster.folder_of(target.gesture_set).root),
-            "model": roster.model_path(*target),
+            "data": str(registry.folder_of(target.gesture_set).root),
+            "model": registry.model_path(*target),
             "advice": model.advice if model else (),
-            "sensitivity": roster.sensitivity(*target, None),
+            "sensitivity": registry.sensitivity(*target, None),
             "ignored": ignored,
             "gestures": gestures,
         }
@@ -202,10 +206,11 @@ class Handlers:
 
     def purge(self, _: commands.Purge) -> Work:
         bins = [
-            self.roster.folder_of(n).inside(DELETED) for n in sets.names(self.roster.folder.root)
+            self.registry.folder_of(n).inside(DELETED)
+            for n in sets.names(self.registry.folder.root)
         ]
-        for stream in (None, *self.roster.choices.streams):
-            path = Path(self.roster.model_path(stream))
+        for stream in (None, *self.registry.choices.streams):
+            path = Path(self.registry.model_path(stream))
             if any(map(path.is_relative_to, bins)):
                 raise StreamrecError(f"{path} is being served; retrain, or swap to another model")
         return result_of(self.trainer.on_all_sets(sets.purge))
@@ -230,25 +235,27 @@ class Handlers:
 
     def swap(self, command: commands.Swap) -> Work:
         if command.model is None:
-            return self.trainer.serve(self.roster.first_model_path(command.stream), command.stream)
-        return self.trainer.serve(str(self.roster.folder.inside(command.model)), command.stream)
+            return self.trainer.serve(
+                self.registry.first_model_path(command.stream), command.stream
+            )
+        return self.trainer.serve(str(self.registry.folder.inside(command.model)), command.stream)
 
     def sensitivity(self, command: commands.Sensitivity) -> Work:
         if command.gesture is None:
             return self._choose(command.stream, sensitivity=command.value)
-        self.roster.check([command.gesture], command.stream)
-        values = self.roster.choice(command.stream).gesture_sensitivity
+        self.registry.check([command.gesture], command.stream)
+        values = self.registry.choice(command.stream).gesture_sensitivity
         values = values | {command.gesture: command.value}
         return self._choose(command.stream, gesture_sensitivity=values)
 
     def activate(self, command: commands.Activate) -> Work:
-        self.roster.check(command.gestures or (), command.stream)
+        self.registry.check(command.gestures or (), command.stream)
         active = None if command.gestures is None else tuple(command.gestures)
         return self._choose(command.stream, active=active, off=())
 
     def switch(self, command: commands.Switch) -> Work:
-        gesture, choice = command.gesture, self.roster.choice(command.stream)
-        self.roster.check([gesture], command.stream)
+        gesture, choice = command.gesture, self.registry.choice(command.stream)
+        self.registry.check([gesture], command.stream)
         off, active = tuple(other for other in choice.off if other != gesture), choice.active
         if command.on and active is not None and gesture not in active:
             active = (*active, gesture)
@@ -260,8 +267,8 @@ class Handlers:
         for _turn in range(2):  # a look that was under way may have missed the latest change
             yield self.acting.look()
             self.acting.tend()
-        listed = self.acting.statuses(self.roster.everything)
-        return {"actions": listed, "problems": self.acting.problems(self.roster.everything)}
+        listed = self.acting.statuses(self.registry.everything)
+        return {"actions": listed, "problems": self.acting.problems(self.registry.everything)}
 
     def test_action(self, command: commands.TestAction) -> Work:
         yield from self.actions(commands.Actions())
@@ -286,7 +293,7 @@ class Handlers:
             held = joined(take.frames)
             held = replace(held, layout=stream.named(held.layout))
             calibration = calibrate(held, command.pose, stream.calibration)
-            calibration.save(self.roster.folder.calibration_path(stream.name))
+            calibration.save(self.registry.folder.calibration_path(stream.name))
             return calibration
 
         calibration = yield from result_of(self.jobs.in_thread(find))
@@ -307,15 +314,15 @@ class Handlers:
     def _target(self, command: Any) -> Target:
         """The stream and gesture set that a command names. By default, the set is the stream's."""
         named = getattr(command, "set", None)
-        return Target(command.stream, named or self.roster.set_of(command.stream))
+        return Target(command.stream, named or self.registry.set_of(command.stream))
 
     def _choose_set(self, stream: Stream, separate: bool) -> Future[str]:
         """Begin to find the set for a stream's examples. Raises at once if it lacks some parts."""
         if stream.fitting_model and not separate:
             known = Future[str]()
-            known.set_result(self.roster.set_of(stream.name))
+            known.set_result(self.registry.set_of(stream.name))
             return known
-        served = {name: model.layout for name, model in self.roster.models(stream.name).items()}
+        served = {name: model.layout for name, model in self.registry.models(stream.name).items()}
         fit_for_teaching(served, stream.parts, separate)
         return self.trainer.on_all_sets(sets.for_source, stream.named(stream.parts), separate)
 
@@ -337,7 +344,7 @@ class Handlers:
 
         def save(gesture_set: str) -> tuple[Recording, Path]:
             recording = stream.as_example(joined(_leading(lead, take.frames)))
-            folder = self.roster.folder_of(gesture_set)
+            folder = self.registry.folder_of(gesture_set)
             path = folder.take_path(checked_label(folder.root, command.label))
             write_recording(recording, path)
             return recording, path
@@ -365,7 +372,7 @@ class Handlers:
         return target, kept
 
     def _keep(self, command: Keeping, target: Target, *arguments: Any, **how: bool) -> Work:
-        model = self.roster.model(*target)
+        model = self.registry.model(*target)
         options = {"personal": command.personal, "layout": model and model.layout, **how}
         kept = yield from self.trainer.run(target, Library.keep, *arguments, **options)
         return kept | {"set": target.gesture_set}
@@ -393,17 +400,17 @@ class Handlers:
             return (yield from retrain(target if command.personal else everybody))
         ids = *changed["removed"], *changed["examples"]
         is_shared = changed.get("shared") or not all(map(is_personal, ids))
-        if target.stream and self.roster.model(*everybody) and is_shared:
+        if target.stream and self.registry.model(*everybody) and is_shared:
             is_undo = isinstance(command, commands.Undo)  # then it must follow everybody's settings
             yield from retrain(everybody, skipping=None if is_undo else target.stream)
         return (yield from retrain(target))
 
     def _choose(self, name: str | None, **changes: Any) -> Work:
-        self.roster.choose(name, **changes)
+        self.registry.choose(name, **changes)
         for stream in self.streams.by_name.values():
             if name in (None, stream.name):
                 stream.configure()
-        return {"active": self.roster.active(name), **(yield from self.trainer.save_choices())}
+        return {"active": self.registry.active(name), **(yield from self.trainer.save_choices())}
 
 
 def _leading(lead: list[Frame], frames: list[Frame]) -> list[Frame]:

@@ -16,7 +16,7 @@ from streamrec.body.devices import source_kind
 from streamrec.body.matching import listed
 from streamrec.daemon.acting import Acting
 from streamrec.daemon.journalling import Journal
-from streamrec.daemon.roster import Roster
+from streamrec.daemon.registry import ModelRegistry
 from streamrec.daemon.stream import UNTAUGHT, Stream
 from streamrec.daemon.streams import Streams
 from streamrec.protocol import wire
@@ -50,16 +50,16 @@ class Health:
         self,
         sources: Sequence[Source],
         streams: Streams,
-        roster: Roster,
+        registry: ModelRegistry,
         acting: Acting,
         journal: Journal,
         control: str,
         now: float,
     ) -> None:
-        self._sources, self._streams, self._roster = sources, streams, roster
+        self._sources, self._streams, self._registry = sources, streams, registry
         self._control, self._started = control, now
         self._acting, self._journal = acting, journal
-        self._told, self._changes = -inf, (roster.changes, acting.changes)
+        self._told, self._changes = -inf, (registry.changes, acting.changes)
         self._reports: dict[str, wire.StreamStatus] = {}  # the stalest first
         self._windows: dict[str, _Window] = {}
         self._troubled: dict[str, str] = {}
@@ -80,7 +80,7 @@ class Health:
         self.refresh(dict.fromkeys([*changed, *followed, *(streams[n] for n in stalest)]), now)
         urgent = before != [self._troubled.get(stream.name) for stream in followed]
         urgent |= any(stream.followed or len(self._reports) <= SHARE for stream in changed)
-        changes = self._roster.changes, self._acting.changes
+        changes = self._registry.changes, self._acting.changes
         urgent |= self._changes != changes  # a stop may have been switched off
         self._changes = changes
         earlier, self._problems = self._problems, self._find_problems(now)
@@ -123,24 +123,24 @@ class Health:
             problems=problems,
             uptime=now - self._started,
             control=self._control,
-            model=self._roster.model_path(None),
-            labels=list(model.labels) if (model := self._roster.model(None)) else [],
+            model=self._registry.model_path(None),
+            labels=list(model.labels) if (model := self._registry.model(None)) else [],
             busy=busy,
             totals=_total([self._forgotten, refused, *self._reports.values()]),
             sources=[wire.SourceStatus(s.url, **vars(s.health())) for s in self._sources],
             streams=self._reports,
-            data=str(self._roster.folder.root),
-            repertoire=self._roster.repertoire(None),
+            data=str(self._registry.folder.root),
+            repertoire=self._registry.repertoire(None),
             sets={
                 name: wire.GestureSet(source_kind(own.layout), own.labels)
-                for name, own in self._roster.models(None).items()
+                for name, own in self._registry.models(None).items()
             },
-            revision=self._roster.changes,
+            revision=self._registry.changes,
             preparing=preparing,
             journal=str(self._journal.root or ""),
-            model_hashes=self._roster.hashes(),
+            model_hashes=self._registry.hashes(),
             actions_file=str(self._acting.path or ""),
-            actions=self._acting.statuses(self._roster.everything),
+            actions=self._acting.statuses(self._registry.everything),
             wake=wake.on if (wake := self._acting.plan.wake) else None,
         )
 
@@ -149,7 +149,7 @@ class Health:
         problems += [
             f"stream {n!r}: {p}" for n, p in itertools.islice(self._troubled.items(), LISTED)
         ]
-        problems += self._acting.problems(self._roster.everything)[:LISTED]
+        problems += self._acting.problems(self._registry.everything)[:LISTED]
         problems += filter(None, [self._journal.problem()])
         if now - self._streams.shed_at < RECENT_S:
             problems.append(
@@ -227,7 +227,7 @@ class Health:
                 problem = (
                     f"it sends frames, but nothing in them is tracked ({causes}); check the sensors"
                 )
-        repertoire = self._roster.repertoire(stream.name)
+        repertoire = self._registry.repertoire(stream.name)
         return wire.StreamStatus(
             frames=order.frames,
             processed=stream.processed,
@@ -245,17 +245,17 @@ class Health:
             held=stream.out.held,
             untracked=untracked,
             published=stream.out.published,  # not a copy: clients count lost messages by it
-            model=self._roster.model_path(stream.name),
-            active=self._roster.active(stream.name),
+            model=self._registry.model_path(stream.name),
+            active=self._registry.active(stream.name),
             calibrated=stream.calibration is not None,
             unseen=unseen,
             clock=order.timebase.unit,
             lag=_lag(stream),
             lag_step=order.lag.step,
             stale=stream.out.stale,
-            repertoire=None if repertoire == self._roster.repertoire(None) else repertoire,
+            repertoire=None if repertoire == self._registry.repertoire(None) else repertoire,
             source=source_kind(stream.parts),
-            set=self._roster.set_of(stream.name) if stream.fitting_model else None,
+            set=self._registry.set_of(stream.name) if stream.fitting_model else None,
             armed=stream.out.arming.seconds_left(stream.t, self._acting.plan.wake),
         )
 

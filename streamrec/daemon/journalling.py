@@ -1,4 +1,4 @@
-"""Keeping a journal of what the daemon has announced and done. See docs/journal.md.
+"""Keeping a journal of what the daemon has announced and done. See docs/reference/journal.md.
 
 The loop only puts entries in a queue, and copies frames between rounds of chores. A thread appends
 the entries, and a process of its own writes the frames. If either falls behind, what does not fit

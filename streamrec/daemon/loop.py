@@ -33,8 +33,8 @@ from streamrec.daemon.jobs import Jobs
 from streamrec.daemon.journalling import Journal
 from streamrec.daemon.logs import throttled
 from streamrec.daemon.osc import OscSink
+from streamrec.daemon.registry import ModelRegistry
 from streamrec.daemon.rhythm import Rhythm
-from streamrec.daemon.roster import Roster
 from streamrec.daemon.signals import on_stop
 from streamrec.daemon.sinks import BACKLOG, Publisher
 from streamrec.daemon.sockets import Binder, is_local
@@ -63,7 +63,7 @@ def clock() -> float:
 class Daemon:
     """Opens everything in `config`, and leaves the closing to `stack`."""
 
-    def __init__(self, config: Config, roster: Roster, stack: ExitStack) -> None:
+    def __init__(self, config: Config, registry: ModelRegistry, stack: ExitStack) -> None:
         binder = stack.enter_context(closing(Binder(config.key, config.allow_keys)))
         self._binder = binder
         self.publisher = Publisher(binder.publisher(config.publish, BACKLOG))
@@ -72,32 +72,34 @@ class Daemon:
         self._osc = [stack.enter_context(closing(OscSink(address))) for address in config.osc]
         self.sources = [stack.enter_context(closing(open_source(url))) for url in config.sources]
         jobs = stack.enter_context(closing(Jobs()))
-        self._roster, root = roster, Path(config.journal).absolute() if config.journal else None
+        self._registry, root = registry, Path(config.journal).absolute() if config.journal else None
         self._journal = journal = Journal(root, config.journal_mb, self.publisher.run)
         stack.callback(journal.close)
         path = Path(config.actions).absolute() if config.actions else None
-        is_default = path == default_path(roster.folder.root)  # the page makes it when it is needed
+        is_default = path == default_path(
+            registry.folder.root
+        )  # the page makes it when it is needed
         self._acting = Acting(path, is_default, config.max_lag_s, jobs, journal)
         stack.callback(self._acting.close)
         inspector = Inspector(jobs)
-        if model := roster.model(None):
+        if model := registry.model(None):
             inspector.body(model)
         outlets = Outlets(self.publisher, self._osc, self._acting, journal, config.max_lag_s, clock)
-        self.streams = Streams(config, roster, outlets, inspector)
+        self.streams = Streams(config, registry, outlets, inspector)
         self.control = ControlSocket(router, self.publisher.run)
         self.health = Health(
             self.sources,
             self.streams,
-            roster,
+            registry,
             self._acting,
             journal,
             self.control.endpoint,
             clock(),
         )
-        self._trainer = Trainer(self.streams, roster, jobs, clock)
+        self._trainer = Trainer(self.streams, registry, jobs, clock)
         self.handlers = Handlers(
             self.streams,
-            roster,
+            registry,
             jobs,
             self._trainer,
             self._acting,
@@ -105,7 +107,7 @@ class Daemon:
             self._status,
             clock,
         )
-        self.stopping, self._noted = False, -1  # the roster's changes that the journal has
+        self.stopping, self._noted = False, -1  # the registry's changes that the journal has
         self._stall_s = config.max_delay_s + TICK_S
         self._readers: dict[int, Source] = {}
         self._filenos: list[int] = []
@@ -195,10 +197,10 @@ class Daemon:
                 self.publisher.hear()  # sending may have let in a subscriber, who then heard it
         self.streams.follow_subscriptions()
         self.control.serve(self._handle)
-        if self._journal.root and self._noted != self._roster.changes:
-            self._noted = self._roster.changes
-            self._journal.note_change("models", models=self._roster.hashes())
-            self._journal.note_change("settings", choices=self._roster.choices)
+        if self._journal.root and self._noted != self._registry.changes:
+            self._noted = self._registry.changes
+            self._journal.note_change("models", models=self._registry.hashes())
+            self._journal.note_change("settings", choices=self._registry.choices)
 
     def _handle(self, command: Command) -> Work:
         if self._journal.root and command.is_journalled:
@@ -226,10 +228,10 @@ class Daemon:
         self._converse(now)
 
 
-def serve(config: Config, roster: Roster) -> None:
+def serve(config: Config, registry: ModelRegistry) -> None:
     """Run until SIGTERM, SIGHUP or Ctrl-C."""
     with ExitStack() as stack:
-        daemon = Daemon(config, roster, stack)
+        daemon = Daemon(config, registry, stack)
 
         def stop(*_: object) -> None:
             daemon.stopping = True
@@ -240,7 +242,7 @@ def serve(config: Config, roster: Roster) -> None:
             log.warning("anyone who can reach %s can read every event and pose", config.publish)
         log.info(
             "ready: %s from %s to %s, control on %s",
-            roster.model_path(None) or "no model yet",
+            registry.model_path(None) or "no model yet",
             ", ".join(source.url for source in daemon.sources),
             daemon.publisher.endpoint,
             daemon.control.endpoint,

@@ -21,7 +21,7 @@ from streamrec.daemon.announcer import Announcer, Outlets
 from streamrec.daemon.conversion import Conversion
 from streamrec.daemon.journalling import AFTER_S as JOURNAL_S
 from streamrec.daemon.past import PAST_S, WATCHED_S, Excerpt, Past
-from streamrec.daemon.roster import Roster
+from streamrec.daemon.registry import ModelRegistry
 from streamrec.daemon.senders import Senders
 from streamrec.daemon.strokes import Strokes
 from streamrec.errors import StreamrecError
@@ -45,7 +45,7 @@ class Stream:
     # Past 30 attributes, Python gives each object a dictionary, which is large and slow.
     __slots__ = (
         "_abandoned", "_afresh", "_announced", "_broken", "_crowded", "_extras", "_heard", "_osc",
-        "_past", "_pose_due", "_poses", "_publisher", "_refused", "_roster", "_state_topic",
+        "_past", "_pose_due", "_poses", "_publisher", "_refused", "_registry", "_state_topic",
         "_states", "_strokes", "_swap_due", "_wants_pose", "_wants_state", "alive", "attended",
         "calibration", "conversion", "evidence", "followed", "layout", "misfit", "model", "name",
         "order", "out", "problem", "processed", "queue", "recognizer", "sender", "senders", "shed",
@@ -53,15 +53,15 @@ class Stream:
     )  # fmt: skip
 
     def __init__(
-        self, name: str, roster: Roster, outlets: Outlets, afresh: Callable[[Stream], None]
+        self, name: str, registry: ModelRegistry, outlets: Outlets, afresh: Callable[[Stream], None]
     ) -> None:
         """`afresh` is told whenever the frames begin anew, or change their parts."""
-        self.name, self._roster, self._afresh = name, roster, afresh
+        self.name, self._registry, self._afresh = name, registry, afresh
         self._publisher, self._osc = outlets.publisher, bool(outlets.osc)
-        self.model: Model | None = roster.model(name)  # None until something has been taught
+        self.model: Model | None = registry.model(name)  # None until something has been taught
         self.order = Ordering(self.model.rate if self.model else USUAL_RATE)
         self.out = Announcer(name, outlets, self.order)
-        self.out.model_hash = roster.hash_of(self.model)
+        self.out.model_hash = registry.hash_of(self.model)
         self.queue: deque[tuple[float, Frame]] = deque()  # with their arrival, when behind
         self.alive = False
         self.sender: Address = None
@@ -86,7 +86,7 @@ class Stream:
         self._swap_due = inf
         self._state_topic = wire.topic("state", name)
         try:
-            self.calibration = roster.folder.calibration(name)
+            self.calibration = registry.folder.calibration(name)
         except StreamrecError as error:  # uncalibrated frames might look like any gesture
             self._broken = str(error)
         self.recognizer = self._recognizer(self.model)
@@ -143,7 +143,7 @@ class Stream:
             self.problem = self.senders.problem
             return None
         if frame.layout is not self.layout:
-            if self._roster.assign(self.name, frame.layout):
+            if self._registry.assign(self.name, frame.layout):
                 self._interrupt()
                 self._change_model(())
             self.layout, self.misfit = frame.layout, ""
@@ -176,7 +176,7 @@ class Stream:
 
     def _refusal(self, layout: Layout, error: StreamrecError) -> str:
         """Why frames with these parts are of no use. A list of names helps only if some fit."""
-        taught = [model.layout for model in self._roster.models(self.name).values()]
+        taught = [model.layout for model in self._registry.models(self.name).values()]
         if self.fitting_model or not all(is_another_kind(layout, own) for own in taught):
             return str(error)
         kinds = ", ".join(dict.fromkeys(map(source_kind, taught)))
@@ -271,7 +271,7 @@ class Stream:
     def named(self, layout: Layout) -> Layout:
         """The model's layout, if this is the same without the names."""
         own = self.model.layout if self.model else layout
-        sizes = len(own.joints), len(own.sensors), len(own.channel_names)
+        sizes = own.counts
         nameless = Layout(("",) * sizes[0], ("",) * sizes[1], ("",) * sizes[2], layout.skeleton)
         return own if layout == nameless else layout
 
@@ -358,10 +358,10 @@ class Stream:
         self._gather_extras()
 
     def configure(self) -> None:
-        """Follow the roster's gestures and sensitivities."""
+        """Follow the registry's gestures and sensitivities."""
         if self.recognizer and self.model:
-            self._roster.apply(self.recognizer, self.model, self.name)
-        if (active := self._roster.active(self.name)) is not None:
+            self._registry.apply(self.recognizer, self.model, self.name)
+        if (active := self._registry.active(self.name)) is not None:
             self.out.release(self.t, but=active)
 
     def record(self, seconds: float, now: float) -> Take:
@@ -378,9 +378,9 @@ class Stream:
         self.abandon()
 
     def hand_over(self, now: float) -> bool:
-        """Change to the roster's model, between motions if possible. True once that is done."""
-        self._roster.assign(self.name, self.parts)
-        model, old = self._roster.model(self.name), self.recognizer
+        """Change to the registry's model, between motions if possible. True once that is done."""
+        self._registry.assign(self.name, self.parts)
+        model, old = self._registry.model(self.name), self.recognizer
         self._swap_due = min(self._swap_due, now + HANDOVER_S)
         resting = None, *self.out.held
         busy = old and self.alive and (old.state()[0] not in resting or old.deadline < inf)
@@ -392,12 +392,12 @@ class Stream:
         return True
 
     def _change_model(self, recent: Iterable[Frame]) -> None:
-        """Use the roster's model from now on, after showing it the `recent` frames."""
-        model, old = self._roster.model(self.name), self.recognizer
+        """Use the registry's model from now on, after showing it the `recent` frames."""
+        model, old = self._registry.model(self.name), self.recognizer
         new = self._recognizer(model)
         holding: dict[str, Event] = {}
         if model and new:
-            self._roster.apply(new, model, self.name)
+            self._registry.apply(new, model, self.name)
             # The new model may be unable to use these frames.
             with suppress(StreamrecError), new.expecting(self.out.held):
                 holding = _prime(new, recent)
@@ -406,7 +406,7 @@ class Stream:
         self.model, self.recognizer, self._refused, self.layout = model, new, None, None
         self.order.rate.suit(model.rate if model else USUAL_RATE)
         self.out.release(self.t, but=holding)
-        self.out.model_hash = self._roster.hash_of(model)
+        self.out.model_hash = self._registry.hash_of(model)
         known = *self.out.held, *self.out.withheld
         self.out.announce(
             [replace_in(e, t=self.t) for e in holding.values() if e.label not in known]

@@ -11,7 +11,7 @@ from math import inf
 from streamrec.daemon.announcer import Outlets
 from streamrec.daemon.config import Config
 from streamrec.daemon.inspection import Inspector
-from streamrec.daemon.roster import Roster
+from streamrec.daemon.registry import ModelRegistry
 from streamrec.daemon.stream import Stream
 from streamrec.errors import StreamrecError
 from streamrec.language.names import hint
@@ -28,7 +28,7 @@ FEW = 16  # streams, up to which each keeps a long past though nobody watches it
 
 class Streams:
     def __init__(
-        self, config: Config, roster: Roster, outlets: Outlets, inspector: Inspector
+        self, config: Config, registry: ModelRegistry, outlets: Outlets, inspector: Inspector
     ) -> None:
         self.by_name: dict[str, Stream] = {}
         self.behind: dict[Stream, None] = {}  # those with a queue, in the order of their turns
@@ -36,9 +36,9 @@ class Streams:
         self.refused = 0  # frames of streams beyond the limit
         self.refused_at = self.shed_at = -inf
         self.on_forgetting: Callable[[Stream], None] = lambda _: None
-        self.config, self._roster, self._outlets, self._inspector = (
+        self.config, self._registry, self._outlets, self._inspector = (
             config,
-            roster,
+            registry,
             outlets,
             inspector,
         )
@@ -54,7 +54,7 @@ class Streams:
                 self.refused_at = now
                 return None
             self._forget(dead)
-        stream = Stream(name, self._roster, self._outlets, self._inspector.open)
+        stream = Stream(name, self._registry, self._outlets, self._inspector.open)
         stream.subscribe(len(self.by_name) >= FEW)
         stream.order.lag = self._lags.pop(name, stream.order.lag)
         self.by_name[name] = stream
@@ -65,7 +65,7 @@ class Streams:
         self.swapping.pop(stream, None)
         self._dead.pop(stream, None)
         self._inspector.close(stream)
-        self._roster.assign(stream.name, None)
+        self._registry.assign(stream.name, None)
         self._outlets.publisher.forget(stream.name)
         if stream.order.lag.usual < inf or stream.order.lag.step:
             self._lags[stream.name] = stream.order.lag

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from streamrec.daemon.choices import NO_MODEL
 from streamrec.daemon.control import NEXT_TURN, Reply, Work
 from streamrec.daemon.jobs import Jobs
-from streamrec.daemon.roster import Roster
+from streamrec.daemon.registry import ModelRegistry
 from streamrec.daemon.streams import Streams
 from streamrec.errors import StreamrecError
 from streamrec.model import Model
@@ -43,16 +43,16 @@ def result_of(future: Future[T]) -> Waiting[T]:
 
 class Trainer:
     def __init__(
-        self, streams: Streams, roster: Roster, jobs: Jobs, now: Callable[[], float]
+        self, streams: Streams, registry: ModelRegistry, jobs: Jobs, now: Callable[[], float]
     ) -> None:
         """Only a daemon that is likely to be taught spends memory on being ready for it."""
-        self._streams, self._roster, self._jobs, self._now = streams, roster, jobs, now
+        self._streams, self._registry, self._jobs, self._now = streams, registry, jobs, now
         self._warming: Future[None] | None = None
-        self._first_load: Future[Any] | None = NEXT_TURN if roster.models(None) else None
+        self._first_load: Future[Any] | None = NEXT_TURN if registry.models(None) else None
         self._training = NEXT_TURN
-        jobs.after_kill = partial(_clean_up_sets, roster)
+        jobs.after_kill = partial(_clean_up_sets, registry)
         jobs.in_thread(jobs.after_kill)
-        if not roster.model(None) or roster.folder.is_in_use():
+        if not registry.model(None) or registry.folder.is_in_use():
             self.warm_up()
 
     @property
@@ -70,8 +70,10 @@ class Trainer:
 
     def on_all_sets(self, job: Callable[..., T], *arguments: Any) -> Future[T]:
         """Begin a job of `store.sets`, in the training process."""
-        roster = self._roster
-        return self._jobs.in_process(job, roster.folder.root, roster.model_path(None), *arguments)
+        registry = self._registry
+        return self._jobs.in_process(
+            job, registry.folder.root, registry.model_path(None), *arguments
+        )
 
     def retrain(self, target: Target, skipping: str | None = None, **changes: Any) -> Work:
         """One at a time, as each starts from the model that the last has left.
@@ -82,11 +84,11 @@ class Trainer:
             yield self._training
         self._training = Future()
         try:
-            before = self._roster.model(*target)
+            before = self._registry.model(*target)
             trained = yield from self._train(target, changes)
             if target.stream is None:
                 self._begin_hand_over()  # nobody waits for another's model
-                for name in self._roster.personal_streams(target.gesture_set):
+                for name in self._registry.personal_streams(target.gesture_set):
                     if name != skipping:
                         personal = target._replace(stream=name)
                         trained["advice"] += yield from self._follow(personal, before)
@@ -101,7 +103,7 @@ class Trainer:
 
     def save_choices(self) -> Work:
         try:
-            yield from result_of(self._jobs.in_thread(self._roster.save))
+            yield from result_of(self._jobs.in_thread(self._registry.save))
         except StreamrecError as error:
             return {"warning": f"this holds only until the daemon stops: {error}"}
         return {}
@@ -109,8 +111,8 @@ class Trainer:
     def _submit(
         self, target: Target, job: Callable[..., T], *arguments: Any, **how: Any
     ) -> Future[T]:
-        folder = self._roster.folder_of(target.gesture_set)
-        library = Library(folder.root, self._roster.model_path(*target), target.stream)
+        folder = self._registry.folder_of(target.gesture_set)
+        library = Library(folder.root, self._registry.model_path(*target), target.stream)
         return self._jobs.in_process(job, library, *arguments, **how)
 
     def _train(self, target: Target, changes: dict[str, Any]) -> Waiting[Reply]:
@@ -121,7 +123,7 @@ class Trainer:
     def _follow(self, target: Target, before: Model | None) -> Waiting[list[str]]:
         """Retrain a personal model after everybody's, which was `before`. Returns any advice."""
         inherited = {}
-        if before and (after := self._roster.model(*target.everybody)):
+        if before and (after := self._registry.model(*target.everybody)):
             inherited = settings.differences(
                 settings.flattened(before.settings, before.vocabulary.text),
                 settings.flattened(after.settings, after.vocabulary.text),
@@ -130,16 +132,16 @@ class Trainer:
             yield from self._train(target, {"inherited": inherited})
         except (StreamrecError, OSError) as error:
             assert target.stream
-            return [self._roster.drop_personal(target.stream, error)]
+            return [self._registry.drop_personal(target.stream, error)]
         return []
 
     def _change_model(self, path: str | None, target: Target) -> Waiting[None]:
         model = None
         if path and path != NO_MODEL:
-            loading = self._jobs.in_thread(self._roster.load, path)
+            loading = self._jobs.in_thread(self._registry.load, path)
             self._first_load = self._first_load or loading
             model = yield from result_of(loading)
-        self._roster.serve(target.stream, path, model, target.gesture_set)
+        self._registry.serve(target.stream, path, model, target.gesture_set)
 
     def _begin_hand_over(self) -> None:
         streams, now = self._streams, self._now()
@@ -151,14 +153,14 @@ class Trainer:
         self._begin_hand_over()
         while self._streams.swapping:  # `Streams.tend` hands the rest over
             yield NEXT_TURN
-        served = self._roster.model(stream, gesture_set)
+        served = self._registry.model(stream, gesture_set)
         return {
-            "model": self._roster.model_path(stream, gesture_set),
+            "model": self._registry.model_path(stream, gesture_set),
             "labels": served.labels if served else (),
             **(yield from self.save_choices()),
         }
 
 
-def _clean_up_sets(roster: Roster) -> None:
-    for name in sets.names(roster.folder.root):
-        clean_up(roster.folder_of(name))
+def _clean_up_sets(registry: ModelRegistry) -> None:
+    for name in sets.names(registry.folder.root):
+        clean_up(registry.folder_of(name))

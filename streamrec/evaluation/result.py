@@ -28,7 +28,7 @@ class Evaluation(Outcomes):
         return count(self)
 
     def to_table(self) -> "pandas.DataFrame":
-        """A row for each clip, labelled span and false alarm. See docs/evaluating.md."""
+        """A row for each clip, labelled span and false alarm. See docs/reference/evaluating.md."""
         rows: list[dict[str, Any]] = [
             {
                 "file": clip.example.name,

@@ -1,4 +1,4 @@
-"""Recordings and labels on disk. docs/files.md states the formats."""
+"""Recordings and labels on disk. docs/reference/files.md states the formats."""
 
 from streamrec.files.csv_recordings import csv_header, csv_rows
 from streamrec.files.dataframes import from_table, to_table

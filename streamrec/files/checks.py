@@ -78,7 +78,7 @@ def check_layout(path: Path, layout: Layout) -> None:
     check_parts(path, layout.parts)
     if not layout.parts:
         raise problem(path, "has no positions, rotations or channels")
-    for names in (layout.joints, layout.sensors, layout.channel_names):
+    for names in layout.names_by_kind:
         text = "".join(names)
         if not text.isprintable() or "\ufffd" in text or len(text) > MAX_NAME_CHARS:
             for name in names:

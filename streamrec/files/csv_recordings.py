@@ -43,7 +43,7 @@ def headings_of(recording: Recording) -> list[str]:
 def _headings(layout: Layout, sample: ArrayLike = ()) -> list[str]:
     """A channel gets its suffix only where its bare name would be read as something else."""
     cells = ["t"]
-    kinds = (layout.joints, layout.sensors, layout.channel_names)
+    kinds = layout.names_by_kind
     for names, suffixes in zip(kinds, SUFFIXES, strict=True):
         stems = [as_text(name) or f"#{number}" for number, name in enumerate(names, 1)]
         cells += [f"{stem}.{suffix}" for stem in stems for suffix in suffixes]

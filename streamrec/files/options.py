@@ -89,11 +89,11 @@ class ReadOptions:
 
         An entry that fits no name exactly applies in any letter case, as headings have either.
         """
-        present = {*layout.joints, *layout.sensors, *layout.channel_names}
+        present = set(layout.names)
         loose = {old.casefold(): new for old, new in self.names.items() if old not in present}
         joints, sensors, channels = (
             tuple(self.names.get(name) or loose.get(name.casefold(), name) for name in names)
-            for names in (layout.joints, layout.sensors, layout.channel_names)
+            for names in layout.names_by_kind
         )
         return replace(layout, joints=joints, sensors=sensors, channel_names=channels)
 

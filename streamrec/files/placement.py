@@ -110,7 +110,7 @@ def check_options(path: Path, layout: Layout, options: ReadOptions) -> None:
         if Axes.with_up(options.up) != Axes():
             raise _no_use(path, "--up", "positions or rotations")
         notice(path, "has no positions or rotations, so --up changes nothing")
-    names = {*layout.joints, *layout.sensors, *layout.channel_names}
+    names = set(layout.names)
     if options.names and names.isdisjoint(options.names.values()):
         notice(path, "has none of the parts that --names renames")
 

@@ -2,7 +2,7 @@
 
 Every feature is a count, a ratio, or a distance between things of unit size, so that it means the
 same for any device. The scorer's file refers to them by name. After a change to what one of them
-means, the scorer must be fitted again, as docs/scorer.md describes.
+means, the scorer must be fitted again, as docs/reference/scorer.md describes.
 """
 
 from typing import NamedTuple

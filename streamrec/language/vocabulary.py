@@ -1,4 +1,4 @@
-"""A vocabulary file, read and checked. docs/vocabulary.md describes the format."""
+"""A vocabulary file, read and checked. docs/reference/vocabulary.md describes the format."""
 
 from __future__ import annotations
 

@@ -31,7 +31,7 @@ class Model(Trained):
             if not retrain:
                 raise
             logging.getLogger("streamrec").warning("retraining for now: %s", outdated)
-        return train(*file.read_lasting(Path(path)))
+        return train(*file.read_inputs(Path(path)))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one .npz file. If that fails or is cut short, an earlier file there stays whole."""

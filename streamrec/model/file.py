@@ -1,7 +1,7 @@
 """The model file: an .npz, without pickles, in two halves.
 
 The lasting half is the header and the training examples. Its layout is FORMAT, and every later
-release must read it. The other half is the kernels' arrays, whose version is RECIPE (see
+release must read it. The other half is the kernels' arrays, whose version is ARRAYS_VERSION (see
 `version.py`). A file with any other version is retrained as it is read.
 """
 
@@ -24,7 +24,7 @@ from streamrec.frames import Layout
 from streamrec.language.vocabulary import Vocabulary
 from streamrec.limits import MAX_MODEL_BYTES
 from streamrec.model.examples import ReadExample, Source, short_name, source_of
-from streamrec.model.version import RECIPE
+from streamrec.model.version import ARRAYS_VERSION
 from streamrec.recognition.trained import Trained, arrays_of, encoded, trained_from
 from streamrec.recording import Example, Recording, Span
 from streamrec.settings import Settings
@@ -62,7 +62,7 @@ class Header(Versions):
     examples: tuple[StoredExample, ...]
 
 
-class Lasting(NamedTuple):
+class TrainingInputs(NamedTuple):
     """What a model was trained from."""
 
     examples: list[Example]
@@ -83,7 +83,9 @@ def write(model: Trained, examples: Sequence[Example], path: Path) -> None:
         )
         for e in examples
     )
-    header = Header(FORMAT, RECIPE, model.settings, model.vocabulary.text, tuple(layouts), stored)
+    header = Header(
+        FORMAT, ARRAYS_VERSION, model.settings, model.vocabulary.text, tuple(layouts), stored
+    )
     arrays = arrays_of(replace(model, advice=_without_paths(model.advice, examples))) | {
         "model": encoded(header),
         "t": np.concatenate([example.recording.t for example in examples]),
@@ -108,17 +110,17 @@ def read(path: Path) -> tuple[Trained, Callable[[], list[Example]]]:
     """A model of another version raises `Outdated`."""
     with _reading(path):
         header, arrays = _open(path)
-        if header.recipe != RECIPE:
+        if header.recipe != ARRAYS_VERSION:
             raise Outdated(path)
         trained = trained_from(arrays, header.settings, _vocabulary(header, path))
         return trained, _reading(path)(lambda: _examples(header, arrays))
 
 
-def read_lasting(path: Path) -> Lasting:
+def read_inputs(path: Path) -> TrainingInputs:
     """The lasting half alone, which is all that training again needs."""
     with _reading(path):
         header, arrays = _open(path)
-        return Lasting(_examples(header, arrays), header.settings, _vocabulary(header, path))
+        return TrainingInputs(_examples(header, arrays), header.settings, _vocabulary(header, path))
 
 
 @contextmanager

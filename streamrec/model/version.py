@@ -12,11 +12,11 @@ import numpy as np
 
 from streamrec.conditioning import Profile
 from streamrec.kernels.pipeline import Parameters
-from streamrec.recognition.trained import Discriminants, Learnt, Names, Tracks
+from streamrec.recognition.trained import Discriminants, StoredAdvice, StoredNames, Tracks
 
 MEANING = 1  # raise this when stored numbers change their meaning while their types stay the same
 
-STORED = Names, Learnt, Parameters, Discriminants, Tracks, Profile
+STORED = StoredNames, StoredAdvice, Parameters, Discriminants, Tracks, Profile
 LAST_COUNTED = 2  # early releases counted versions, and refuse a higher one with a clear message
 
 
@@ -41,4 +41,4 @@ def _described(kind: Any) -> str:
     return getattr(kind, "__name__", repr(kind))
 
 
-RECIPE = version_of(STORED, MEANING)
+ARRAYS_VERSION = version_of(STORED, MEANING)

@@ -1,4 +1,4 @@
-"""What leaves the daemon: topics, fields, endpoints and CURVE keys. See docs/protocol.md.
+"""What leaves the daemon: topics, fields, endpoints and CURVE keys. See docs/reference/protocol.md.
 
 A message is a topic and a msgpack map. The map holds the fields of `Envelope`, then those of the
 topic's entry in `TOPICS`. Fields may be added; their meaning never changes.

@@ -84,7 +84,7 @@ def _both_sides(model: Trained, ticks: Conditioned) -> Floats:
 
 def sides_swapped(layout: Layout, ticks: Conditioned) -> Conditioned:
     """Give each part its partner's readings. That is no mirror image, but it moves as much."""
-    kinds = layout.joints, layout.sensors, layout.channel_names
+    kinds = layout.names_by_kind
     values, order = np.empty_like(ticks.values), list[int]()
     for names, old, new in zip(
         kinds, layout.split(ticks.values), layout.split(values), strict=True

@@ -56,7 +56,7 @@ def untracked(stretch: Stretch, variant: int) -> Cause | None:
         lost = stretch.clip.lost[stretch.during.start :] & bits
         if not lost.any() or shares[list(needs)].min() > 1 - MOST:
             return None
-    names = layout.joints + layout.sensors + layout.channel_names
+    names = layout.names
     missing = [names[part] or f"part {part + 1}" for part in needs if shares[part] < 1 - HIDDEN]
     limbs = Comparison(stretch, variant).limbs
     parts = names_of(limb for limb in limbs if limb.bits & np.bitwise_or.reduce(lost))

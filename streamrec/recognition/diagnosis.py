@@ -44,7 +44,7 @@ def faults_of(conditioner: Conditioner, layout: Layout) -> dict[int, str]:
             channels = np.flatnonzero(rows[first_channel : layout.parts, k.MONITOR] == row)
             cause = _WRONG_SIZE.get((kind, fault), _STUCK)
             groups.setdefault(cause, []).extend((first_channel + channels).tolist())
-    names = layout.joints + layout.sensors + layout.channel_names
+    names = layout.names
     causes: dict[int, str] = {}
     for cause, parts in groups.items():
         named = listed([names[part] or str(part + 1) for part in parts])

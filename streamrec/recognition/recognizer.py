@@ -234,7 +234,7 @@ class Recognizer:
         live, valid = state.counters["first"][0], state.valid.tobytes()
         if live and 0 not in valid:
             return []
-        names = layout.joints + layout.sensors + layout.channel_names
+        names = layout.names
         faulty = faults_of(state.conditioner, layout)
         return [
             name

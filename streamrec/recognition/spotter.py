@@ -173,7 +173,7 @@ class Spotter:
         if first and not lost:
             return {}
         faults = faults_of(self.state.conditioner, model.layout)
-        names = model.layout.joints + model.layout.sensors + model.layout.channel_names
+        names = model.layout.names
         valid, causes, seen = self.state.valid.tolist(), {}, set(self._off)
         for (gesture, parts), info in zip(
             model.parameters.variants[["gesture", "needs"]].tolist(),

@@ -98,7 +98,7 @@ class Trained:
         return {label: tuple(own) for label, own in parts.items()}
 
 
-class Names(msgspec.Struct):
+class StoredNames(msgspec.Struct):
     layout: Layout
     rate: float
     labels: tuple[str, ...]
@@ -107,7 +107,7 @@ class Names(msgspec.Struct):
     tracks: tuple[str, ...]
 
 
-class Learnt(msgspec.Struct):
+class StoredAdvice(msgspec.Struct):
     advice: tuple[str, ...]
     warnings: dict[str, tuple[str, ...]]
     checksum: int  # of the names and arrays: kernels check no bounds, so no edit may reach them
@@ -122,7 +122,7 @@ def arrays_of(model: Trained) -> dict[str, np.ndarray]:
     """All but the settings and the vocabulary."""
     names = model.layout, model.rate, model.labels, model.durations, model.variant_infos
     arrays = {
-        "names": encoded(Names(*names, model.tracks.names)),
+        "names": encoded(StoredNames(*names, model.tracks.names)),
         "tracks": model.tracks.weights,
         **dict(_flatten("parameters", model.parameters)),
         **dict(_flatten("discriminants", model.discriminants)),
@@ -130,7 +130,7 @@ def arrays_of(model: Trained) -> dict[str, np.ndarray]:
         **dict(_flatten("profile", model.profile)),
     }
     return arrays | {
-        "learnt": encoded(Learnt(model.advice, dict(model.warnings), _checksum(arrays)))
+        "learnt": encoded(StoredAdvice(model.advice, dict(model.warnings), _checksum(arrays)))
     }
 
 
@@ -138,11 +138,11 @@ def trained_from(
     arrays: Mapping[str, np.ndarray], settings: Settings, vocabulary: Vocabulary
 ) -> Trained:
     """Undo `arrays_of`, or raise ValueError."""
-    learnt = msgspec.json.decode(arrays["learnt"].tobytes(), type=Learnt)
+    learnt = msgspec.json.decode(arrays["learnt"].tobytes(), type=StoredAdvice)
     own = {name: arrays[name] for name in arrays if name.startswith(_CHECKED)}
     if _checksum(own) != learnt.checksum:
         raise ValueError("its arrays or names have been changed")
-    names = msgspec.json.decode(own["names"].tobytes(), type=Names)
+    names = msgspec.json.decode(own["names"].tobytes(), type=StoredNames)
     return Trained(
         layout=names.layout,
         rate=names.rate,

@@ -1,4 +1,6 @@
-"""The data folder, its history, and the takes that become its examples. See docs/data-folder.md.
+"""The data folder, its history, and the takes that become its examples.
+
+See docs/reference/data-folder.md.
 
 `library` has the operations that programs call. Each one reads the folder (`contents`), edits a
 `draft` of it in memory, and commits that as one `transaction`, together with its entry in the

@@ -15,7 +15,7 @@ from streamrec.files.folders import has_only_videos
 from streamrec.files.npz import is_model
 from streamrec.model import Model
 from streamrec.model.examples import gestures_of, identities, renames
-from streamrec.model.file import Lasting, read_lasting
+from streamrec.model.file import TrainingInputs, read_inputs
 from streamrec.recording import Example
 from streamrec.settings import Kind, Settings
 from streamrec.store import settings
@@ -26,7 +26,7 @@ from streamrec.store.library import Library
 from streamrec.store.reading import Reader, for_training, without
 from streamrec.store.transaction import locked
 
-Learn = Callable[[Lasting], Model]
+Learn = Callable[[TrainingInputs], Model]
 
 
 def train_into(
@@ -69,9 +69,11 @@ def train_into(
     return library.change(edit, options=options), None
 
 
-def _collect(data: Sequence[str], options: ReadOptions, home: Draft | None = None) -> Lasting:
+def _collect(
+    data: Sequence[str], options: ReadOptions, home: Draft | None = None
+) -> TrainingInputs:
     """Each example once, with the settings of the first model, or else of the `home` folder."""
-    models = [read_lasting(Path(path)) for path in data if is_model(Path(path))]
+    models = [read_inputs(Path(path)) for path in data if is_model(Path(path))]
     others = [path for path in data if not is_model(Path(path))]
     held: list[Example] = []
     for model in models:
@@ -93,13 +95,13 @@ def _collect(data: Sequence[str], options: ReadOptions, home: Draft | None = Non
         values = settings.flattened(models[0].settings, models[0].vocabulary.text)
         values = settings.renamed(values, names)
     chosen = settings.settings_for(values, kinds, gestures_of(examples))
-    return Lasting(examples, chosen, settings.vocabulary_of(values))
+    return TrainingInputs(examples, chosen, settings.vocabulary_of(values))
 
 
 def _save(model: Model, output: Path) -> Path | None:
     dropped, kept = False, None
     with suppress(StreamrecError):  # there is none, or it is damaged
-        examples, _, words = read_lasting(output)
+        examples, _, words = read_inputs(output)
         wordless = words.text.strip() and not model.vocabulary.text.strip()
         dropped = bool(wordless or without(examples, model.examples()))
     if dropped:

@@ -19,7 +19,7 @@ from streamrec.files.folders import NoRecordings
 from streamrec.files.formats import DEFAULTS
 from streamrec.files.skipping import is_skipped
 from streamrec.model.examples import gestures_of, identities, identity, marks, renames
-from streamrec.model.file import Lasting, read_lasting
+from streamrec.model.file import TrainingInputs, read_inputs
 from streamrec.recording import IGNORE, Example, Span
 from streamrec.settings import Kind, Settings
 from streamrec.store import migration, settings
@@ -116,7 +116,7 @@ class Contents:
         )
 
         self.kind_files = {owner: self.folder.of(owner).kind_words() for owner in scope.owners}
-        self._read_settings(read_lasting(settings_of) if settings_of else model)
+        self._read_settings(read_inputs(settings_of) if settings_of else model)
 
     def examples(self) -> list[Example]:
         """The recordings as training takes them."""
@@ -144,11 +144,11 @@ class Contents:
             for label, word in words.items()
         }
 
-    def for_training(self) -> Lasting:
+    def for_training(self) -> TrainingInputs:
         chosen = settings.settings_for(self.settings, self.kinds(), self.gestures())
-        return Lasting(self.examples(), chosen, settings.vocabulary_of(self.settings))
+        return TrainingInputs(self.examples(), chosen, settings.vocabulary_of(self.settings))
 
-    def _read_settings(self, model: Lasting | None) -> None:
+    def _read_settings(self, model: TrainingInputs | None) -> None:
         """Use the noted settings, unless they go with another model than the one in use."""
         own = settings.flattened(Settings(), "")
         if model:
@@ -185,5 +185,5 @@ def _state(path: Path) -> object:
 
 
 @lru_cache(maxsize=1)
-def _read_model(path: Path, _state: object) -> Lasting:
-    return read_lasting(path)
+def _read_model(path: Path, _state: object) -> TrainingInputs:
+    return read_inputs(path)

@@ -1,6 +1,7 @@
 """The data folder, which `serve`, `teach`, `train` and `calibrate` share.
 
-docs/data-folder.md lists its files. This module knows their paths, and changes no example.
+docs/reference/data-folder.md lists its files.
+This module knows their paths, and changes no example.
 """
 
 from __future__ import annotations

@@ -1,4 +1,6 @@
-"""A journal's folder: entries as JSON Lines, and the frames around events. See docs/journal.md.
+"""A journal's folder: entries as JSON Lines, and the frames around events.
+
+See docs/reference/journal.md.
 
 Files are named after the time at which they were begun, so their names sort by age. Entries are
 only ever appended, and a line that a kill has cut short is skipped when it is read.

@@ -1,7 +1,8 @@
 """The operations on a data folder's examples. Each is checked, and then made whole or not at all.
 
 An example's id is its file's path in the folder, or `model:` and a hash if only the model holds it.
-A span's id adds `#LABEL@START-END` to that. Operations return the replies of docs/control.md.
+A span's id adds `#LABEL@START-END` to that.
+Operations return the replies of docs/reference/control.md.
 """
 
 from __future__ import annotations
@@ -316,7 +317,7 @@ def fitted(draft: Draft, recording: Recording, layout: Layout | None = None) -> 
     from streamrec.store.cutting import conformed
 
     layouts = [example.recording.layout for example in draft.examples()]
-    named = [own for own in layouts if any(own.joints + own.sensors + own.channel_names)]
+    named = [own for own in layouts if any(own.names)]
     return conformed(recording, [*(named or layouts)[:1], *filter(None, [layout])])
 
 

@@ -22,7 +22,7 @@ import numpy as np
 from streamrec.errors import StreamrecError
 from streamrec.files import read_labels
 from streamrec.model.examples import identity, short_name, source_of
-from streamrec.model.file import read_lasting
+from streamrec.model.file import read_inputs
 from streamrec.recording import IGNORE, Example, Span
 from streamrec.store import settings
 from streamrec.store.folder import DELETED, DataFolder
@@ -176,7 +176,7 @@ def _note_last_settings(folder: DataFolder, result: History) -> None:
     models = sorted(folder.root.glob(f"{DELETED}/model-*.npz"))
     if models and not folder.model_path.exists():
         with suppress(StreamrecError):
-            _, chosen, vocabulary = read_lasting(folder.inside(models[-1]))
+            _, chosen, vocabulary = read_inputs(folder.inside(models[-1]))
             result.settings[""] = NotedSettings(settings.flattened(chosen, vocabulary.text), {}, "")
 
 

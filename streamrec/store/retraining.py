@@ -14,7 +14,7 @@ from streamrec.frames import Layout
 from streamrec.language.names import hint
 from streamrec.language.vocabulary import Vocabulary
 from streamrec.model import train
-from streamrec.model.file import read_lasting
+from streamrec.model.file import read_inputs
 from streamrec.recording import Example, Recording
 from streamrec.store.draft import Draft
 from streamrec.store.library import Library, Report
@@ -86,7 +86,7 @@ def vocabulary_text(library: Library, proposed: str | None = None) -> str:
 
 def upgrade(path: str, copy: str) -> None:
     """Train the model of an earlier release again, and leave its file as it is."""
-    train(*read_lasting(Path(path))).save(copy)
+    train(*read_inputs(Path(path))).save(copy)
 
 
 def warm_up(library: Library | None = None) -> None:

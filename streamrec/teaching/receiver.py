@@ -135,8 +135,8 @@ class Receiver:
 
 
 def _is_named(layout: Layout) -> bool:
-    return any(layout.joints + layout.sensors + layout.channel_names)
+    return any(layout.names)
 
 
 def _counts(layout: Layout) -> tuple[int, int, int]:
-    return len(layout.joints), len(layout.sensors), len(layout.channel_names)
+    return layout.counts

@@ -108,7 +108,7 @@ def common_layout(recordings: Sequence[Recording]) -> Layout:
 
 
 def _names(layout: Layout) -> tuple[str, ...]:
-    return layout.joints + layout.sensors + layout.channel_names
+    return layout.names
 
 
 def _moving_fingers(recordings: Sequence[Recording]) -> list[str]:

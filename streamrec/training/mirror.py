@@ -105,7 +105,7 @@ def _excerpt(dataset: Dataset, performance: Performance) -> tuple[Conditioned, P
 
 
 def _image(layout: Layout, ticks: Conditioned, symmetry: Symmetry | None) -> Conditioned:
-    kinds = layout.joints, layout.sensors, layout.channel_names
+    kinds = layout.names_by_kind
     firsts = 0, len(layout.joints), len(layout.joints) + len(layout.sensors)
     swap = [first + i for first, names in zip(firsts, kinds, strict=True) for i in partners(names)]
     values = mirrored(layout, ticks.values, symmetry)

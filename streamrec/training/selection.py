@@ -56,7 +56,7 @@ class Selection:
     def layout(self) -> Layout:
         """The layout of just the selected parts."""
         used = iter(self.parts)
-        kinds = self.whole.joints, self.whole.sensors, self.whole.channel_names
+        kinds = self.whole.names_by_kind
         joints, sensors, channels = (tuple(n for n in names if next(used)) for names in kinds)
         return replace(self.whole, joints=joints, sensors=sensors, channel_names=channels)
 
@@ -95,7 +95,7 @@ class Selection:
 
     def advice(self) -> list[str]:
         """Return a line that names the parts left out, if there are any."""
-        names = self.whole.joints + self.whole.sensors + self.whole.channel_names
+        names = self.whole.names
         unused = list(compress((n or str(i + 1) for i, n in enumerate(names)), ~self.parts))
         if not unused:
             return []

@@ -1,4 +1,4 @@
-"""The web page of `streamrec ui`. See docs/web.md.
+"""The web page of `streamrec ui`. See docs/reference/web.md.
 
 Its server is a process of its own, and a client of the daemon like any other. `server` puts it
 together, `api` answers the page, `relay` is the public WebSocket, and `static/` is the page.

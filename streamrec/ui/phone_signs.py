@@ -57,7 +57,7 @@ class PhoneSigns:
 
     def _inspect(self, models: list[Path]) -> bool:
         from streamrec.model.examples import identity
-        from streamrec.model.file import read_lasting
+        from streamrec.model.file import read_inputs
         from streamrec.store.folder import DataFolder
         from streamrec.store.migration import notes
 
@@ -65,7 +65,7 @@ class PhoneSigns:
         listed = set(note.read_text("ascii", "replace").split()) if note.exists() else set()
         native, taught = listed | notes(DataFolder(self._data)).seen.keys(), set[str]()
         for path in models:
-            examples = read_lasting(path).examples
+            examples = read_inputs(path).examples
             own = {identity(e) for e in examples if e.recording.layout.channel_names == CHANNELS}
             taught |= own
             if _is_of_second_release(path):

@@ -123,7 +123,9 @@ async def _forward(client: AsyncClient, socket: web.WebSocketResponse, max_age_s
 
 
 def as_json(message: Message) -> dict[str, Any]:
-    """The fields of docs/protocol.md with their `topic`, or a `notice` with its `text`."""
+    """The fields of docs/reference/protocol.md with their `topic`,
+    or a `notice` with its `text`.
+    """
     body: dict[str, Any] = msgspec.to_builtins(message, builtin_types=(bytes,))
     if isinstance(message, Notice):
         kind = re.sub(r"(?<=.)([A-Z])", r"_\1", type(message).__name__).lower()

@@ -42,7 +42,7 @@ def path(tmp_path):
 
 
 def test_the_manuals_examples_are_valid(tmp_path):
-    page = (Path(__file__).parents[2] / "docs/actions.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/actions.md").read_text("utf-8")
     examples = re.findall(r"```toml\n(.*?)```", page, re.S)
     (path := tmp_path / "all.toml").write_text("\n".join(examples))
     assert {action.kind for action in plan.load(path).actions} == set(plan.KINDS)

@@ -74,7 +74,7 @@ def test_a_model_learns_more_in_place_and_keeps_no_example_twice(run):
 
 
 def test_training_upgrades_an_older_model_in_one_pass(run, caplog):
-    edit("model.npz", "model", {"recipe": model_file.RECIPE - 1})
+    edit("model.npz", "model", {"recipe": model_file.ARRAYS_VERSION - 1})
     run("train model.npz -o model.npz")
     assert "retraining" not in caplog.text
     assert Model.load("model.npz", retrain=False).labels == usual_model().labels

@@ -8,7 +8,7 @@ import pytest
 from puppet import clips
 from streamrec import train
 from streamrec.daemon.config import Config
-from streamrec.daemon.roster import Roster
+from streamrec.daemon.registry import ModelRegistry
 
 
 @pytest.fixture(scope="module")
@@ -22,10 +22,10 @@ def models(tmp_path_factory):
 
 
 def choose(config, stream=None, **changes):
-    roster = Roster(config)
-    roster.choose(stream, **changes)
-    roster.save()
-    return roster
+    registry = ModelRegistry(config)
+    registry.choose(stream, **changes)
+    registry.save()
+    return registry
 
 
 @pytest.mark.parametrize("stream", [None, "ann"])
@@ -38,7 +38,7 @@ def test_after_a_restart_with_other_settings(models, tmp_path, stream, how):
         Config(model=models["shove"], data=data),
         Config(model=models["push"], data=data, sensitivity=0.2, publish="tcp://127.0.0.1:7000"),
     ):
-        assert Roster(config).active(stream) == ["circle"]
+        assert ModelRegistry(config).active(stream) == ["circle"]
 
 
 @pytest.mark.skipif("sys.platform != 'linux'", reason="moves the user's state folder")
@@ -50,27 +50,27 @@ def test_from_another_directory_with_the_default_data_folder(models, tmp_path, m
     monkeypatch.chdir(tmp_path / "a")
     choose(Config(model=models["push"]), off=("push",))
     monkeypatch.chdir(tmp_path / "b")
-    assert Roster(Config(model=models["shove"])).active(None) == ["circle"]
-    assert Roster(Config(model=str(unrelated))).active(None) is None
+    assert ModelRegistry(Config(model=models["shove"])).active(None) == ["circle"]
+    assert ModelRegistry(Config(model=str(unrelated))).active(None) is None
 
 
 def test_across_swaps_that_rename_it_and_only_until_it_is_switched_on(models, tmp_path):
     config = Config(model=models["push"], data=str(tmp_path))
-    roster = choose(config, off=("push",))
+    registry = choose(config, off=("push",))
 
     def swap(name):
-        roster.serve(None, models[name], roster.load(models[name]))
-        roster.save()
-        assert Roster(config).active(None) == roster.active(None)
-        return roster.active(None)
+        registry.serve(None, models[name], registry.load(models[name]))
+        registry.save()
+        assert ModelRegistry(config).active(None) == registry.active(None)
+        return registry.active(None)
 
     assert swap("shove") == ["circle"]
-    roster.choose(None, off=("push",))  # as `switch shove on` leaves it
+    registry.choose(None, off=("push",))  # as `switch shove on` leaves it
     assert swap("shove") == ["circle", "shove"]
-    roster.choose(None, off=("shove",))
+    registry.choose(None, off=("shove",))
     assert swap("push") == ["circle"]
 
 
 def test_taking_it_out_of_the_settings_switches_it_on(models, tmp_path):
     choose(Config(model=models["push"], data=str(tmp_path), off=("push",)), sensitivity=0.4)
-    assert Roster(Config(model=models["push"], data=str(tmp_path))).active(None) is None
+    assert ModelRegistry(Config(model=models["push"], data=str(tmp_path))).active(None) is None

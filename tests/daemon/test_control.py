@@ -16,7 +16,7 @@ from serving import run, serving, until
 from streamrec import commands as c
 from streamrec.body import quaternions
 from streamrec.daemon.config import Config
-from streamrec.daemon.roster import Roster, load_model
+from streamrec.daemon.registry import ModelRegistry, load_model
 from streamrec.errors import StreamrecError
 from streamrec.files import write_recording
 from streamrec.model import Model, train
@@ -267,20 +267,25 @@ def test_a_gesture_is_renamed_and_deleted_inside_labelled_streams(demo_model_pat
 
 def test_saved_choices_give_way_to_new_settings_and_a_newer_model(small_model_path, tmp_path):
     first, other = (str(shutil.copy(small_model_path, tmp_path / name)) for name in "ab")
-    roster = Roster(config := Config(model=first, data=str(tmp_path)))
-    roster.serve(None, other, load_model(other))
-    roster.choose(None, off=("lift",), sensitivity=0.9)
-    roster.save()
-    assert Roster(config).choices == roster.choices
+    registry = ModelRegistry(config := Config(model=first, data=str(tmp_path)))
+    registry.serve(None, other, load_model(other))
+    registry.choose(None, off=("lift",), sensitivity=0.9)
+    registry.save()
+    assert ModelRegistry(config).choices == registry.choices
     assert (
-        Roster(Config(model=first, data=str(tmp_path), sensitivity=0.2)).choice(None).sensitivity
+        ModelRegistry(Config(model=first, data=str(tmp_path), sensitivity=0.2))
+        .choice(None)
+        .sensitivity
         == 0.2
     )
     os.unlink(other)
     with pytest.raises(StreamrecError, match=r"cannot resume.*Delete"):
-        Roster(config)
+        ModelRegistry(config)
     os.utime(first, (later := time.time() + 100, later))
-    assert (Roster(config).model_path(None), Roster(config).active(None)) == (first, [])
+    assert (ModelRegistry(config).model_path(None), ModelRegistry(config).active(None)) == (
+        first,
+        [],
+    )
 
 
 def test_a_repertoire_lacks_what_is_made_of_a_gesture_that_is_off(daemon):

@@ -20,9 +20,10 @@ from streamrec_drivers.native import Packet
 
 ROOT = Path(__file__).parents[2]
 PROTOCOL, SERVICE = (
-    (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("protocol.md", "service.md")
+    (ROOT / "docs/reference" / name).read_text(encoding="utf-8")
+    for name in ("protocol.md", "service.md")
 )
-CONTROL = (ROOT / "docs" / "control.md").read_text(encoding="utf-8")
+CONTROL = (ROOT / "docs/reference" / "control.md").read_text(encoding="utf-8")
 
 
 def rows(page, heading):

@@ -59,7 +59,7 @@ def test_a_newer_model_is_refused_with_the_remedy(demo_model_path, tmp_path):
 
 def test_an_older_model_is_retrained_elsewhere_at_the_start_and_in_a_swap(tmp_path):
     usual_model().save(path := tmp_path / "old.npz")
-    edit(path, "model", {"recipe": model_file.RECIPE - 1})
+    edit(path, "model", {"recipe": model_file.ARRAYS_VERSION - 1})
     stored, recording = path.read_bytes(), Puppet().act("circle", "push").recording()
     with serving(path, data=tmp_path) as daemon:
         assert "push" in daemon.control.send(commands.Swap("old.npz"))["labels"]

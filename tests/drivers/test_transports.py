@@ -73,7 +73,7 @@ def test_streamrec_never_imports_its_drivers():
 
 
 def test_the_documented_third_party_driver_is_found_by_its_entry_point(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "drivers.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference" / "drivers.md").read_text("utf-8")
     (tmp_path / "glove.py").write_text(page.split("```python\n")[1].split("```")[0])
     (info := tmp_path / "glove-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: glove\nVersion: 1\n")

@@ -24,7 +24,7 @@ from streamrec.simulation import demo_vocabulary, perform
 from streamrec.store.library import Library
 from streamrec.store.retraining import retrain
 
-GUIDE = Path(__file__).parents[2] / "docs/false-events.md"
+GUIDE = Path(__file__).parents[2] / "docs/guides/cut-false-events.md"
 IDLING = ["sway", "walk", "turn", "fidget"]
 
 

@@ -160,7 +160,7 @@ words = ["c"]
 
 
 def test_the_examples_in_the_manual_are_valid():
-    page = (Path(__file__).parents[2] / "docs" / "vocabulary.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference" / "vocabulary.md").read_text("utf-8")
     examples = [Vocabulary.parse(text) for text in re.findall(r"```toml\n(.*?)```", page, re.S)]
     assert examples
     assert all(example.patterns or example.roles for example in examples)

@@ -82,7 +82,7 @@ def test_the_file_is_plain_arrays(path):
         assert {array.dtype.kind for array in file.values()} <= set("iufV")
 
 
-@pytest.mark.parametrize("other", [1, 2, model_file.RECIPE + 1])
+@pytest.mark.parametrize("other", [1, 2, model_file.ARRAYS_VERSION + 1])
 def test_another_version_is_retrained_without_its_arrays(path, caplog, other):
     edit(path, "model", {"recipe": other})
     edit(path, "learnt", None)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from streamrec import Model
 from streamrec.kernels.blocks import Matrix, Table
-from streamrec.model.version import LAST_COUNTED, RECIPE, version_of
+from streamrec.model.version import ARRAYS_VERSION, LAST_COUNTED, version_of
 
 SINGLE, DOUBLE = NDArray[np.float32], NDArray[np.float64]
 
@@ -40,7 +40,7 @@ def test_any_change_of_a_nested_field_or_a_table_changes_the_version():
 
 
 def test_releases_that_counted_versions_take_this_one_for_newer():
-    assert RECIPE > LAST_COUNTED == 2
+    assert ARRAYS_VERSION > LAST_COUNTED == 2
 
 
 def test_the_demo_model_has_this_version(demo_model_path):

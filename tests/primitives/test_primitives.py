@@ -215,7 +215,7 @@ def test_shapes_drawn_in_the_air(shared):
 
 
 def test_the_example_in_the_docs(capsys):
-    page = (Path(__file__).parents[2] / "docs" / "primitives.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference" / "primitives.md").read_text("utf-8")
     example = page.split("```python")[1].split("```")[0]
     exec(example)
     assert capsys.readouterr().out == example.split("# ")[1]

@@ -193,7 +193,7 @@ class User:
         if self.state.labels or self.library.scope.model:
             retraining.retrain(self.library)
         if self.state.labels:
-            examples, settings, _ = model_file.read_lasting(self.root / "model.npz")
+            examples, settings, _ = model_file.read_inputs(self.root / "model.npz")
             assert shown(examples) == sorted(self.state.labels.values())
             assert set(settings.mirror) == self.state.mirror & self.state.gestures()
             assert settings.kinds.items() == {

@@ -1,1 +1,1 @@
-"""Fitting the learnt scorer. docs/scorer.md has the method."""
+"""Fitting the learnt scorer. docs/reference/scorer.md has the method."""

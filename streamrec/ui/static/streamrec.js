@@ -1,4 +1,4 @@
-// streamrec's WebSocket for any page. See docs/web.md.
+// streamrec's WebSocket for any page. See docs/reference/web.md.
 //
 // The server drops what is stale when it leaves. Only the page can tell that it was itself too
 // slow to read, or that the server has gone, so those two checks are here.

@@ -74,7 +74,7 @@ def _repertoire(model: Model, active: list[str] | None) -> Repertoire:
     return Repertoire(gestures, tuple(patterns), tuple(w for w in vocabulary.words if w in known))
 
 
-class Roster:
+class ModelRegistry:
     def __init__(self, config: Config, progress: Callable[[str], None] = lambda _: None) -> None:
         self.folder = DataFolder(Path(config.data).absolute())
         self._files = ChoiceFiles(config, self.folder)

@@ -104,7 +104,7 @@ class Report(msgspec.Struct):
         import matplotlib.figure
 
         rows = self.timings()[::-1]
-        figure = matplotlib.figure.Measurement((9, 1.5 + 0.32 * len(rows)), layout="constrained")
+        figure = matplotlib.figure.Figure((9, 1.5 + 0.32 * len(rows)), layout="constrained")
         axes, names = figure.subplots(), [row.name for row in rows]
         axes.hlines(names, [r.p50_us for r in rows], [r.max_us for r in rows], color="0.8")
         for figure_name, marker in (("p50", "o"), ("p99", "d"), ("max", "x")):

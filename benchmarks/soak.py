@@ -148,7 +148,7 @@ def daemon(folder: Path, udp: str, publish: str) -> Iterator[subprocess.Popen[by
         (folder / "log").open("wb") as log,
         running("streamrec", "serve", str(demo_model_path()), *options, stderr=log) as process,
     ):
-        commands.hear_status(publish, timeout_s=300)
+        commands.fetch_status(publish, timeout_s=300)
         yield process
 
 

@@ -13,11 +13,12 @@ from math import inf
 import msgspec
 
 from streamrec.events import Event
+from streamrec.protocol.replies import Changed
 from streamrec.recognition.recognizer import Recognizer
 from streamrec.recognition.trained import Trained
 from streamrec.recording import IGNORE, Recording, Span
-from streamrec.store.breaks import cut_around_breaks
-from streamrec.store.library import Library, Report
+from streamrec.store.cutting import cut_around_breaks
+from streamrec.store.library import Library
 from streamrec.store.take import NoExample, false_stretch
 
 TIMES = 2  # for which each gesture is asked
@@ -123,7 +124,7 @@ class Round:
         return True
 
 
-def keep(library: Library, recording: Recording, mistakes: Iterable[Mistake | Span]) -> Report:
+def keep(library: Library, recording: Recording, mistakes: Iterable[Mistake | Span]) -> Changed:
     """Make examples of a round's mistakes, as one change. Returns the `examples` and `change`."""
     takes = [(recording.between(each.start, each.end), each.label) for each in mistakes]
     return library.keep_all(takes, "a practice round")

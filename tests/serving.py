@@ -89,7 +89,7 @@ class Daemon:
         while "ready:" not in log.read_text():
             assert process.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.02)
-        announced = commands.hear_status(publish, keys, PATIENCE_S)["control"]
+        announced = commands.fetch_status(publish, keys, PATIENCE_S)["control"]
         self.control = commands.Control(
             control=wire.control_endpoint(publish, announced), keys=keys
         )

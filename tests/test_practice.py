@@ -52,7 +52,7 @@ def test_each_event_counts_for_the_prompt_at_which_it_was_made():
 
 def test_the_mistakes_are_learnt_as_one_change_that_can_be_undone(tmp_path):
     def trained():
-        return Model.load(retrain(Library.of(tmp_path))["model"])
+        return Model.load(retrain(Library.of(tmp_path)).model)
 
     for clip in clips("circle", "push"):
         save_clip(tmp_path, clip)
@@ -60,7 +60,7 @@ def test_the_mistakes_are_learnt_as_one_change_that_can_be_undone(tmp_path):
     before = one.score_again(Recognizer(trained()))
     assert (before.made, before.recognised, len(before.mistakes)) == (4, 2, 2)
     kept = practice.keep(Library.of(tmp_path), one.recording, before.mistakes)
-    assert kept["examples"] == ["push/3.npz", "push/4.npz"]
+    assert kept.examples == ["push/3.npz", "push/4.npz"]
     assert one.score_again(Recognizer(trained())).text == "4 of 4 recognised, and 0 false events"
-    Library.of(tmp_path).undo(kept["change"])
+    Library.of(tmp_path).undo(kept.change)
     assert one.score_again(Recognizer(trained())) == before

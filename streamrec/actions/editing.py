@@ -16,39 +16,39 @@ import msgspec
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from streamrec.actions import plan
+from streamrec.actions import config
 from streamrec.atomic import replacing
 from streamrec.errors import StreamrecError
 from streamrec.language.names import loose, spaced
 
 
-class Shown(msgspec.Struct):
+class ActionView(msgspec.Struct):
     """An action as the page may see it. A private one has no `fields`."""
 
     on: str
     does: str
-    fields: dict[str, Any] | None
+    fields: dict[str, object] | None
 
 
-class View(msgspec.Struct):
+class FileView(msgspec.Struct):
     version: str
-    actions: list[Shown]
-    wake: plan.Wake | None
+    actions: list[ActionView]
+    wake: config.Wake | None
 
 
-def view(path: Path) -> View:
+def view(path: Path) -> FileView:
     """Return the file's actions, and the `version` that an edit must give."""
-    version, found = _version(path), plan.load(path) if path.exists() else plan.Plan()
+    version, found = _version(path), config.load(path) if path.exists() else config.ActionConfig()
     actions = [
-        Shown(each.on, each.summary(), None if each.is_private else msgspec.to_builtins(each))
+        ActionView(each.on, each.summary(), None if each.is_private else msgspec.to_builtins(each))
         for each in found.actions
     ]
-    return View(version, actions, found.wake)
+    return FileView(version, actions, found.wake)
 
 
-def put(path: Path, version: str, number: int | None, fields: dict[str, Any]) -> None:
+def put(path: Path, version: str, number: int | None, fields: dict[str, object]) -> None:
     """Replace the action with this number, which counts from 1, or with None add one."""
-    action = plan.action_of(fields, "this action")
+    action = config.action_of(fields, "this action")
     if action.is_private:
         raise StreamrecError(
             f"a program, or a URL with a password or a query, can be set only in the file {path}"
@@ -75,7 +75,7 @@ def remove(path: Path, version: str, number: int) -> None:
     _change(path, version, edit)
 
 
-def set_wake(path: Path, version: str, wake: plan.Wake | None) -> None:
+def set_wake(path: Path, version: str, wake: config.Wake | None) -> None:
     def edit(document: tomlkit.TOMLDocument) -> None:
         document.pop(_key(document, "wake"), None)
         if wake:
@@ -109,7 +109,7 @@ def _change(path: Path, version: str, edit: Callable[[tomlkit.TOMLDocument], Non
         raise StreamrecError(f"{path} is not plain TOML, so change it there") from None
     edit(document)
     text = tomlkit.dumps(document)
-    plan.parse(tomlkit.parse(text).unwrap())
+    config.parse(tomlkit.parse(text).unwrap())
     with replacing(path) as file:
         Path(file.name).chmod(0o600)  # it may come to hold a password
         with suppress(FileNotFoundError):
@@ -118,7 +118,10 @@ def _change(path: Path, version: str, edit: Callable[[tomlkit.TOMLDocument], Non
 
 
 def _version(path: Path) -> str:
-    """Made of the file's time and size, as a hash of its text would let a password be guessed."""
+    """Return a hash of the file's time and size.
+
+    One of its text would let a password be guessed.
+    """
     state = path.stat() if path.exists() else None
     marks = state and (state.st_ino, state.st_mtime_ns, state.st_size)
     return hashlib.sha256(repr(marks).encode()).hexdigest()[:16]
@@ -142,6 +145,6 @@ def _editable(document: tomlkit.TOMLDocument, number: int) -> Any:
     rows = _rows(document)
     if not 1 <= number <= len(rows):
         raise StreamrecError(f"there is no action {number}")
-    if plan.action_of(rows[number - 1].unwrap(), "this action").is_private:
+    if config.action_of(rows[number - 1].unwrap(), "this action").is_private:
         raise StreamrecError("this action can be changed only in the file")
     return rows[number - 1]

@@ -1,44 +1,44 @@
-"""What the daemon and the runner of actions tell each other, as lines of JSON through two pipes."""
+"""The messages between the daemon and the runner of actions: lines of JSON, through two pipes."""
 
 from typing import Literal
 
 import msgspec
 
-from streamrec.actions.plan import Plan
+from streamrec.actions.config import ActionConfig
 from streamrec.events import Event
 
-# Without a word from the other for so long, the runner lets go of its keys, and the daemon starts
-# another runner.
+# If the daemon is silent for so long, the runner releases its keys. If the runner is, the daemon
+# starts another.
 DAEMON_SILENCE_S, RUNNER_SILENCE_S = 1.5, 5.0
 
 
-class Use(msgspec.Struct, tag=True):
-    """Drop the earlier plan, and prepare this one. Programs start in `folder`."""
+class Configure(msgspec.Struct, tag=True):
+    """Drop the earlier actions, and prepare these. Programs start in `folder`."""
 
-    plan: Plan
+    config: ActionConfig
     version: int
     folder: str
 
 
 class Perform(msgspec.Struct, tag=True):
-    """Carry out the plan's action of this index, unless `time.monotonic()` passes the deadline."""
+    """Carry out the action with this index, unless `time.monotonic()` is past the deadline."""
 
     index: int
     event: Event
     deadline: float
 
 
-class Holding(msgspec.Struct, tag=True):
-    """Let go for every pose but these, each a stream and a label. It is a heartbeat too."""
+class HeldPoses(msgspec.Struct, tag=True):
+    """The poses that are still held, each a stream and a label. It is a heartbeat too."""
 
     poses: list[tuple[str, str]]
 
 
-Order = Use | Perform | Holding
+RunnerRequest = Configure | Perform | HeldPoses
 
 
-class Report(msgspec.Struct):
-    """News of one action of the plan with this version. With no index, it is a heartbeat."""
+class RunnerReport(msgspec.Struct):
+    """The state of one action in this `version` of the file. With no index, it is a heartbeat."""
 
     version: int
     index: int | None = None

@@ -1,7 +1,7 @@
-"""The process that carries out actions, as the daemon orders. Run it with `python -m`.
+"""The process that carries out actions for the daemon. Run it with `python -m`.
 
-Each action has a thread of its own, so a slow one delays no other. Whatever is held is let go when
-the daemon says so, falls silent or ends, and when this process is asked to stop.
+Each action has a thread of its own, so a slow one delays no other. Held keys and notes are released
+when the daemon says so, falls silent or ends, and when this process is asked to stop.
 """
 
 from __future__ import annotations
@@ -17,41 +17,48 @@ from pathlib import Path
 
 import msgspec
 
-from streamrec.actions.messages import DAEMON_SILENCE_S, Holding, Order, Perform, Report, Use
-from streamrec.actions.outputs import LetGo, Output, Outputs
-from streamrec.actions.plan import Action
+from streamrec.actions.config import Action
+from streamrec.actions.messages import (
+    DAEMON_SILENCE_S,
+    Configure,
+    HeldPoses,
+    Perform,
+    RunnerReport,
+    RunnerRequest,
+)
+from streamrec.actions.outputs import Output, Outputs, ReleaseHold
 from streamrec.errors import StreamrecError
 
-BEAT_S = 0.5
+HEARTBEAT_S = 0.5
 RETRY_S = 2.0  # between two looks at whether an idle action could work
 STOP_S = 1.0  # for which the end waits for actions that are under way
 
 
-class Performer(threading.Thread):
-    """Carries out one action, again and again. It alone touches that action's output."""
+class ActionWorker(threading.Thread):
+    """The thread of one action. No other thread touches that action's output."""
 
-    def __init__(self, action: Action, outputs: Outputs, tell: Callable[..., None]) -> None:
+    def __init__(self, action: Action, outputs: Outputs, report: Callable[..., None]) -> None:
         super().__init__(daemon=True)
-        self.orders: queue.SimpleQueue[Perform | Holding | None] = queue.SimpleQueue()
+        self.requests: queue.SimpleQueue[Perform | HeldPoses | None] = queue.SimpleQueue()
         self.may_hold = action.hold and action.kind in ("keys", "midi")
-        self._action, self._outputs, self._tell = action, outputs, tell
+        self._action, self._outputs, self._report = action, outputs, report
         self._output: Output | None = None
-        self._held: dict[tuple[str, str], LetGo] = {}
-        self._unready: str | None = None
+        self._held: dict[tuple[str, str], ReleaseHold] = {}
+        self._setup_problem: str | None = None
 
     def run(self) -> None:
-        self._look()
+        self._check_setup()
         while True:
             try:
-                order = self.orders.get(timeout=RETRY_S)
+                request = self.requests.get(timeout=RETRY_S)
             except queue.Empty:
-                self._look()
+                self._check_setup()
                 continue
-            if isinstance(order, Perform):
-                self._perform(order)
+            if isinstance(request, Perform):
+                self._perform(request)
             else:
-                self._let_go(but=order.poses if order else [])
-            if order is None:
+                self._release(but=request.poses if request else [])
+            if request is None:
                 return
 
     def _ready(self) -> Output:
@@ -59,89 +66,95 @@ class Performer(threading.Thread):
         self._output.check()
         return self._output
 
-    def _look(self) -> None:
+    def _check_setup(self) -> None:
         """Tell the daemon whenever the action becomes able, or unable, to work."""
         problem = _problem_of(self._ready)
-        if problem != self._unready:
-            self._unready = problem
-            self._tell("ready", problem)
+        if problem != self._setup_problem:
+            self._setup_problem = problem
+            self._report("ready", problem)
 
-    def _perform(self, order: Perform) -> None:
-        event = order.event
+    def _perform(self, request: Perform) -> None:
+        event = request.event
 
         def perform() -> None:
             output = self._ready()
-            if time.monotonic() > order.deadline:
+            if time.monotonic() > request.deadline:
                 raise StreamrecError("getting ready took so long that the event was dropped")
             pose = event.stream, event.label
             self._held.pop(pose, lambda: None)()
-            if let_go := output.perform(event, hold=event.held and self.may_hold):
-                self._held[pose] = let_go
+            if release := output.perform(event, hold=event.held and self.may_hold):
+                self._held[pose] = release
 
-        if time.monotonic() > order.deadline:
-            self._tell(
+        if time.monotonic() > request.deadline:
+            self._report(
                 "late", "an event was dropped, as it came late or the action was still busy", event
             )
             return
-        self._tell("began", "")
-        self._tell("done", _problem_of(perform), event)
+        self._report("began", "")
+        self._report("done", _problem_of(perform), event)
 
-    def _let_go(self, but: list[tuple[str, str]]) -> None:
+    def _release(self, but: list[tuple[str, str]]) -> None:
         for pose in self._held.keys() - set(but):
             if problem := _problem_of(self._held.pop(pose)):
-                self._tell("ready", problem)
+                self._report("ready", problem)
 
 
 class Runner:
     def __init__(self) -> None:
-        self._performers: list[Performer] = []
+        self._workers: list[ActionWorker] = []
         self._outputs: Outputs | None = None
         self._version, self._writing = 0, threading.Lock()
 
-    def obey(self, order: Order) -> None:
-        if isinstance(order, Use):
-            self._use(order)
-        elif isinstance(order, Perform):
-            self._performers[order.index].orders.put(order)
+    def handle(self, request: RunnerRequest) -> None:
+        if isinstance(request, Configure):
+            self._use(request)
+        elif isinstance(request, Perform):
+            self._workers[request.index].requests.put(request)
         else:
-            for performer in self._performers:
-                if performer.may_hold:
-                    performer.orders.put(order)
+            for worker in self._workers:
+                if worker.may_hold:
+                    worker.requests.put(request)
 
-    def beat(self) -> None:
-        self._send(Report(self._version))
+    def heartbeat(self) -> None:
+        self._send(RunnerReport(self._version))
 
-    def stop(self, following: Use | None = None) -> None:
-        """Let go of everything. A program that was started goes on."""
-        for performer in self._performers:
-            performer.orders.put(None)
+    def stop(self, following: Configure | None = None) -> None:
+        """Release all that is held, and close the outputs. A program that was started goes on."""
+        for worker in self._workers:
+            worker.requests.put(None)
         deadline = time.monotonic() + STOP_S
-        for performer in self._performers:
-            performer.join(max(deadline - time.monotonic(), 0) * performer.may_hold)
+        for worker in self._workers:
+            worker.join(max(deadline - time.monotonic(), 0) * worker.may_hold)
         if self._outputs:
-            self._outputs.close(following.plan if following else None)
+            self._outputs.close(following.config if following else None)
 
-    def _use(self, order: Use) -> None:
-        self.stop(order)
-        self._version, self._outputs = order.version, Outputs(order.plan, Path(order.folder))
-        self._performers = [
-            Performer(action, self._outputs, self._teller(order.version, index))
-            for index, action in enumerate(order.plan.actions)
+    def _use(self, request: Configure) -> None:
+        self.stop(request)
+        self._version, self._outputs = (
+            request.version,
+            Outputs(request.config, Path(request.folder)),
+        )
+        self._workers = [
+            ActionWorker(action, self._outputs, self._reporter(request.version, index))
+            for index, action in enumerate(request.config.actions)
         ]
-        for performer in self._performers:
-            performer.start()
+        for worker in self._workers:
+            worker.start()
 
-    def _teller(self, version: int, index: int) -> Callable[..., None]:
-        return lambda *news: self._send(Report(version, index, *news))
+    def _reporter(self, version: int, index: int) -> Callable[..., None]:
+        return lambda *news: self._send(RunnerReport(version, index, *news))
 
-    def _send(self, report: Report) -> None:
+    def _send(self, report: RunnerReport) -> None:
         with self._writing, suppress(OSError):  # the daemon has gone
             sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
             sys.stdout.buffer.flush()
 
 
 def _problem_of(step: Callable[[], object]) -> str:
-    """Run a step, and return why it failed. Other libraries' own words might hold a password."""
+    """Run a step, and return why it failed, or "".
+
+    Other libraries' error messages are left out, as they might hold a password.
+    """
     try:
         step()
     except StreamrecError as error:
@@ -154,32 +167,32 @@ def _problem_of(step: Callable[[], object]) -> str:
 
 
 def main() -> None:
-    orders: queue.SimpleQueue[Order | None] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[RunnerRequest | None] = queue.SimpleQueue()
 
     def read() -> None:
-        decode = msgspec.json.Decoder(Order).decode
+        decode = msgspec.json.Decoder(RunnerRequest).decode
         with suppress(OSError, msgspec.DecodeError), open(0, "rb", closefd=False) as lines:
             for line in lines:  # the last is cut short if the daemon was killed
-                orders.put(decode(line))
-        orders.put(None)
+                requests.put(decode(line))
+        requests.put(None)
 
     for number in signal.Signals:
         if number.name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGBREAK"):
-            signal.signal(number, lambda *_: orders.put(None))
+            signal.signal(number, lambda *_: requests.put(None))
     threading.Thread(target=read, daemon=True).start()
-    runner, heard, beaten = Runner(), time.monotonic(), 0.0
+    runner, heard, last_heartbeat = Runner(), time.monotonic(), 0.0
     try:
         while True:
             with suppress(queue.Empty):
-                if (order := orders.get(timeout=BEAT_S)) is None:
+                if (request := requests.get(timeout=HEARTBEAT_S)) is None:
                     return
-                runner.obey(order)
+                runner.handle(request)
                 heard = time.monotonic()
             if time.monotonic() - heard > DAEMON_SILENCE_S:
-                runner.obey(Holding([]))
-            if time.monotonic() - beaten > BEAT_S:
-                beaten = time.monotonic()
-                runner.beat()
+                runner.handle(HeldPoses([]))
+            if time.monotonic() - last_heartbeat > HEARTBEAT_S:
+                last_heartbeat = time.monotonic()
+                runner.heartbeat()
     finally:
         runner.stop()
 

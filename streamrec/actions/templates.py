@@ -59,12 +59,12 @@ def arguments(templates: list[str], event: Event) -> list[str]:
     return given
 
 
-def body(template: str | dict[str, Any], event: Event) -> tuple[bytes, str]:
+def body(template: str | dict[str, object], event: Event) -> tuple[bytes, str]:
     """Return a message and its media type. A table, or a text that is JSON, is sent as JSON."""
     content: Any = template
     if isinstance(template, str):
         with suppress(msgspec.DecodeError):
-            content = msgspec.json.decode(template, type=dict[str, Any] | list[Any])
+            content = msgspec.json.decode(template, type=dict | list)
     if isinstance(content, str):
         return filled(content, event).encode(), "text/plain; charset=utf-8"
     return msgspec.json.encode(_filled_within(content, event)), "application/json"

@@ -57,13 +57,13 @@ def seconds_to_serve(gestures: int, trials: int = 3) -> float:
         for gesture, take in np.ndindex(gestures - 1, 2):
             path = Path(scratch, f"gesture {gesture}", f"{take}.npz")
             write_recording(simulated_take(gesture, take), path)
-        model = Path(retrain(Library(scratch))["model"])
+        model = Path(retrain(Library(scratch)).model)
         with (
             processes.daemon(model, source, data=scratch) as server,
             closing(open_sender(source)) as sender,
             ThreadPoolExecutor(1) as waiter,
         ):
-            address = commands.hear_status(server.endpoint)["control"]
+            address = commands.fetch_status(server.endpoint)["control"]
             send, now = commands.Control(control=address).send, 0.0
             send(commands.Gestures())  # answered once the training process is warm
 

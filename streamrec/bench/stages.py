@@ -12,7 +12,7 @@ import zmq
 from streamrec.bench.report import Timing
 from streamrec.bench.workload import Workload
 from streamrec.conditioning import condition
-from streamrec.daemon.sinks import Publisher
+from streamrec.daemon.publisher import Publisher
 from streamrec.protocol import wire
 from streamrec.recognition.recognizer import Recognizer
 from streamrec.recognition.stages import proposals_in, rows_of
@@ -79,7 +79,7 @@ def _publishing(recognizer: Recognizer, count: int) -> list[float]:
         subscriber.subscribe(topic)
         wire.connect(subscriber, publisher.endpoint)
         socket.poll(10_000)
-        publisher.hear()
+        publisher.read_subscriptions()
 
         def publish(seq: int) -> None:
             label, progress, confidence = recognizer.state()

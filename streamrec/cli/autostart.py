@@ -50,7 +50,7 @@ def _check(command: list[str]) -> None:
     """Refuse now what would otherwise fail unseen at log-in."""
     from pathlib import Path
 
-    from streamrec.actions import plan
+    from streamrec.actions import config
 
     if command[0] not in STARTABLE:
         raise StreamrecError(
@@ -59,4 +59,4 @@ def _check(command: list[str]) -> None:
     started = typer.main.get_group(app).commands[command[0]]
     given = started.make_context(f"streamrec {command[0]}", command[1:]).params
     if given["actions"]:
-        plan.load(Path(given["actions"]))
+        config.load(Path(given["actions"]))

@@ -2,12 +2,16 @@
 
 import json
 import sys
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from streamrec.cli.app import app
 from streamrec.cli.connecting import PUBLISH, Endpoint, Key, ServerKey
+from streamrec.errors import printable
+
+if TYPE_CHECKING:
+    from streamrec.protocol import wire
 
 
 @app.command(
@@ -16,7 +20,7 @@ from streamrec.cli.connecting import PUBLISH, Endpoint, Key, ServerKey
 )
 def ctl(context: typer.Context) -> None:
     """Teach, retrain or adjust a running daemon."""
-    from streamrec.daemon.arguments import application
+    from streamrec.cli.ctl_arguments import application
 
     application()(context.args, prog_name="streamrec ctl")
 
@@ -33,45 +37,46 @@ def status(
     server_key: ServerKey = None,
 ) -> None:
     """Show a daemon's health. The exit code is 0 only if it answers and all is well."""
+    import msgspec
+
     from streamrec import commands
     from streamrec.protocol import wire
 
-    report = commands.hear_status(endpoint, wire.Keys.of(key, server_key), timeout)
-    alive = {name for name, details in report["streams"].items() if details["alive"]}
-    problems = report["problems"]
+    fields = commands.fetch_status(endpoint, wire.Keys.of(key, server_key), timeout)
+    report = msgspec.convert(fields, wire.Status)
+    alive = {name for name, details in report.streams.items() if details.alive}
+    problems = report.problems
     problems += [f"stream {name!r} is not sending" for name in stream or () if name not in alive]
-    report["healthy"] = not problems
     if as_json:
-        print(json.dumps(report))
+        print(json.dumps(fields | {"healthy": not problems, "problems": problems}))
     else:
-        from streamrec.errors import printable
-
         print("\n".join(map(printable, _lines(report))))
     if problems:
         sys.exit(f"streamrec: not healthy: {json.dumps(problems[0], ensure_ascii=False)}")
 
 
-def _lines(report: dict[str, Any]) -> list[str]:
-    verdict = "healthy" if report["healthy"] else "NOT HEALTHY"
-    lines = [f"{verdict}; up {report['uptime']:.0f} s; model {report['model']}"]
-    lines += [f"problem: {problem}" for problem in report["problems"]]
-    for source in report["sources"]:
-        state = "connected" if source["connected"] else "not connected"
-        lines.append(f"source {source['url']}: {state}{_counts(source, 'frames bad refused')}")
-    for name, stream in sorted(report["streams"].items()):
-        state = (
-            f"{stream['fps']:.0f} fps" if stream["alive"] else f"silent for {stream['age']:.0f} s"
-        )
+def _lines(report: "wire.Status") -> list[str]:
+    verdict = "NOT HEALTHY" if report.problems else "healthy"
+    lines = [f"{verdict}; up {report.uptime:.0f} s; model {report.model}"]
+    lines += [f"problem: {problem}" for problem in report.problems]
+    for source in report.sources:
+        state = "connected" if source.connected else "not connected"
+        lines.append(f"source {source.url}: {state}{_counts(source, 'frames bad refused')}")
+    for name, stream in sorted(report.streams.items()):
+        state = f"{stream.fps:.0f} fps" if stream.alive else f"silent for {stream.age:.0f} s"
         counts = _counts(stream, "processed lost late duplicate shed unusable")
-        counts += f", {stream['lag']:.1f} s late" if stream["alive"] and stream["lag_step"] else ""
-        counts += f", armed for {stream['armed']:.0f} s" if stream.get("armed") else ""
-        untracked = ", ".join(stream["untracked"])
+        counts += f", {stream.lag:.1f} s late" if stream.alive and stream.lag_step else ""
+        counts += f", armed for {stream.armed:.0f} s" if stream.armed else ""
+        untracked = ", ".join(stream.untracked)
         lines.append(f"stream {name}: {state}{counts}{untracked and '; not tracked: '}{untracked}")
-    for action in report.get("actions", ()):
+    for action in report.actions:
         counts = _counts(action, "runs failures")
-        lines.append(f"action {action['number']}: {action['does']}, on {action['on']}{counts}")
+        lines.append(f"action {action.number}: {action.does}, on {action.on}{counts}")
     return lines
 
 
-def _counts(counters: dict[str, Any], names: str) -> str:
-    return "".join(f", {counters[name]} {name}" for name in names.split() if counters[name])
+def _counts(counters: object, names: str) -> str:
+    """Return ", 3 lost" and so on for each of the named counters that is not zero."""
+    return "".join(
+        f", {count} {name}" for name in names.split() if (count := getattr(counters, name))
+    )

@@ -24,9 +24,8 @@ def history(data: Data = DATA, stream: Stream = None) -> None:
     from streamrec.store.library import Library
 
     lines = [
-        f"{each['change']:4}  {_date(each['when'])}  {each['summary']}"
-        + " (undone)" * each["undone"]
-        for each in Library.of(data, stream).history()["changes"]
+        f"{each.change:4}  {_date(each.when)}  {each.summary}" + " (undone)" * each.undone
+        for each in Library.of(data, stream).history()
     ]
     _print(lines or [f"No change to {data} is recorded."])
 
@@ -42,7 +41,7 @@ def undo(
     """Undo a change to a data folder's examples, settings or vocabulary."""
     from streamrec.store.library import Library
 
-    _print([Library.of(data, stream).undo(change)["summary"], RETRAIN])
+    _print([Library.of(data, stream).undo(change).summary, RETRAIN])
 
 
 @app.command()
@@ -58,14 +57,12 @@ def restore(
 
     library = Library.of(data, stream)
     if what is not None:
-        _print(
-            [*(f"restored {data / name}" for name in library.restore(what)["examples"]), RETRAIN]
-        )
+        _print([*(f"restored {data / name}" for name in library.restore(what).examples), RETRAIN])
         return
     lines = [
-        f"{_date(each['when'])}  {each['reason']:10}"
-        f"  {', '.join(each['labels'])} ({each['seconds']} s)  {each['id']}"
-        for each in library.examples(deleted=True)["examples"]
+        f"{_date(each.when or 0.0)}  {each.reason:10}"
+        f"  {', '.join(each.labels)} ({each.seconds} s)  {each.id}"
+        for each in library.examples(deleted=True)
     ]
     _print(lines or [f"Nothing has been removed from {data}."])
 

@@ -46,9 +46,9 @@ def record(
     ):
         limit = math.inf if seconds is None else seconds
         recorder.record(receiver, files, stop, stream, limit, progress)
-    for sheet in files.sheets:
-        order = receiver.timelines[sheet.stream].order
+    for output in files.outputs:
+        order = receiver.timelines[output.stream].order
         faults = f", {order.lost + order.late} lost on the way" * bool(order.lost + order.late)
         faults += f", {order.jumps} jumps of its clock bridged" * bool(order.jumps)
-        size = f"{sheet.frames} frames, {sheet.seconds:.1f} s"
-        print(printable(f"{sheet.path}: {sheet.stream}, {size}{faults}"))
+        size = f"{output.frames} frames, {output.seconds:.1f} s"
+        print(printable(f"{output.path}: {output.stream}, {size}{faults}"))

@@ -18,7 +18,7 @@ from streamrec.errors import StreamrecError
 UNATTENDED_TRY_S = 15.0
 
 
-class Kind(StrEnum):
+class KindOption(StrEnum):
     movement = "movement"
     pose = "pose"
     ongoing = "ongoing"
@@ -43,7 +43,8 @@ def teach(
         str | None, typer.Option(metavar="NAME", help="The performer, if several are sending.")
     ] = None,
     kind: Annotated[
-        Kind | None, typer.Option(help="What they are. [default: as taught before, or movement]")
+        KindOption | None,
+        typer.Option(help="What they are. [default: as taught before, or movement]"),
     ] = None,
     hold: Annotated[bool, typer.Option("--hold", help="Short for --kind pose.")] = False,
     repetitions: Annotated[int, typer.Option(min=1, max=100, help="Takes of each.")] = 3,
@@ -82,7 +83,7 @@ def teach(
     from streamrec.recording import IGNORE
     from streamrec.store.checking import checked_label
     from streamrec.teaching.dialogue import Dialogue
-    from streamrec.teaching.lesson import Lesson, Plan, train_sets
+    from streamrec.teaching.lesson import Lesson, LessonOptions, train_sets
     from streamrec.teaching.performer import Performer
     from streamrec.teaching.receiver import Receiver
 
@@ -90,27 +91,27 @@ def teach(
     if IGNORE in map(label_folder, labels):
         raise StreamrecError(f"{IGNORE} is no gesture; --other SECONDS records motion to ignore")
     words = Vocabulary.load(vocabulary) if vocabulary else None
-    if hold and kind not in (None, Kind.pose):
+    if hold and kind not in (None, KindOption.pose):
         raise StreamrecError(f"--hold means --kind pose, so it cannot go with --kind {kind}")
     stated: Any = "pose" if hold else kind and kind.value
-    talk = Dialogue()
+    dialogue = Dialogue()
     if source is None:
         if labels or other:
             raise StreamrecError(
                 "name the device to record from, as in --source udp://127.0.0.1:9000"
             )
-        train_sets(data, words, talk, showing)
+        train_sets(data, words, dialogue, showing)
         return
     if try_s is None:
-        try_s = math.inf if talk.attended else UNATTENDED_TRY_S
+        try_s = math.inf if dialogue.attended else UNATTENDED_TRY_S
     try:
         with Receiver(source) as receiver:
-            talk.say(f"Waiting for frames from {source}")
+            dialogue.say(f"Waiting for frames from {source}")
             performer = Performer(receiver, stream, wait)
-            talk.say(f"Found {performer}.")
+            dialogue.say(f"Found {performer}.")
 
-            plan = Plan(repetitions, seconds, countdown, stated, words, separate)
-            lesson = Lesson(performer, data, plan, talk, showing)
+            options = LessonOptions(repetitions, seconds, countdown, stated, words, separate)
+            lesson = Lesson(performer, data, options, dialogue, showing)
             lesson.check(labels)
             for label in labels:
                 lesson.teach(label)
@@ -121,4 +122,4 @@ def teach(
         raise typer.Exit(130) from None
     serve = ["streamrec", "serve", "--source", source, "--data", str(data)]
     quoted = subprocess.list2cmdline(serve) if sys.platform == "win32" else shlex.join(serve)
-    talk.begin(f"To use it: {quoted}")
+    dialogue.begin(f"To use it: {quoted}")

@@ -1,10 +1,12 @@
-"""How old a message is, when the daemon's clock and ours have nothing in common.
+"""Estimating a message's age, although the daemon's clock and the client's are unrelated.
 
-The daemon answers a subscription to `clock/<token>/` with one message. It cannot have sent that
-answer before we asked, so taking the two moments as one makes every message seem older than it
-is, by the time that the question travelled, and never younger. How long the answer then waits
-behind a backlog does not matter. Comparing arrival times would not do: a client that stalls before
-its first read has no prompt arrival to compare with.
+The client asks for the time by subscribing to `clock/<token>/`, and the daemon answers with one
+message. The client takes the answer's `sent` to be the moment at which it asked. That makes every
+message seem older than it is, by the time that the question travelled, and never younger. It does
+not matter how long the answer then waits behind a backlog.
+
+Comparing arrival times would not work: a client that stalls before its first read has no prompt
+arrival to compare with.
 """
 
 import math
@@ -49,7 +51,7 @@ class DaemonClock:
         return now - (sent + self._offset)
 
     def is_fresh(self, sent: float, arrived: float, now: float, max_age_s: float) -> bool | None:
-        """Whether a message is surely young enough; None while another answer may yet show that."""
+        """Return whether a message is surely young enough, or None if that needs another answer."""
         if now - arrived > max_age_s:
             return False
         age = self.age(sent, now)

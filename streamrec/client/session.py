@@ -45,7 +45,7 @@ _AGE_UNKNOWN = -math.inf
 T = TypeVar("T")
 
 
-class _Waiting(NamedTuple):
+class _Queued(NamedTuple):
     message: Message
     made: float | None  # on the daemon's clock: when it was sent, less its lag
     arrived: float
@@ -77,7 +77,7 @@ class Session:
         self.envelope: wire.Envelope | None = None  # of the message last popped
         self.age_s = 0.0  # at most, where that was judged
         self._clock = DaemonClock()
-        self._queue: deque[_Waiting] = deque()
+        self._queue: deque[_Queued] = deque()
         self._run: str | None = None
         self._connected: bool | None = None
         self._last_sent = -math.inf
@@ -89,7 +89,7 @@ class Session:
         self._held: dict[tuple[str, str], Event] = {}
 
     def subscriptions(self, now: float) -> set[bytes]:
-        """Call after `pop` has returned None, so that what it held back gets decided."""
+        """Return the topics to subscribe to. Call it after `pop` has returned None."""
         if self._max_age_s is None or not self._connected:
             return self._prefixes
         waiting_since = self._queue[0].arrived if self._queue else None
@@ -97,14 +97,14 @@ class Session:
 
     def receive(self, topic: bytes, payload: bytes, now: float) -> None:
         envelope = self._decode(payload, wire.Envelope)
-        self._hear(envelope, now)
+        self._note_envelope(envelope, now)
         kind = topic.partition(b"/")[0].decode()
         if kind == "clock":
             self._clock.answer(topic, envelope.sent)
             return
         message = self._decode(payload, _TYPES[kind])
         if isinstance(message, wire.Status):
-            self._review(message)
+            self._note_status(message)
         elif kind in EVENTS:
             self._count(message.stream, topic, envelope.seq)
         if kind == "stale":  # too old for the daemon's limit, but ours may be longer
@@ -114,9 +114,9 @@ class Session:
         elif isinstance(message, Release):
             self._held.pop((message.stream, message.label), None)
         if kind in self._topics:
-            perishes = self._max_age_s is not None and kind not in ("release", "status")
-            made = envelope.sent - envelope.lag if perishes else _NEVER_STALE
-            self._queue.append(_Waiting(message, made, now, envelope))
+            can_be_stale = self._max_age_s is not None and kind not in ("release", "status")
+            made = envelope.sent - envelope.lag if can_be_stale else _NEVER_STALE
+            self._queue.append(_Queued(message, made, now, envelope))
 
     def idle(self, now: float) -> bool:
         """Note that the socket is empty. True means that it is time to connect afresh."""
@@ -130,10 +130,11 @@ class Session:
         if self._connected is not False:
             self._connected = False
             self._release(list(self._held))
-            self._tell(Disconnected(self.daemon))
+            self._notify(Disconnected(self.daemon))
         return True
 
     def pop(self, now: float) -> Message | None:
+        """Return the next message, or None if there is none or its age is still unknown."""
         while self._queue:
             message, sent, arrived, envelope = self._queue[0]
             fresh: bool | None = sent != _AGE_UNKNOWN
@@ -166,7 +167,7 @@ class Session:
         except msgspec.DecodeError as error:
             raise StreamrecError(f"{self.daemon} is not a streamrec daemon: {error}") from error
 
-    def _hear(self, envelope: wire.Envelope, now: float) -> None:
+    def _note_envelope(self, envelope: wire.Envelope, now: float) -> None:
         if envelope.v != wire.VERSION:
             raise StreamrecError(
                 f"{self.daemon} speaks version {envelope.v} of the protocol, and this client "
@@ -181,10 +182,10 @@ class Session:
                 for item in self._queue
             )
         if not self._connected:
-            self._tell(Connected(self.daemon))
+            self._notify(Connected(self.daemon))
         if restarted:
             self._release(list(self._held))
-            self._tell(Restarted(self.daemon))
+            self._notify(Restarted(self.daemon))
             self.status = None
             self._seqs.clear()
         self._run, self._last_sent, self._connected = envelope.run, envelope.sent, True
@@ -193,30 +194,32 @@ class Session:
             self._known_alive = now
 
     def _count(self, stream: str, topic: bytes, seq: int) -> None:
+        """Count an event or release, and report a gap in its topic's `seq`."""
         seqs = self._seqs.setdefault(stream, {})
         gap = max(0, seq - 1 - seqs.get(topic, seq))
         seqs[topic] = seq
         self._counted[stream] += 1 + gap
         if gap:
-            self._tell(Missed(self.daemon, stream, gap))
+            self._notify(Missed(self.daemon, stream, gap))
 
-    def _review(self, status: wire.Status) -> None:
+    def _note_status(self, status: wire.Status) -> None:
+        """Report what has changed since the last status, lost messages included."""
         before, self.status = self.status, status
         self._seqs = {name: seqs for name, seqs in self._seqs.items() if name in status.streams}
         problems = {source.url: source.problem for source in before.sources} if before else {}
         for source in status.sources:
             if source.problem != problems.get(source.url, ""):
-                self._tell(SourceChanged(self.daemon, source.url, source.problem))
+                self._notify(SourceChanged(self.daemon, source.url, source.problem))
         earlier = before.streams if before else {}
         for name in self._streams or {**earlier, **status.streams}:
             old, new = earlier.get(name), status.streams.get(name)
             missed = self._published(new) - self._published(old) - self._counted[name]
             if before and missed > 0:
                 self._seqs.pop(name, None)
-                self._tell(Missed(self.daemon, name, missed))
+                self._notify(Missed(self.daemon, name, missed))
             was, now = ((s.alive, s.problem) if s else (False, "") for s in (old, new))
             if now != was and (new or was[0]):
-                self._tell(StreamChanged(self.daemon, name, *now))
+                self._notify(StreamChanged(self.daemon, name, *now))
         self._counted.clear()
         held = {(name, label) for name, stream in status.streams.items() for label in stream.held}
         self._release([pose for pose in self._held if pose not in held])
@@ -228,7 +231,7 @@ class Session:
     def _release(self, poses: list[tuple[str, str]]) -> None:
         for pose in poses:
             event = self._held.pop(pose)
-            self._tell(Release(event.stream, event.label, event.t))
+            self._notify(Release(event.stream, event.label, event.t))
 
-    def _tell(self, message: Message) -> None:
-        self._queue.append(_Waiting(message, _NEVER_STALE, self._silent_since, None))
+    def _notify(self, message: Message) -> None:
+        self._queue.append(_Queued(message, _NEVER_STALE, self._silent_since, None))

@@ -108,12 +108,12 @@ class _Subscriber:
 
     @property
     def envelope(self) -> wire.Envelope | None:
-        """That of the message just received, or None if the client made the message itself."""
+        """The envelope of the last message, or None if the client made that message itself."""
         return self._links[0].session.envelope
 
     @property
     def age_s(self) -> float:
-        """The most that the message just received can be old, or 0 where that is not judged."""
+        """An upper bound on the last message's age, or 0 if its age was not checked."""
         return max(self._links[0].session.age_s, 0.0)
 
     def close(self) -> None:

@@ -17,7 +17,7 @@ import msgspec
 from streamrec.client.messages import Disconnected, Health, Message, Missed, Restarted, Stale
 from streamrec.errors import StreamrecError
 from streamrec.events import Event, Release
-from streamrec.language.names import loose
+from streamrec.language.names import spaced
 from streamrec.protocol.wire import Repertoire, State, Status
 
 TOPICS = ("l1", "l2", "l3", "release", "state", "status")  # that the client must subscribe to
@@ -56,8 +56,8 @@ class Steering:
     """Give `hear` each message about one stream, and ask `velocity` at least 10 times a second.
 
     A movement, pattern or sentence replaces the command before it. A pose lasts while it is held;
-    of several, the latest has its way on each axis. Nothing moves while a stop is held. An
-    event that the daemon has `blocked` can only stop.
+    if several are, the latest one wins on each axis. Nothing moves while a stop is held. An event
+    that the daemon has `blocked` can only stop.
     """
 
     def __init__(self, table: Mapping[str, Drive], stream: str, silence_s: float = SILENCE_S):
@@ -156,7 +156,10 @@ class Steering:
             self.cause = event.label
 
     def _is_overtaken(self, key: str, event: Event) -> bool:
-        """A sentence is announced after a pause: by then a stop, or its own word, may have come."""
+        """Return whether a later stop, or the same command, was obeyed before this event came.
+
+        That happens to sentences, which are announced only after a pause.
+        """
         for other, before in self._obeyed.items():
             if before.t <= event.t:  # or else the sender's clock has restarted
                 if other in self._stops and event.start < before.start:
@@ -166,7 +169,10 @@ class Steering:
         return False
 
     def _has_gap(self, before: State, after: State) -> bool:
-        """Judged by the sender's clock and the daemon's, since a backlog is heard all at once."""
+        """Return whether frames were missing between two states.
+
+        This goes by the sender's clock and the daemon's, since a backlog arrives all at once.
+        """
         in_time = 0 <= after.t - before.t <= self._silence_s
         return not in_time or after.sent - before.sent > self._silence_s
 
@@ -174,7 +180,7 @@ class Steering:
         self._running, self.cause = {}, cause
 
     def _why_unstoppable(self, repertoire: Repertoire) -> str:
-        """A stop that is misspelt, not yet taught or switched off would never come."""
+        """Return a problem if no stop could come: each is misspelt, untaught or switched off."""
         if not self._endless:
             return ""
         gestures, patterns = (
@@ -194,4 +200,5 @@ class Steering:
 
 
 def _key(label: str) -> str:
-    return " ".join(loose(label).split())
+    """Return a label in the form in which the table is searched: case and spacing do not count."""
+    return spaced(label.casefold())

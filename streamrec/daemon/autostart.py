@@ -27,7 +27,7 @@ RETRY_S, TRIES = 5.0, 5  # a command that fails so often in a row, each time soo
 SOON_S = 60.0
 
 
-class Saved(msgspec.Struct):
+class StartupCommand(msgspec.Struct):
     arguments: list[str]
     folder: str
     environment: dict[str, str]
@@ -37,11 +37,11 @@ def log_path() -> Path:
     return platformdirs.user_log_path(NAME, False) / "autostart.log"
 
 
-def saved() -> Saved | None:
+def saved() -> StartupCommand | None:
     """Return the command that starts at log-in, if one does."""
     with suppress(FileNotFoundError):
         try:
-            return msgspec.json.decode(_saved_path().read_bytes(), type=Saved)
+            return msgspec.json.decode(_saved_path().read_bytes(), type=StartupCommand)
         except msgspec.DecodeError as error:
             raise StreamrecError(f"{_saved_path()} is damaged ({error}); set it up again") from None
     return None
@@ -51,7 +51,7 @@ def install(arguments: list[str]) -> str:
     """Start this command at log-in, in place of any earlier one. Returns where its entry is."""
     environment = {k: value for k, value in os.environ.items() if k.startswith("STREAMREC_")}
     with replacing(_saved_path()) as file:
-        file.write(msgspec.json.encode(Saved(arguments, os.getcwd(), environment)))
+        file.write(msgspec.json.encode(StartupCommand(arguments, os.getcwd(), environment)))
     command = ["-P", "-m", NAME, "autostart", "--run"]
     if sys.platform == "win32":
         import winreg
@@ -81,7 +81,7 @@ def remove() -> None:
     _saved_path().unlink(missing_ok=True)
 
 
-def run(command: Saved) -> int:
+def run(command: StartupCommand) -> int:
     """Run the command with its output in the log, and again if it fails. Returns its status."""
     log_path().parent.mkdir(parents=True, exist_ok=True)
     code = failures = 0

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta
@@ -21,8 +22,8 @@ _LISTS = ("sources", "osc", "allow_keys", "active", "off")
 _PATHS = ("model", "data", "actions", "journal", "key", "allow_keys")
 
 
-class Choice(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """How one stream, or every stream, is recognised."""
+class StreamSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The model, gestures and sensitivities of one stream, or of all streams."""
 
     model: str | None = None
     active: tuple[Name, ...] | None = None  # only these gestures
@@ -31,7 +32,9 @@ class Choice(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     gesture_sensitivity: dict[Name, Fraction] = {}
 
 
-class Config(Choice, frozen=True, kw_only=True):
+class Config(StreamSettings, frozen=True, kw_only=True):
+    """The daemon's settings. Those that it inherits apply to all streams."""
+
     sources: tuple[str, ...] = ()
     publish: str = wire.PUBLISH
     control: str | None = None  # None: the port after that of `publish`, or any free one
@@ -47,14 +50,14 @@ class Config(Choice, frozen=True, kw_only=True):
     forget_after_s: Annotated[float, Meta(ge=0.1, le=86_400)] = 60.0
     # Longer than the hiccups of a busy desktop, so that only real overload loses frames.
     max_delay_s: Annotated[float, Meta(ge=0.01, le=3600)] = 0.5
-    # As long as a Client lets an event wait. A motion made longer ago is no command any more.
+    # An event whose motion is older than this is stale. A Client has the same default.
     max_lag_s: Annotated[float, Meta(ge=0.1, le=86_400)] = 1.0
     max_streams: Annotated[int, Meta(ge=1, le=MAX_STREAMS)] = MAX_STREAMS
-    streams: dict[Name, Choice] = {}
+    streams: dict[Name, StreamSettings] = {}
 
 
-def configure(file: Path | None, options: dict[str, Any]) -> Config:
-    """The settings in `file`, with each option that was given in place of the file's."""
+def configure(file: Path | None, options: Mapping[str, object]) -> Config:
+    """Return the settings in `file`, overridden by the `options` that are not None or empty."""
     settings = _read(file) if file else {}
     settings |= {key: value for key, value in options.items() if value not in (None, [])}
     try:
@@ -72,18 +75,20 @@ def configure(file: Path | None, options: dict[str, Any]) -> Config:
     return config
 
 
-def _read(file: Path) -> dict[str, Any]:
+def _read(file: Path) -> dict[str, object]:
     try:
         return _table(toml.read(file, "the settings"), Config, file.absolute().parent, "")
     except StreamrecError as error:
         raise StreamrecError(f"{file}: {error}") from None
 
 
-def _table(table: Any, kind: type[Choice], folder: Path, where: str) -> dict[str, Any]:
-    """Keys in their one spelling, lone values as lists, and paths from the file's folder."""
+def _table(
+    table: object, kind: type[StreamSettings], folder: Path, where: str
+) -> dict[str, object]:
+    """Return a table with keys normalised, lone values made lists, and paths made absolute."""
     if not isinstance(table, dict):
         raise StreamrecError(f"expected a table of settings{where}")
-    settings: dict[str, Any] = {}
+    settings: dict[str, object] = {}
     for written, value in table.items():
         key = loose(written).replace("-", "_")
         if key not in kind.__struct_fields__:
@@ -96,16 +101,18 @@ def _table(table: Any, kind: type[Choice], folder: Path, where: str) -> dict[str
         if key in _LISTS and isinstance(value, str):
             value = [value]
         if key in _PATHS:
-            value = _located(value, folder)
+            value = _absolute(value, folder)
         if key == "streams" and isinstance(value, dict):
-            value = {n: _table(t, Choice, folder, f" in [streams.{n}]") for n, t in value.items()}
+            value = {
+                n: _table(t, StreamSettings, folder, f" in [streams.{n}]") for n, t in value.items()
+            }
         settings[key] = value
     return settings
 
 
-def _located(value: Any, folder: Path) -> Any:
+def _absolute(value: object, folder: Path) -> object:
     if isinstance(value, list):
-        return [_located(item, folder) for item in value]
+        return [_absolute(item, folder) for item in value]
     if isinstance(value, str) and any(c < " " for c in value):  # as "C:\new" gives
         raise StreamrecError(
             f"{value!r} is no path; put a path with backslashes in 'single quotes'"

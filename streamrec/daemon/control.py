@@ -1,4 +1,7 @@
-"""The control socket: requests in, replies out, and long commands kept waiting in between."""
+"""The daemon's control socket. It decodes requests, runs their handlers and sends the replies.
+
+A handler that has to wait is suspended, and resumed in a later turn of the loop.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import zmq
@@ -17,18 +20,27 @@ from streamrec import commands
 from streamrec.daemon.sockets import waiting
 from streamrec.errors import StreamrecError
 from streamrec.language.names import VocabularyError
+from streamrec.protocol import replies
 
 log = logging.getLogger(__name__)
 
 MAX_PENDING = 256
 REQUESTS_A_TURN = 16
 
-Reply = dict[str, Any]
-# A command under way. It yields what it waits for, and is resumed once that is done.
-Work = Generator[Future[Any], None, Reply]
+T = TypeVar("T")
+# A step that may have to wait. It yields each future that it waits for, is resumed once that future
+# is done, and returns a T.
+Waiting = Generator[Future[Any], None, T]
+Work = Waiting[replies.AnyReply]  # a command under way
 
-NEXT_TURN: Future[None] = Future()  # waiting for it lets the loop go on for a while
+NEXT_TURN: Future[None] = Future()  # yield it to be resumed in the loop's next turn
 NEXT_TURN.set_result(None)
+
+
+def result_of(future: Future[T]) -> Waiting[T]:
+    """Wait for a future, and return its result."""
+    yield future
+    return future.result()
 
 
 @dataclass(eq=False)
@@ -42,19 +54,21 @@ class _Request:
 class ControlSocket:
     def __init__(self, router: zmq.Socket[bytes], run: str) -> None:
         self.endpoint = router.getsockopt_string(zmq.LAST_ENDPOINT)
-        self._bell, self._ringer = socket.socketpair()  # by which a finished job wakes the loop
-        self._bell.setblocking(False)
-        self._ringer.setblocking(False)
-        self.filenos = router.fileno(), self._bell.fileno()
+        self._wake_reader, self._wake_writer = socket.socketpair()  # finished jobs wake the loop
+        self._wake_reader.setblocking(False)
+        self._wake_writer.setblocking(False)
+        self.filenos = router.fileno(), self._wake_reader.fileno()
         self._router, self._run = router, run
         self._pending: dict[_Request, Work] = {}
 
     def busy(self) -> list[str]:
+        """Return the names of the commands that are under way."""
         return [request.name for request in self._pending]
 
     def serve(self, handle: Callable[[commands.Command], Work]) -> None:
+        """Resume the commands whose wait is over, and begin the new ones with `handle`."""
         with suppress(BlockingIOError):
-            self._bell.recv(4096)
+            self._wake_reader.recv(4096)
         for request, work in list(self._pending.items()):
             if request.awaited and request.awaited.done():
                 self._advance(request, work)
@@ -76,36 +90,36 @@ class ControlSocket:
         return (yield from handle(command))
 
     def _advance(self, request: _Request, work: Work) -> None:
+        """Run a command until it waits again, or reply if it ends."""
         try:
             request.awaited = awaited = next(work)
         except StopIteration as finished:
-            self._reply(request, {"ok": True, **finished.value})
+            self._reply(request, finished.value)
         except VocabularyError as error:
-            place = {"line": error.line, "column": error.column}
-            self._reply(request, {"ok": False, "error": str(error), **place})
+            failure = replies.Failure(error=str(error), line=error.line, column=error.column)
+            self._reply(request, failure)
         except (StreamrecError, OSError) as error:
-            self._reply(request, {"ok": False, "error": str(error)})
+            self._reply(request, replies.Failure(error=str(error)))
         except Exception as error:  # a bug in one command must not stop the recognition
             log.exception("the command %s failed", request.name)
-            self._reply(request, {"ok": False, "error": f"a bug in streamrec: {error!r}"})
+            self._reply(request, replies.Failure(error=f"a bug in streamrec: {error!r}"))
         else:
             self._pending[request] = work
             if awaited is not NEXT_TURN:
-                awaited.add_done_callback(self._ring)
+                awaited.add_done_callback(self._wake)
 
-    def _ring(self, _: Future[Any]) -> None:
-        with suppress(OSError):  # it is ringing already, or the daemon has stopped
-            self._ringer.send(b"!")
+    def _wake(self, _: Future[Any]) -> None:
+        with suppress(OSError):  # the socket is full already, or the daemon has stopped
+            self._wake_writer.send(b"!")
 
-    def _reply(self, request: _Request, reply: Reply) -> None:
+    def _reply(self, request: _Request, reply: replies.AnyReply) -> None:
         self._pending.pop(request, None)
-        encode = msgspec.json.encode if request.as_json else msgspec.msgpack.encode
-        self._router.send_multipart([*request.route, encode(reply)])
+        self._router.send_multipart([*request.route, replies.encode(reply, request.as_json)])
 
     def interrupt(self) -> None:
         """End the commands under way. Each may first save what it has."""
         for request, work in list(self._pending.items()):
             work.close()
-            self._reply(request, {"ok": False, "error": "the daemon is stopping"})
-        self._bell.close()
-        self._ringer.close()
+            self._reply(request, replies.Failure(error="the daemon is stopping"))
+        self._wake_reader.close()
+        self._wake_writer.close()

@@ -1,6 +1,6 @@
 """The `status/` message, and the log lines that say when something is wrong.
 
-Reports on streams are refreshed a share at a time, so that many streams never stall the loop.
+The streams' reports are refreshed in batches, so that many streams never stall the loop.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from operator import attrgetter
 
 from streamrec.body.devices import source_kind
 from streamrec.body.matching import listed
-from streamrec.daemon.acting import Acting
+from streamrec.daemon.dispatcher import ActionDispatcher
 from streamrec.daemon.journalling import Journal
 from streamrec.daemon.registry import ModelRegistry
 from streamrec.daemon.stream import UNTAUGHT, Stream
@@ -25,16 +25,16 @@ from streamrec.sources.clocks import ARRIVAL
 
 log = logging.getLogger(__name__)
 
-SHARE = 32  # the fewest streams refreshed in one go
+BATCH = 32  # the fewest streams refreshed in one go
 RECENT_S = 5.0  # for which shedding or refusing counts as a problem
-TROUBLED_S = 2.0  # the same for one stream, which may be heard again by then
-LISTED = 10  # streams with a problem, in `problems`
+STREAM_RECENT_S = 2.0  # the same for one stream's shed frames and stale events
+MAX_LISTED = 10  # streams with a problem, in `problems`
 COUNTS = wire.FrameCounts.__struct_fields__
 
 
 @dataclasses.dataclass(slots=True)
 class _Window:
-    """A stream's counters a second or so ago, and what has been concluded from them."""
+    """A stream's counters about a second ago, and the frame rate and clock check they gave."""
 
     since: float
     t: float = -inf
@@ -45,42 +45,47 @@ class _Window:
     bad_clock: bool = False
 
 
-class Health:
+class HealthMonitor:
     def __init__(
         self,
         sources: Sequence[Source],
         streams: Streams,
         registry: ModelRegistry,
-        acting: Acting,
+        dispatcher: ActionDispatcher,
         journal: Journal,
         control: str,
         now: float,
     ) -> None:
         self._sources, self._streams, self._registry = sources, streams, registry
         self._control, self._started = control, now
-        self._acting, self._journal = acting, journal
-        self._told, self._changes = -inf, (registry.changes, acting.changes)
+        self._dispatcher, self._journal = dispatcher, journal
+        self._reported_at, self._changes = -inf, (registry.changes, dispatcher.changes)
         self._reports: dict[str, wire.StreamStatus] = {}  # the stalest first
         self._windows: dict[str, _Window] = {}
-        self._troubled: dict[str, str] = {}
+        self._stream_problems: dict[str, str] = {}
         self._forgotten = wire.FrameCounts()
         self._problems: list[str] = []
         streams.on_forgetting = self._forget
 
-    def watch(self, changed: Sequence[Stream], now: float, heeded: bool) -> bool:
-        """Look for trouble, and log what is new. True if subscribers should hear at once.
+    def watch(self, changed: Sequence[Stream], now: float, has_subscribers: bool) -> bool:
+        """Look for problems, and log new ones. Returns whether to publish a status at once.
 
-        While the status is `heeded`, no report is over a second old. A stream that a subscriber
-        follows by name is looked at every time, since a robot may be steered by it.
+        `changed` are the streams that have just come alive or died. While the status
+        `has_subscribers`, no report is over a second old. A stream that a subscriber follows by
+        name is checked every time, since a robot may be steered by it.
         """
         streams = self._streams.by_name
-        stalest = itertools.islice(self._reports, max(SHARE, heeded * len(self._reports) // 10))
-        followed = [stream for stream in streams.values() if stream.followed]
-        before = [self._troubled.get(stream.name) for stream in followed]
+        stalest = itertools.islice(
+            self._reports, max(BATCH, has_subscribers * len(self._reports) // 10)
+        )
+        followed = [stream for stream in streams.values() if stream.viewers.follow_by_name]
+        before = [self._stream_problems.get(stream.name) for stream in followed]
         self.refresh(dict.fromkeys([*changed, *followed, *(streams[n] for n in stalest)]), now)
-        urgent = before != [self._troubled.get(stream.name) for stream in followed]
-        urgent |= any(stream.followed or len(self._reports) <= SHARE for stream in changed)
-        changes = self._registry.changes, self._acting.changes
+        urgent = before != [self._stream_problems.get(stream.name) for stream in followed]
+        urgent |= any(
+            stream.viewers.follow_by_name or len(self._reports) <= BATCH for stream in changed
+        )
+        changes = self._registry.changes, self._dispatcher.changes
         urgent |= self._changes != changes  # a stop may have been switched off
         self._changes = changes
         earlier, self._problems = self._problems, self._find_problems(now)
@@ -98,24 +103,28 @@ class Health:
         for stream in streams:
             before = self._reports.pop(stream.name, None)
             self._reports[stream.name] = report = self._report(stream, now)
-            self._acting.changes += bool(before and before.armed) != bool(report.armed)
+            self._dispatcher.changes += bool(before and before.armed) != bool(report.armed)
             if report.problem and (report.alive or report.fps):
-                self._troubled[stream.name] = report.problem
+                self._stream_problems[stream.name] = report.problem
             else:
-                self._troubled.pop(stream.name, None)
+                self._stream_problems.pop(stream.name, None)
 
     def _forget(self, stream: Stream) -> None:
         report = self._report(stream, inf)
         report.late, report.waiting = report.late + report.waiting, 0
         self._forgotten = _total([self._forgotten, report])
-        for table in (self._reports, self._windows, self._troubled):
+        for table in (self._reports, self._windows, self._stream_problems):
             table.pop(stream.name, None)
 
     def status(self, busy: list[str], preparing: bool, now: float, complete: bool) -> wire.Status:
+        """Return the status. With `complete`, every stream's report is refreshed first."""
         streams = self._streams.by_name
-        everyone = complete or len(streams) <= SHARE
-        everyone, self._told = everyone or now - self._told > 2 * wire.STATUS_PERIOD_S, now
-        self.refresh([s for n, s in streams.items() if everyone or n not in self._reports], now)
+        refresh_all = complete or len(streams) <= BATCH
+        refresh_all, self._reported_at = (
+            refresh_all or now - self._reported_at > 2 * wire.STATUS_PERIOD_S,
+            now,
+        )
+        self.refresh([s for n, s in streams.items() if refresh_all or n not in self._reports], now)
         problems = self._find_problems(now)
         refused = wire.FrameCounts(frames=self._streams.refused, unusable=self._streams.refused)
         return wire.Status(
@@ -139,17 +148,18 @@ class Health:
             preparing=preparing,
             journal=str(self._journal.root or ""),
             model_hashes=self._registry.hashes(),
-            actions_file=str(self._acting.path or ""),
-            actions=self._acting.statuses(self._registry.everything),
-            wake=wake.on if (wake := self._acting.plan.wake) else None,
+            actions_file=str(self._dispatcher.path or ""),
+            actions=self._dispatcher.statuses(self._registry.all_repertoires()),
+            wake=wake.on if (wake := self._dispatcher.config.wake) else None,
         )
 
     def _find_problems(self, now: float) -> list[str]:
         problems = [f"{s.url}: {problem}" for s in self._sources if (problem := s.health().problem)]
         problems += [
-            f"stream {n!r}: {p}" for n, p in itertools.islice(self._troubled.items(), LISTED)
+            f"stream {n!r}: {p}"
+            for n, p in itertools.islice(self._stream_problems.items(), MAX_LISTED)
         ]
-        problems += self._acting.problems(self._registry.everything)[:LISTED]
+        problems += self._dispatcher.problems(self._registry.all_repertoires())[:MAX_LISTED]
         problems += filter(None, [self._journal.problem()])
         if now - self._streams.shed_at < RECENT_S:
             problems.append(
@@ -164,28 +174,29 @@ class Health:
         return problems
 
     def _window(self, stream: Stream, now: float) -> _Window:
+        """Return the stream's window, after starting a new one if a second has passed."""
         order, old = stream.order, self._windows.setdefault(stream.name, _Window(now))
         if not 1.0 <= (seconds := now - old.since) < inf:
             return old
         frames = order.frames - old.frames
         fps = round(frames / seconds, 1)
-        crawls = frames > 5 and 0 <= order.t - old.t <= min(0.05 * seconds, 0.002 * frames)
-        hurried = order.timebase.unit == ARRIVAL and stream.model and fps > 2.5 * stream.model.rate
-        bad_clock = bool(crawls or hurried or order.jumps - old.jumps > 3)
+        too_slow = frames > 5 and 0 <= order.t - old.t <= min(0.05 * seconds, 0.002 * frames)
+        too_fast = order.timebase.unit == ARRIVAL and stream.model and fps > 2.5 * stream.model.rate
+        bad_clock = bool(too_slow or too_fast or order.jumps - old.jumps > 3)
         if order.conflicts - old.conflicts > max(5, frames / 5):
-            stream.senders.clash(now, "its frames follow two clocks or counters")
-            stream.heed_senders(now)
+            stream.senders.flag(now, "its frames follow two clocks or counters")
+            stream.check_senders(now)
         counts = order.frames, order.jumps, order.conflicts
         self._windows[stream.name] = new = _Window(now, order.t, *counts, fps, bad_clock)
         return new
 
-    def _deafness(self, stream: Stream, window: _Window, now: float) -> str:
-        """Why no gesture of a stream that sends could be recognised now, if that is so."""
+    def _stream_problem(self, stream: Stream, window: _Window, now: float) -> str:
+        """Return why none of a sending stream's gestures could be recognised now, or ""."""
         if stream.problem:
             return stream.problem
         if window.bad_clock:
             return "its `t` stands still or keeps jumping; send seconds, or leave `t` out"
-        if now - stream.shed_at < TROUBLED_S:
+        if now - stream.shed_at < STREAM_RECENT_S:
             return "the daemon is overloaded, and has dropped its frames"
         max_lag_s = self._streams.config.max_lag_s
         if stream.order.lag.step > max_lag_s / 2 and _lag(stream) > max_lag_s:
@@ -194,7 +205,7 @@ class Health:
                 "may be old. Mend the link; or, if the sender's clock has only paused, send the "
                 "command `accept_lag`"
             )
-        if _lag(stream) > max_lag_s or now - stream.out.stale_at < TROUBLED_S:
+        if _lag(stream) > max_lag_s or now - stream.announcer.stale_at < STREAM_RECENT_S:
             return (
                 "its frames come late, going by their `t`, so its gestures count as stale; check "
                 "the link, and that `t` keeps to real time"
@@ -207,7 +218,7 @@ class Health:
                 f"too slow for a model that was taught at {stream.model.rate:.0f}; check the "
                 "sender and the link"
             )
-        if stream.stroke_waiting_s() > max_lag_s:
+        if stream.strokes and stream.strokes.waiting_s() > max_lag_s:
             return (
                 "`stroke` is still true after a gesture has ended, so its gestures are held back; "
                 "send it only while the trigger is held"
@@ -216,8 +227,8 @@ class Health:
 
     def _report(self, stream: Stream, now: float) -> wire.StreamStatus:
         order, window, recognizer = stream.order, self._window(stream, now), stream.recognizer
-        alive = stream.alive or self._streams.is_sending(stream, now)  # ahead of the next chores
-        problem, unseen, untracked = self._deafness(stream, window, now), {}, []
+        alive = stream.alive or self._streams.is_sending(stream, now)  # `alive` lags by a tick
+        problem, unseen, untracked = self._stream_problem(stream, window, now), {}, []
         if recognizer and stream.model and stream.layout and alive and not problem:
             untracked, unseen = recognizer.untracked(), recognizer.unseen()
             if unseen:
@@ -242,9 +253,9 @@ class Health:
             age=now - order.arrival,
             fps=window.fps,
             problem=problem,
-            held=stream.out.held,
+            held=stream.announcer.held,
             untracked=untracked,
-            published=stream.out.published,  # not a copy: clients count lost messages by it
+            published=stream.announcer.published,  # not a copy: clients count lost messages by it
             model=self._registry.model_path(stream.name),
             active=self._registry.active(stream.name),
             calibrated=stream.calibration is not None,
@@ -252,16 +263,16 @@ class Health:
             clock=order.timebase.unit,
             lag=_lag(stream),
             lag_step=order.lag.step,
-            stale=stream.out.stale,
+            stale=stream.announcer.stale,
             repertoire=None if repertoire == self._registry.repertoire(None) else repertoire,
             source=source_kind(stream.parts),
             set=self._registry.set_of(stream.name) if stream.fitting_model else None,
-            armed=stream.out.arming.seconds_left(stream.t, self._acting.plan.wake),
+            armed=stream.announcer.arming.seconds_left(stream.t, self._dispatcher.config.wake),
         )
 
 
 def _lag(stream: Stream) -> float:
-    """How much later its newest frame came than its frames did before any step."""
+    """Return the lag of a stream's newest frame, with any lasting step in its delay included."""
     order = stream.order
     return order.lag.step + order.lag.of(order.t, order.arrival) if order.t > -inf else 0.0
 

@@ -1,10 +1,11 @@
-"""Checking that a stream's numbers make the body that its model knows.
+"""Checking that a stream's unit, up axis and order of parts fit its model's body.
 
-A stream is inspected whenever it begins afresh, until some frames in a row have fitted. Another
-unit or up axis is converted where the body leaves no doubt. All else becomes the stream's problem.
+A stream is inspected after each break, until several frames in a row have fitted. Another unit or
+up axis is converted if the body leaves no doubt about it. Any other misfit becomes the stream's
+problem.
 
-Someone who lies down can pass for someone who stands in a world with another up axis. So the up
-axis of a body's joints is watched for as long as the stream sends, and may be revised.
+Someone who lies down looks like someone who stands in a world with another up axis. So the up axis
+of a body's joints is watched for as long as the stream sends, and may be revised.
 """
 
 from __future__ import annotations
@@ -36,11 +37,11 @@ from streamrec.store.take import joined
 log = logging.getLogger(__name__)
 
 SLICE_S = 0.0007  # of each round of chores
-PAUSE_S = 0.3  # between two looks at one stream
+PAUSE_S = 0.3  # between two checks of one stream
 WATCH_PAUSE_S = 0.5  # the same, once it has passed
-FITS = 3
+FITS = 3  # frames in a row that must fit
 FITS_WITHOUT_BONES = 100  # since a lone point shows its unit only while it moves
-SAMPLES = 6
+SAMPLES = 6  # frames that are examined together
 
 JUMBLED = (
     "its parts have no names, and in the model's order they make a body unlike the examples'; "
@@ -52,98 +53,106 @@ TURNED = (
 )
 
 
-class _Body(NamedTuple):
+class _ModelBody(NamedTuple):
+    """The postures and the size of the body in a model's examples."""
+
     postures: Postures
     stature: Stature | None
 
 
 @dataclass(slots=True)
-class _Case:
+class _Inspection:
+    """The state of one stream's inspection."""
+
     frames: deque[Frame] = field(default_factory=partial(deque, maxlen=SAMPLES))
     due: float = -inf
     fits: int = 0
     first: Sequence[Frame] = ()  # the frames with which it passed
     first_up: str = "z"  # the up axis that they showed
-    newest_up: str = ""  # along which the body has pointed in the newest `fits` frames since
+    newest_up: str = ""  # the axis along which the body points in the last `fits` frames
 
 
 class Inspector:
     def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
-        self._bodies: WeakKeyDictionary[Model, Future[_Body]] = WeakKeyDictionary()
-        self._cases: dict[Stream, _Case] = {}  # in the order of their turns
-        self._watched: dict[Stream, _Case] = {}  # the same for those that have passed
+        self._bodies: WeakKeyDictionary[Model, Future[_ModelBody]] = WeakKeyDictionary()
+        self._pending: dict[Stream, _Inspection] = {}  # in the order of their turns
+        self._watched: dict[Stream, _Inspection] = {}  # the same for those that have passed
 
-    def body(self, model: Model) -> Future[_Body]:
-        """Reading a model's examples is slow, so it is done once, and not in the loop."""
+    def body(self, model: Model) -> Future[_ModelBody]:
+        """Return the model's body. Measuring it is slow, so that is done once, in a thread."""
         if model not in self._bodies:
             self._bodies[model] = self._jobs.in_thread(_measure, model)
         return self._bodies[model]
 
     def open(self, stream: Stream) -> None:
+        """Begin to inspect a stream, from the start."""
         self._watched.pop(stream, None)
-        self._cases[stream] = _Case()
+        self._pending[stream] = _Inspection()
 
     def close(self, stream: Stream) -> None:
-        self._cases.pop(stream, None)
+        self._pending.pop(stream, None)
         self._watched.pop(stream, None)
 
     def work(self, now: float) -> None:
+        """Inspect the streams that are due, in turn, for at most `SLICE_S`."""
         until = time.perf_counter() + SLICE_S
-        for cases, look in ((self._cases, self._look), (self._watched, self._watch)):
-            for _ in range(len(cases)):
-                case = cases.pop(stream := next(iter(cases)))
-                if now < case.due or not look(stream, case, now):
-                    cases[stream] = case
+        for inspections, step in ((self._pending, self._inspect), (self._watched, self._watch)):
+            for _ in range(len(inspections)):
+                state = inspections.pop(stream := next(iter(inspections)))
+                if now < state.due or not step(stream, state, now):
+                    inspections[stream] = state
                 if time.perf_counter() > until:
                     return
 
-    def _look(self, stream: Stream, case: _Case, now: float) -> bool:
-        """True once the stream has passed, or needs no more looks for another reason."""
+    def _inspect(self, stream: Stream, state: _Inspection, now: float) -> bool:
+        """Check a stream's newest frame. Returns True when its inspection is over."""
         frame, model = stream.order.last, stream.fitting_model
         measured = self.body(model) if model else None
-        if (measured and not measured.done()) or (case.frames and case.frames[-1] is frame):
+        if (measured and not measured.done()) or (state.frames and state.frames[-1] is frame):
             return not stream.alive
-        if case.frames and case.frames[-1].layout is not frame.layout:
-            case.frames.clear()
-        case.frames.append(frame)
-        case.due = now + PAUSE_S
+        if state.frames and state.frames[-1].layout is not frame.layout:
+            state.frames.clear()
+        state.frames.append(frame)
+        state.due = now + PAUSE_S
         try:
-            body, sample = measured.result() if measured else None, _sample(stream, case.frames)
+            body, sample = measured.result() if measured else None, _sample(stream, state.frames)
             with np.errstate(all="ignore"):
                 problem, has_bones = _examine(stream, sample, frame.layout, body)
         except (StreamrecError, OSError):  # as with a calibration that misfits, which is reported
             return True
         if not np.isfinite(sample.values[-1]).any():
             return False
-        case.fits = 0 if problem else case.fits + 1
-        if problem or case.fits >= (FITS if has_bones else FITS_WITHOUT_BONES):
+        state.fits = 0 if problem else state.fits + 1
+        if problem or state.fits >= (FITS if has_bones else FITS_WITHOUT_BONES):
             stream.misfit = problem
-        passed = has_bones and case.fits >= FITS
+        passed = has_bones and state.fits >= FITS
         if passed and sample.layout.joints:
-            first = list(case.frames)[-FITS:]
-            self._watched[stream] = _Case(deque(first, FITS), case.due, 0, first, _up(stream))
+            first = list(state.frames)[-FITS:]
+            self._watched[stream] = _Inspection(
+                deque(first, FITS), state.due, 0, first, _up(stream)
+            )
         return passed
 
     @np.errstate(all="ignore")
-    def _watch(self, stream: Stream, case: _Case, now: float) -> bool:
-        """Revise the up axis if several frames in a row show another. True ends the watch."""
+    def _watch(self, stream: Stream, state: _Inspection, now: float) -> bool:
+        """Revise the up axis if several frames in a row show another. Returns True to stop."""
         frame, model = stream.order.last, stream.fitting_model
         measured = self.body(model) if model else None
-        case.due = now + WATCH_PAUSE_S
-        if (measured and not measured.done()) or case.frames[-1] is frame:
+        state.due = now + WATCH_PAUSE_S
+        if (measured and not measured.done()) or state.frames[-1] is frame:
             return not stream.alive
-        if frame.layout is not case.first[0].layout:
+        if frame.layout is not state.first[0].layout:
             return True
-        case.frames.append(frame)
+        state.frames.append(frame)
         positions = joined([frame]).positions.astype(float)
         up = Stature(stream.named(frame.layout).joints, positions).bearing()
-        case.fits = case.fits + 1 if up == case.newest_up else 1
-        case.newest_up = up
-        if up in ("", _up(stream)) or case.fits < FITS:
+        state.fits = state.fits + 1 if up == state.newest_up else 1
+        state.newest_up = up
+        if up in ("", _up(stream)) or state.fits < FITS:
             return False
         # Seen together, standing and lying can show where the floor is. Where they do not, Z is up.
-        evidence = case.frames if up == case.first_up else [*case.first, *case.frames]
+        evidence = state.frames if up == state.first_up else [*state.first, *state.frames]
         try:
             examples = measured.result().stature if measured else None
             found = misfit(Stature.of(_sample(stream, evidence)), examples)
@@ -164,24 +173,27 @@ def _up(stream: Stream) -> str:
 
 
 def _is_convertible(found: Misfit, stream: Stream) -> bool:
-    """Which way a sensor's own axes point depends on the device, so only its driver can turn it."""
+    """Return whether a misfit can be converted here. Only its driver can turn a sensor's axes."""
     used = stream.fitting_model.layout if stream.fitting_model else stream.parts
     return found.sure and (found.up == "z" or not used.sensors)
 
 
 @np.errstate(all="ignore")
-def _measure(model: Model) -> _Body:
+def _measure(model: Model) -> _ModelBody:
     recordings = [example.recording for example in model.examples()]
     # Stature takes its joints from the first.
     parts = Recording(np.empty(0), np.empty((0, model.layout.width), np.float32), model.layout)
     stature = Stature.of(parts, *recordings) if model.layout.joints else None
-    return _Body(Postures.of(recordings, model.layout), stature)
+    return _ModelBody(Postures.of(recordings, model.layout), stature)
 
 
 def _examine(
-    stream: Stream, sample: Recording, sent: Layout, body: _Body | None
+    stream: Stream, sample: Recording, sent: Layout, body: _ModelBody | None
 ) -> tuple[str, bool]:
-    """The stream's problem, and whether one frame is enough to tell."""
+    """Convert the stream if need be.
+
+    Returns its problem, and whether one frame is enough to tell.
+    """
     model = stream.fitting_model
     used = as_model(sample, model.layout) if model else sample
     stature = Stature.of(sample) if sample.layout.joints else None

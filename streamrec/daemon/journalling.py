@@ -17,11 +17,11 @@ from dataclasses import dataclass
 from functools import cache
 from math import inf
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from streamrec.calibration import Calibration
+from streamrec.daemon.frame_buffer import FrameBuffer, PackedFrames
 from streamrec.daemon.jobs import Jobs
-from streamrec.daemon.past import Excerpt
 from streamrec.errors import StreamrecError
 from streamrec.events import Event, Release
 from streamrec.files import write_recording
@@ -32,20 +32,21 @@ BEFORE_S, AFTER_S = 2.0, 1.5  # of frames, around an event
 MAX_WAITING_ENTRIES, MAX_WAITING_BYTES = 100_000, 64 << 20
 BATCH = 32  # entries in one write, which keeps the thread's turns short
 SLICE_S = 0.001  # of each round of chores, for copying frames
-TROUBLE_S = 60.0  # for which a loss counts as a problem
+PROBLEM_S = 60.0  # for which a loss counts as a problem
 STOP_S = 5.0
 
 
-_Copy = tuple[str, Excerpt, Calibration | None]  # a file's name, its frames, and how they were worn
+_Copy = tuple[str, PackedFrames, Calibration | None]  # a file's name and contents
 
 
-class Recorded(Protocol):
+class JournalledStream(Protocol):
     """What the journal needs of a stream."""
 
     t: float
     calibration: Calibration | None
 
-    def excerpt(self, start: float) -> Excerpt: ...
+    @property
+    def history(self) -> FrameBuffer: ...
     def named(self, layout: Layout) -> Layout: ...
 
 
@@ -60,7 +61,7 @@ class _Clip:
 
 
 class Journal:
-    """With no `root`, it keeps nothing."""
+    """Writes the journal in the folder `root`. If that is None, every method does nothing."""
 
     def __init__(self, root: Path | None, limit_mb: float, run: str) -> None:
         self.root, self._limit_bytes, self._run = root, limit_mb * 1e6, run
@@ -70,7 +71,7 @@ class Journal:
         self._saving: deque[tuple[Future[None], int]] = deque()
         self._waiting_bytes = self._lost_entries = self._lost_clips = 0
         self._states: dict[str, object] = {}
-        self._trouble, self._trouble_at = "", -inf
+        self._problem, self._problem_at = "", -inf
         if root:
             try:
                 writer = EntryWriter(root, self._limit_bytes)
@@ -82,7 +83,8 @@ class Journal:
             self._jobs = Jobs()
             self._jobs.in_process(_prepare, root, self._limit_bytes).add_done_callback(self._check)
 
-    def note(self, kind: str, **fields: Any) -> None:
+    def note(self, kind: str, **fields: object) -> None:
+        """Queue an entry of this kind."""
         if not self.root:
             return
         if self._entries.qsize() < MAX_WAITING_ENTRIES:
@@ -90,7 +92,7 @@ class Journal:
         else:
             self._lost_entries += 1
 
-    def note_change(self, kind: str, **state: Any) -> None:
+    def note_change(self, kind: str, **state: object) -> None:
         """Note a state, unless it is the same as when this kind was last noted."""
         if self._states.get(kind) != state:
             self._states[kind] = state
@@ -104,7 +106,7 @@ class Journal:
             self._fresh.append(_Clip(frames, item, time.monotonic() + 2 * AFTER_S))
         self.note(kind, **published, time=published["sent"], model=model, frames=frames)
 
-    def tend(self, streams: Mapping[str, Recorded], finishing: bool = False) -> None:
+    def tick(self, streams: Mapping[str, JournalledStream], finishing: bool = False) -> None:
         """Hand frames to the process that writes them, and note what has been lost."""
         if not self.root:
             return
@@ -125,7 +127,7 @@ class Journal:
             self._fresh.popleft()
             self._lost_clips += 1
         if copies:
-            size = sum(len(excerpt.rows) for _, excerpt, _ in copies)
+            size = sum(len(frames.rows) for _, frames, _ in copies)
             saving = self._jobs.in_process(_save, self.root, self._limit_bytes, copies)
             saving.add_done_callback(self._check)
             self._saving.append((saving, size))
@@ -134,11 +136,11 @@ class Journal:
             self._lost_entries = self._lost_clips = 0
             self.note("lost", **lost)
             if not self.problem():
-                self._complain("it cannot keep up, so some entries or frames are left out")
+                self._set_problem("it cannot keep up, so some entries or frames are left out")
 
     def problem(self) -> str:
-        is_recent = time.monotonic() - self._trouble_at < TROUBLE_S
-        return f"the journal in {self.root}: {self._trouble}" if is_recent else ""
+        is_recent = time.monotonic() - self._problem_at < PROBLEM_S
+        return f"the journal in {self.root}: {self._problem}" if is_recent else ""
 
     def close(self) -> None:
         if not self.root:
@@ -152,18 +154,18 @@ class Journal:
     def _entry(self, kind: str, fields: Entry) -> Entry:
         return {"time": time.time(), "kind": kind, "run": self._run, **fields}
 
-    def _copy(self, clip: _Clip, stream: Recorded | None) -> list[_Copy]:
-        """The clip's frames, if there are more than have been saved, and they are still its own."""
+    def _copy(self, clip: _Clip, stream: JournalledStream | None) -> list[_Copy]:
+        """Copy a clip's frames, unless none is new or the stream's clock has gone back."""
         event = clip.event
         if not stream or stream.t < event.t or self._waiting_bytes > MAX_WAITING_BYTES:
             return []
-        excerpt = stream.excerpt(event.start - BEFORE_S).until(event.t + AFTER_S)
-        if len(excerpt.rows) <= clip.saved_bytes:
+        frames = stream.history.since(event.start - BEFORE_S).until(event.t + AFTER_S)
+        if len(frames.rows) <= clip.saved_bytes:
             return []
-        clip.saved_bytes = len(excerpt.rows)
+        clip.saved_bytes = len(frames.rows)
         self._waiting_bytes += clip.saved_bytes
         return [
-            (clip.name, excerpt._replace(layout=stream.named(excerpt.layout)), stream.calibration)
+            (clip.name, frames._replace(layout=stream.named(frames.layout)), stream.calibration)
         ]
 
     def _write(self, writer: EntryWriter) -> None:
@@ -179,14 +181,14 @@ class Journal:
                 self._lost_entries += sum(
                     e["entries"] if e["kind"] == "lost" else 1 for e in entries
                 )
-                self._complain(f"it cannot be written ({error.strerror})")
+                self._set_problem(f"it cannot be written ({error.strerror})")
 
     def _check(self, saving: Future[None]) -> None:
         if error := saving.exception():
-            self._complain(f"frames cannot be saved ({error})")
+            self._set_problem(f"frames cannot be saved ({error})")
 
-    def _complain(self, trouble: str) -> None:
-        self._trouble, self._trouble_at = trouble, time.monotonic()
+    def _set_problem(self, problem: str) -> None:
+        self._problem, self._problem_at = problem, time.monotonic()
 
 
 @cache
@@ -201,7 +203,7 @@ def _prepare(root: Path, limit_bytes: float) -> None:
 
 def _save(root: Path, limit_bytes: float, copies: list[_Copy]) -> None:
     quota = _frames_quota(root, limit_bytes)
-    for name, excerpt, calibration in {copy[0]: copy for copy in copies}.values():
-        recording, path = excerpt.recording(), quota.folder / name
+    for name, frames, calibration in {copy[0]: copy for copy in copies}.values():
+        recording, path = frames.recording(), quota.folder / name
         write_recording(calibration.apply(recording) if calibration else recording, path)
         quota.note(name, path.stat().st_size)

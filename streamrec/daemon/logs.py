@@ -1,4 +1,4 @@
-"""A log that neither floods nor holds up the loop."""
+"""A rate limit for the daemon's log, which also keeps writing it out of the loop."""
 
 from __future__ import annotations
 
@@ -16,8 +16,11 @@ PACE_S = 10.0
 REPEAT_S = 60.0  # within which a line is not said again
 
 
-class Throttle(logging.Handler):
-    """Passes lines on from a thread, since a full pipe or a paused console blocks its writer."""
+class RateLimiter(logging.Handler):
+    """Drops repeats and floods, and queues the other lines for a thread to write.
+
+    A full pipe or a paused console blocks its writer, which therefore must not be the loop.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -46,8 +49,8 @@ class Throttle(logging.Handler):
 
 @contextlib.contextmanager
 def throttled() -> Iterator[None]:
-    """Put the daemon's log lines through a Throttle."""
-    logger, throttle = logging.getLogger(__package__), Throttle()
+    """Put the daemon's log lines through a RateLimiter."""
+    logger, throttle = logging.getLogger(__package__), RateLimiter()
 
     def write() -> None:
         while record := throttle.lines.get():

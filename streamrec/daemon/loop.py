@@ -22,22 +22,22 @@ from msgspec.structs import asdict
 
 from streamrec.actions.location import default_path
 from streamrec.commands import Command
-from streamrec.daemon.acting import Acting
-from streamrec.daemon.announcer import Outlets
+from streamrec.daemon.announcer import Sinks
 from streamrec.daemon.config import Config
 from streamrec.daemon.control import ControlSocket, Work
+from streamrec.daemon.dispatcher import ActionDispatcher
 from streamrec.daemon.handlers import Handlers
-from streamrec.daemon.health import Health
+from streamrec.daemon.health import HealthMonitor
 from streamrec.daemon.inspection import Inspector
 from streamrec.daemon.jobs import Jobs
 from streamrec.daemon.journalling import Journal
 from streamrec.daemon.logs import throttled
 from streamrec.daemon.osc import OscSink
+from streamrec.daemon.publisher import BACKLOG, Publisher
 from streamrec.daemon.registry import ModelRegistry
 from streamrec.daemon.rhythm import Rhythm
 from streamrec.daemon.signals import on_stop
-from streamrec.daemon.sinks import BACKLOG, Publisher
-from streamrec.daemon.sockets import Binder, is_local
+from streamrec.daemon.sockets import SocketFactory, is_local
 from streamrec.daemon.streams import Streams
 from streamrec.daemon.trainer import Trainer
 from streamrec.frames import Frame
@@ -64,7 +64,7 @@ class Daemon:
     """Opens everything in `config`, and leaves the closing to `stack`."""
 
     def __init__(self, config: Config, registry: ModelRegistry, stack: ExitStack) -> None:
-        binder = stack.enter_context(closing(Binder(config.key, config.allow_keys)))
+        binder = stack.enter_context(closing(SocketFactory(config.key, config.allow_keys)))
         self._binder = binder
         self.publisher = Publisher(binder.publisher(config.publish, BACKLOG))
         router = binder.control(config.control, self.publisher.endpoint)
@@ -79,19 +79,19 @@ class Daemon:
         is_default = path == default_path(
             registry.folder.root
         )  # the page makes it when it is needed
-        self._acting = Acting(path, is_default, config.max_lag_s, jobs, journal)
-        stack.callback(self._acting.close)
+        self._dispatcher = ActionDispatcher(path, is_default, config.max_lag_s, jobs, journal)
+        stack.callback(self._dispatcher.close)
         inspector = Inspector(jobs)
         if model := registry.model(None):
             inspector.body(model)
-        outlets = Outlets(self.publisher, self._osc, self._acting, journal, config.max_lag_s, clock)
-        self.streams = Streams(config, registry, outlets, inspector)
+        sinks = Sinks(self.publisher, self._osc, self._dispatcher, journal, config.max_lag_s, clock)
+        self.streams = Streams(config, registry, sinks, inspector)
         self.control = ControlSocket(router, self.publisher.run)
-        self.health = Health(
+        self.health = HealthMonitor(
             self.sources,
             self.streams,
             registry,
-            self._acting,
+            self._dispatcher,
             journal,
             self.control.endpoint,
             clock(),
@@ -102,7 +102,7 @@ class Daemon:
             registry,
             jobs,
             self._trainer,
-            self._acting,
+            self._dispatcher,
             self.publisher.run,
             self._status,
             clock,
@@ -139,7 +139,7 @@ class Daemon:
         self.control.interrupt()
         for stream in streams.by_name.values():
             stream.abandon()
-        self._journal.tend(streams.by_name, finishing=True)
+        self._journal.tick(streams.by_name, finishing=True)
 
     def _serve(self, source: Source, fileno: int, now: float) -> bool:
         """Process the frames that wait. False if they have long been coming faster than that.
@@ -168,7 +168,7 @@ class Daemon:
         for frame in frames:
             if stream := streams.by_name.get(frame.stream) or streams.begin(frame.stream, now):
                 if frame.sender and frame.sender != stream.sender:
-                    stream.meet(frame, now)
+                    stream.note_sender(frame, now)
                 for admitted in stream.order.admit(frame, now):
                     if queueing:
                         stream.queue.append((now, admitted))
@@ -186,7 +186,7 @@ class Daemon:
     def _converse(self, now: float) -> None:
         """Answer subscriptions and commands. Subscriptions hold before their status leaves."""
         self._binder.admit()
-        self.publisher.hear()
+        self.publisher.read_subscriptions()
         if self.publisher.status_asked or now >= self._status_due:
             self.publisher.status_asked, self._status_due = False, now + wire.STATUS_PERIOD_S
             for sink in self._osc:
@@ -194,13 +194,14 @@ class Daemon:
             if self.publisher.wants(wire.STATUS):
                 self._statuses += 1
                 self.publisher.send(wire.STATUS, self._statuses, asdict(self._status(False)))
-                self.publisher.hear()  # sending may have let in a subscriber, who then heard it
+                # Sending may have let in a subscriber, who then heard it.
+                self.publisher.read_subscriptions()
         self.streams.follow_subscriptions()
         self.control.serve(self._handle)
         if self._journal.root and self._noted != self._registry.changes:
             self._noted = self._registry.changes
             self._journal.note_change("models", models=self._registry.hashes())
-            self._journal.note_change("settings", choices=self._registry.choices)
+            self._journal.note_change("settings", choices=self._registry.settings)
 
     def _handle(self, command: Command) -> Work:
         if self._journal.root and command.is_journalled:
@@ -220,10 +221,10 @@ class Daemon:
         self._readers = {fileno: source for source in self.sources for fileno in source.filenos()}
         self._filenos = [*self._readers, self.publisher.fileno, *self.control.filenos]
         self._filenos += self._binder.filenos
-        self._acting.tend()
-        self._journal.tend(self.streams.by_name)
-        heeded = bool(self._osc) or self.publisher.wants(wire.STATUS)
-        if self.health.watch(self.streams.tend(now), now, heeded):
+        self._dispatcher.tick()
+        self._journal.tick(self.streams.by_name)
+        has_subscribers = bool(self._osc) or self.publisher.wants(wire.STATUS)
+        if self.health.watch(self.streams.tick(now), now, has_subscribers):
             self._status_due = now
         self._converse(now)
 

@@ -7,7 +7,7 @@ import socket
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from streamrec.daemon.sinks import kind_of
+from streamrec.daemon.publisher import kind_of
 from streamrec.errors import StreamrecError
 from streamrec.events import Announcement, Event, Release
 from streamrec.protocol import wire
@@ -53,6 +53,8 @@ class OscSink:
             self._send("release", item.stream, item.label)
         if not isinstance(item, Event):
             return
+        if item.blocked:  # first, so that a receiver knows it by the time that the event comes
+            self._send("blocked", item.stream, item.label, item.level, item.blocked)
         head = item.stream, item.label, float(item.confidence)
         usual = *head, float(item.end - item.start), int(item.held)
         self._send(kind_of(item), *usual)

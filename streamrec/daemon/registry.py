@@ -1,8 +1,9 @@
-"""Which model, gestures and sensitivity each stream gets.
+"""Which model, active gestures and sensitivities each stream gets.
 
-A stream's own choice refines everybody's. Choices made through the control socket outlast the
-daemon: see `choices`. A stream gets the model of the gesture set that its parts fit: see
-`store.sets`. Switches and sensitivities go by a gesture's name, whichever set has it.
+A stream's own settings refine those for all streams, and `runtime_settings` keeps both across
+restarts. A stream gets the model of the gesture set that its parts fit: see `store.sets`. Switches
+and sensitivities go by a gesture's name, whichever set has it. Wherever a method takes a stream,
+None stands for all streams.
 """
 
 from __future__ import annotations
@@ -16,15 +17,20 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
 from streamrec.body.devices import best_fit, has_parts
-from streamrec.daemon.choices import NO_MODEL, NOTHING, ChoiceFiles, Choices, cannot_resume
-from streamrec.daemon.config import Choice, Config
+from streamrec.daemon.config import Config, StreamSettings
 from streamrec.daemon.jobs import Jobs
+from streamrec.daemon.runtime_settings import (
+    DEFAULTS,
+    NO_MODEL,
+    RuntimeSettings,
+    SettingsStore,
+    cannot_resume,
+)
 from streamrec.errors import StreamrecError
 from streamrec.frames import Layout
 from streamrec.language.names import exact, hint
@@ -48,9 +54,10 @@ _hashes: WeakKeyDictionary[Model, str] = WeakKeyDictionary()  # of the files tha
 
 
 def load_model(path: str, progress: Callable[[str], None] = lambda _: None) -> Model:
-    """A model that is ready to serve.
+    """Load a model, and warm it up.
 
-    One of an earlier release is retrained in another process: that would stall and bloat this one.
+    A model of an earlier release is retrained in another process, since training would stall this
+    one and keep its memory.
     """
     try:
         model = Model.load(path, retrain=False)
@@ -77,19 +84,20 @@ def _repertoire(model: Model, active: list[str] | None) -> Repertoire:
 class ModelRegistry:
     def __init__(self, config: Config, progress: Callable[[str], None] = lambda _: None) -> None:
         self.folder = DataFolder(Path(config.data).absolute())
-        self._files = ChoiceFiles(config, self.folder)
-        self.choices = self._files.configured
-        self.changes = 0  # counts the commands that have changed a choice
+        self._store = SettingsStore(config, self.folder)
+        self.settings = self._store.configured
+        self.changes = 0  # counts the commands that have changed a setting
         self._repertoires: dict[tuple[str | None, str], Repertoire] = {}
+        self._all_repertoires: tuple[Repertoire, ...] | None = None
         paths = {name: self.folder_of(name).model_path for name in sets.names(self.folder.root)[1:]}
         self._set_paths = {name: str(path) for name, path in paths.items() if path.is_file()}
         self._stream_sets: dict[str, str] = {}  # of the streams that are not in the main set
-        self._holding = cache(partial(sets.holding, self.folder.root))
+        self._set_containing = cache(partial(sets.holding, self.folder.root))
         self._models = {path: load_model(path, progress) for path in self._paths()}
         for stream in (None, *config.streams):
-            own = self.choice(stream)
+            own = self.settings_of(stream)
             self.check([*(own.active or ()), *own.off, *own.gesture_sensitivity], stream)
-        self.choices, self._identities = self._files.resume(self._served)
+        self.settings, self._identities = self._store.resume(self._served_identities)
         for name in (MAIN, *self._set_paths):
             self._retrain_stale(name, progress)
         try:
@@ -97,7 +105,7 @@ class ModelRegistry:
                 p: self._models.get(p) or load_model(p, progress) for p in self._paths()
             }
         except StreamrecError as error:
-            raise cannot_resume(error, self._files.resumed) from None
+            raise cannot_resume(error, self._store.resumed_from) from None
         if self._identities:
             self._follow_renames()
 
@@ -112,32 +120,35 @@ class ModelRegistry:
                 continue
             progress(f"retraining the personal model of {stream!r}")
             # Examples are those of everybody's model, unless the settings give the stream another.
-            first = self.first_model_path(stream) if gesture_set == MAIN else None
+            first = self.startup_model_path(stream) if gesture_set == MAIN else None
             library = Library(self.folder_of(gesture_set).root, first or shared, stream)
             self._models.pop(path, None)
             try:
                 with closing(Jobs()) as jobs:
                     trained = jobs.in_process(retrain, library, settings_of=Path(path)).result()
-                self.choose(stream, model=trained["model"] or NO_MODEL)
+                self.update(stream, model=trained.model or NO_MODEL)
             except (StreamrecError, OSError) as error:
                 self.drop_personal(stream, error)
 
     def personal_streams(self, gesture_set: str) -> list[str]:
-        """The streams whose model `retrain` has made from everybody's examples and their own."""
+        """Return the streams that are served a model trained with their personal examples."""
         folder = self.folder_of(gesture_set)
         return [
             stream
-            for stream, choice in self.choices.streams.items()
-            if choice.model
+            for stream, own in self.settings.streams.items()
+            if own.model
             and (
-                (choice.model == NO_MODEL and gesture_set == MAIN)
-                or Path(choice.model).resolve() == folder.personal(stream).model_path.resolve()
+                (own.model == NO_MODEL and gesture_set == MAIN)
+                or Path(own.model).resolve() == folder.personal(stream).model_path.resolve()
             )
         ]
 
     def drop_personal(self, stream: str, error: Exception) -> str:
-        """Serve everybody's model in place of a stale one, which might lack a stop. Returns why."""
-        self.choose(stream, model=None)
+        """Serve the shared model to a stream whose own failed to retrain. Returns a warning.
+
+        The stale personal model might lack a new gesture, such as a stop.
+        """
+        self.update(stream, model=None)
         reason = (
             f"{stream!r} gets everybody's model until `retrain` with that stream succeeds, since "
             f"its own could not be retrained: {error}"
@@ -146,12 +157,12 @@ class ModelRegistry:
         return reason
 
     def _paths(self) -> set[str]:
-        choices = self.choices.everybody, *self.choices.streams.values()
-        chosen = {choice.model for choice in choices if choice.model} - {NO_MODEL}
+        layers = self.settings.everybody, *self.settings.streams.values()
+        chosen = {own.model for own in layers if own.model} - {NO_MODEL}
         return chosen | {*self._set_paths.values()}
 
-    def _served(self) -> Identities:
-        """What tells each gesture of the served models. The first time, that takes a while."""
+    def _served_identities(self) -> Identities:
+        """Return the identities of each served gesture's examples. The first call is slow."""
         found: dict[str, set[str]] = defaultdict(set)
         for model in self._models.values():
             for label, own in model.identities.items():
@@ -159,32 +170,34 @@ class ModelRegistry:
         return dict(found)
 
     def _follow_renames(self) -> None:
-        before, served = self._identities, self._served()
+        """Copy the settings of each renamed gesture to its new name."""
+        before, served = self._identities, self._served_identities()
         for model in self._models.values():
-            self.choices = self.choices.renamed(before, model.identities)
-        absent = self.choices.gestures() - renames(before, served).keys()
+            self.settings = self.settings.renamed(before, model.identities)
+        absent = self.settings.gestures() - renames(before, served).keys()
         self._identities = {label: before[label] for label in absent & before.keys()} | {**served}
 
-    def choice(self, stream: str | None) -> Choice:
-        """What was chosen for this stream alone, or with None for everybody."""
-        return self.choices.of(stream)
+    def settings_of(self, stream: str | None) -> StreamSettings:
+        """Return the settings of this stream alone, or with None those for all streams."""
+        return self.settings.of(stream)
 
     def folder_of(self, gesture_set: str) -> DataFolder:
         return DataFolder(sets.folder_of(self.folder.root, gesture_set))
 
     def set_of(self, stream: str | None) -> str:
-        """The gesture set that the stream's parts fit, or else the main one."""
+        """Return the gesture set that the stream's parts fit, or else the main one."""
         return self._stream_sets.get(stream or "", MAIN)
 
     def models(self, stream: str | None) -> dict[str, Model]:
-        """The model that the stream would get in each gesture set that has one."""
+        """Return the model that the stream would get in each gesture set that has one."""
         models = {name: self.model(stream, name) for name in (MAIN, *self._set_paths)}
         return {name: model for name, model in models.items() if model}
 
     def assign(self, stream: str, source: Layout | None) -> bool:
-        """Put a stream in the set that its parts fit, or with None in none. True if it has moved.
+        """Put a stream in the gesture set that its parts fit. Returns whether it has moved.
 
-        A model that was chosen for this stream, or named at the start, goes first if it fits.
+        A model that was swapped in for this stream, or named at the start, is preferred if it fits.
+        A `source` of None forgets the stream.
         """
         before = self._stream_sets.pop(stream, MAIN)
         if source and self._set_paths:
@@ -197,38 +210,50 @@ class ModelRegistry:
         return before != self.set_of(stream)
 
     def model_path(self, stream: str | None, gesture_set: str | None = None) -> str:
-        """The file that a stream is served, in its own gesture set unless another is named."""
-        name, path = gesture_set or self.set_of(stream), stream and self.choice(stream).model
-        if not path or self._holding(path) != name:
-            path = self.choices.everybody.model if name == MAIN else self._set_paths.get(name)
+        """Return the path of a stream's model, or "". By default it is that of the stream's set."""
+        name, path = gesture_set or self.set_of(stream), stream and self.settings_of(stream).model
+        if not path or self._set_containing(path) != name:
+            path = self.settings.everybody.model if name == MAIN else self._set_paths.get(name)
         return path if path and path != NO_MODEL else ""
 
     def model(self, stream: str | None, gesture_set: str | None = None) -> Model | None:
-        """None until something has been taught."""
+        """Return the model at `model_path`, or None if nothing has been taught."""
         return self._models.get(self.model_path(stream, gesture_set))
 
     def hash_of(self, model: Model | None) -> str:
-        """The SHA-256 of the file that a served model was loaded from."""
+        """Return the SHA-256 of the file that a served model was loaded from."""
         return _hashes[model] if model else ""
 
     def hashes(self) -> dict[str, str]:
-        """The same for every served model, by its path."""
+        """Return the SHA-256 of every served model's file, by its path."""
         return {path: self.hash_of(model) for path, model in self._models.items()}
 
-    def first_model_path(self, stream: str | None) -> str | None:
-        return self._files.configured.of(stream).model
+    def startup_model_path(self, stream: str | None) -> str | None:
+        return self._store.configured.of(stream).model
 
     def sensitivity(self, stream: str | None, gesture_set: str, gesture: str | None) -> float:
-        """A gesture's own value outranks the overall one, and a command the model."""
-        model, choices = self.model(stream, gesture_set), (self.choice(stream), self.choice(None))
-        levels: list[Choice | Settings] = [*choices, model.settings if model else Settings()]
+        """Return a gesture's sensitivity, or with None the overall one.
+
+        A gesture's own value comes before the overall one. For each, the stream's setting comes
+        first, then that for all streams, then the model's.
+        """
+        model, layers = (
+            self.model(stream, gesture_set),
+            (self.settings_of(stream), self.settings_of(None)),
+        )
+        levels: list[StreamSettings | Settings] = [
+            *layers,
+            model.settings if model else Settings(),
+        ]
         values = [level.gesture_sensitivity.get(gesture or "") for level in levels]
         return next(v for v in (*values, *(level.sensitivity for level in levels)) if v is not None)
 
     def active(self, stream: str | None, gesture_set: str | None = None) -> list[str] | None:
-        """The gestures that no choice leaves out, or None if that is all of them."""
+        """Return the gestures that are on for a stream, or None if no setting limits them."""
         limits = [
-            c for c in (self.choice(None), self.choice(stream)) if c.off or c.active is not None
+            c
+            for c in (self.settings_of(None), self.settings_of(stream))
+            if c.off or c.active is not None
         ]
         model = self.model(stream, gesture_set)
         if not (limits and model):
@@ -240,32 +265,35 @@ class ModelRegistry:
         ]
 
     def repertoire(self, stream: str | None) -> Repertoire:
-        """The gestures, patterns and words that the stream could have announced."""
-        key = stream if stream in self.choices.streams else None, self.set_of(stream)
+        """Return the gestures, patterns and words that the stream can announce."""
+        key = stream if stream in self.settings.streams else None, self.set_of(stream)
         if key not in self._repertoires:
             model = self.model(*key)
             found = _repertoire(model, self.active(*key)) if model else Repertoire()
             self._repertoires[key] = found
         return self._repertoires[key]
 
-    def everything(self) -> list[Repertoire]:
-        """What each served model could announce with all its gestures switched on."""
-        return [_repertoire(model, None) for model in self._models.values()]
+    def all_repertoires(self) -> tuple[Repertoire, ...]:
+        """Return what each served model could announce with all its gestures switched on."""
+        if self._all_repertoires is None:
+            self._all_repertoires = tuple(_repertoire(m, None) for m in self._models.values())
+        return self._all_repertoires
 
     def apply(self, recognizer: Recognizer, model: Model, stream: str) -> None:
         """Give a recogniser of `model` the stream's gestures and sensitivities."""
-        choices = self.choice(None), self.choice(stream)
+        layers = self.settings_of(None), self.settings_of(stream)
         active = self.active(stream)
         recognizer.set_active(active and [label for label in active if label in model.labels])
-        for choice in choices:
-            if choice.sensitivity is not None:
-                recognizer.set_sensitivity(choice.sensitivity)
-        for choice in choices:
-            for gesture, value in choice.gesture_sensitivity.items():
+        for own in layers:
+            if own.sensitivity is not None:
+                recognizer.set_sensitivity(own.sensitivity)
+        for own in layers:
+            for gesture, value in own.gesture_sensitivity.items():
                 if gesture in model.labels:
                     recognizer.set_sensitivity(value, gesture)
 
     def check(self, gestures: Iterable[str], stream: str | None) -> None:
+        """Raise unless each of the gestures is in a model that the stream could get."""
         models = self._models if stream is None else self.models(stream)
         known = dict.fromkeys(label for model in models.values() for label in model.labels)
         for gesture in gestures:
@@ -274,48 +302,53 @@ class ModelRegistry:
                     f"the model has no gesture {gesture!r}; {hint(gesture, known)}"
                 )
 
-    def choose(self, stream: str | None, **changes: Any) -> None:
+    def update(self, stream: str | None, **changes: object) -> None:
+        """Set some fields of a stream's `StreamSettings`."""
         self.changes += 1
         self._repertoires.clear()
-        choice, streams = replace(self.choice(stream), **changes), self.choices.streams
+        own, streams = replace(self.settings_of(stream), **changes), self.settings.streams
         if stream is None:
-            self.choices = Choices(choice, streams)
+            self.settings = RuntimeSettings(own, streams)
         elif stream in streams or len(streams) < MAX_STREAMS:
-            streams = {name: c for name, c in (streams | {stream: choice}).items() if c != NOTHING}
-            self.choices = Choices(self.choices.everybody, streams)
+            streams = {name: c for name, c in (streams | {stream: own}).items() if c != DEFAULTS}
+            self.settings = RuntimeSettings(self.settings.everybody, streams)
         else:
             raise StreamrecError(
                 f"{MAX_STREAMS} streams have their own settings: that is the limit"
             )
 
     def load(self, path: str) -> Model:
-        """All that is slow about a swap, for another thread."""
+        """Load a model for `serve`. This is slow, so call it in another thread."""
         model = load_model(path)
-        if self.choices.gestures():
-            _ = model.identities, self._served()
+        if self.settings.gestures():
+            _ = model.identities, self._served_identities()
         return model
 
     def serve(
         self, stream: str | None, path: str | None, model: Model | None, gesture_set: str = MAIN
     ) -> None:
-        """Use a loaded model. A stream with no path follows everybody's."""
-        if named := self.choices.gestures():
-            self._identities = {**self._identities, **self._served()}
+        """Serve a loaded model. With no `path`, a stream goes back to the shared model."""
+        if named := self.settings.gestures():
+            self._identities = {**self._identities, **self._served_identities()}
         if gesture_set == MAIN:
-            self.choose(stream, model=path)
+            self.update(stream, model=path)
         elif stream:
-            self.choose(stream, model=path if model else None)
+            self.update(stream, model=path if model else None)
         else:
             self._set_paths.pop(gesture_set, None)
             self._set_paths |= {gesture_set: path} if path and model else {}
-            self.choose(None)  # no choice has changed, but what streams could announce has
+            self.update(None)  # no setting has changed, but the repertoires have
         self._models = {p: model if model and p == path else self._models[p] for p in self._paths()}
+        self._all_repertoires = None
         if named:
             self._follow_renames()
 
     def save(self) -> None:
-        """May run in another thread: what it reads is replaced, never changed."""
-        choices = self.choices
-        self._files.save(
-            choices, {**self._identities, **self._served()} if choices.gestures() else {}
+        """Save the settings.
+
+        Another thread may call this, as settings are replaced, not mutated.
+        """
+        layers = self.settings
+        self._store.save(
+            layers, {**self._identities, **self._served_identities()} if layers.gestures() else {}
         )

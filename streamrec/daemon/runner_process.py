@@ -13,40 +13,40 @@ from contextlib import suppress
 
 import msgspec
 
-from streamrec.actions.messages import RUNNER_SILENCE_S, Order, Report
+from streamrec.actions.messages import RUNNER_SILENCE_S, RunnerReport, RunnerRequest
 
-START_S = 60.0  # for its first word, on a computer that is busy logging in
+START_S = 60.0  # for its first report, on a computer that is busy logging in
 STOP_S = 3.0
 
 
 class RunnerProcess:
     def __init__(self) -> None:
-        self.reports: deque[Report] = deque()
-        self._orders: queue.SimpleQueue[Order | None] = queue.SimpleQueue()
+        self.reports: deque[RunnerReport] = deque()
+        self._requests: queue.SimpleQueue[RunnerRequest | None] = queue.SimpleQueue()
         self._process: subprocess.Popen[bytes] | None = None
         self._due, self._has_ended = time.monotonic() + START_S, False
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()
 
-    def send(self, order: Order) -> None:
-        self._orders.put(order)
+    def send(self, request: RunnerRequest) -> None:
+        self._requests.put(request)
 
     def has_failed(self) -> bool:
-        """Whether it has ended or hangs."""
+        """Return whether the process has ended or hangs."""
         return self._has_ended or time.monotonic() > self._due
 
     def excuse_silence(self) -> None:
-        """This process was itself held up, as by a computer's sleep."""
+        """Give the runner more time, because the daemon itself was held up, as by a suspend."""
         self._due = max(self._due, time.monotonic() + RUNNER_SILENCE_S)
 
     def kill(self) -> None:
-        self._orders.put(None)
+        self._requests.put(None)
         if self._process:
             self._process.kill()
 
     def close(self) -> None:
-        """End its input, upon which it lets go of its keys and ends; and wait for that."""
-        self._orders.put(None)
+        """Close the runner's input, so that it releases its keys and ends. This waits for that."""
+        self._requests.put(None)
         self._writer.join(STOP_S)
         self.kill()
 
@@ -64,8 +64,8 @@ class RunnerProcess:
         assert process.stdin
         threading.Thread(target=self._read, args=(process,), daemon=True).start()
         with suppress(OSError), process.stdin as pipe:
-            while (order := self._orders.get()) is not None:
-                pipe.write(msgspec.json.encode(order) + b"\n")
+            while (request := self._requests.get()) is not None:
+                pipe.write(msgspec.json.encode(request) + b"\n")
                 pipe.flush()
         process.wait()
 
@@ -75,5 +75,5 @@ class RunnerProcess:
             for line in lines:
                 self._due = time.monotonic() + RUNNER_SILENCE_S
                 with suppress(msgspec.DecodeError):  # a library has printed something
-                    self.reports.append(msgspec.json.decode(line, type=Report))
+                    self.reports.append(msgspec.json.decode(line, type=RunnerReport))
         self._has_ended = True

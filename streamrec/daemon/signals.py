@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 
 def on_stop(action: Callable[[], object]) -> None:
-    """A signal that is ignored, as `nohup` has SIGHUP, stays so."""
+    """Call `action` at SIGTERM, SIGHUP or SIGBREAK, unless it is ignored, as under `nohup`."""
     for number in signal.Signals:
         asks = number.name in ("SIGTERM", "SIGHUP", "SIGBREAK")
         if asks and signal.getsignal(number) != signal.SIG_IGN:

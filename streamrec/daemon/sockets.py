@@ -24,7 +24,7 @@ _POLLIN, _EVENTS = int(zmq.POLLIN), int(zmq.EVENTS)
 
 
 def is_local(endpoint: str) -> bool:
-    """Whether only this machine can reach the endpoint."""
+    """Return whether only this machine can reach the endpoint."""
     scheme, _, address = endpoint.partition("://")
     host = address.rpartition(":")[0].strip("[]")
     with contextlib.suppress(ValueError):
@@ -33,14 +33,17 @@ def is_local(endpoint: str) -> bool:
 
 
 def waiting(sock: zmq.Socket[bytes], most: int) -> Iterator[list[bytes]]:
-    """The messages that have come. A socket's descriptor signals only changes, so also poll."""
+    """Yield up to `most` messages that have come, without waiting.
+
+    A ZeroMQ socket's descriptor signals only changes, so call this at every tick too.
+    """
     for _ in range(most):
         if not int(sock.get(_EVENTS)) & _POLLIN:
             return
         yield sock.recv_multipart()
 
 
-class Binder:
+class SocketFactory:
     """Makes the daemon's sockets. With a key, all of them admit only the allowed clients."""
 
     def __init__(self, key: str | None, allow_keys: Sequence[str]) -> None:
@@ -52,23 +55,23 @@ class Binder:
         self._secret = wire.read_key(Path(key), secret=True) if key else None
         self._allowed = {wire.read_key(path) for name in allow_keys for path in _key_files(name)}
         self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
-        self._gate: zmq.Socket[bytes] | None = None
+        self._authenticator: zmq.Socket[bytes] | None = None
         self.filenos: list[int] = []  # which signal that `admit` has work
         if key:
-            self._gate = self._context.socket(zmq.REP)
-            self._gate.linger = 0
-            self._gate.bind("inproc://zeromq.zap.01")
-            self.filenos.append(self._gate.fileno())
+            self._authenticator = self._context.socket(zmq.REP)
+            self._authenticator.linger = 0
+            self._authenticator.bind("inproc://zeromq.zap.01")
+            self.filenos.append(self._authenticator.fileno())
 
     def admit(self) -> None:
-        """Tell ZeroMQ which of the clients that are connecting may (its ZAP protocol).
+        """Accept or refuse the clients that are connecting, by ZeroMQ's ZAP protocol.
 
         pyzmq's own authenticator is a thread with an event loop that Windows does not have.
         """
-        if self._gate is not None:
-            for version, request, *_, mechanism, key in waiting(self._gate, HANDSHAKES):
+        if self._authenticator is not None:
+            for version, request, *_, mechanism, key in waiting(self._authenticator, HANDSHAKES):
                 known = mechanism == b"CURVE" and z85.encode(key) in self._allowed
-                self._gate.send_multipart(
+                self._authenticator.send_multipart(
                     [version, request, b"200" if known else b"400", *[b""] * 3]
                 )
 
@@ -79,6 +82,7 @@ class Binder:
         return sock
 
     def control(self, endpoint: str | None, publish: str) -> zmq.Socket[bytes]:
+        """Bind the control socket. By default it is on loopback, at the port after `publish`."""
         sock = self._socket(zmq.ROUTER, 100)
         if endpoint is None:
             port = publish.rpartition(":")[2]

@@ -1,20 +1,25 @@
-"""Strokes whose start and end the sender marks, as by holding a trigger."""
+"""StrokeTracker whose start and end the sender marks, as by holding a trigger."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from math import inf
 
+from streamrec.errors import StreamrecError
 from streamrec.events import Announcement, Event
 from streamrec.frames import Frame
 from streamrec.limits import MAX_GESTURE_S
+from streamrec.recognition.recognizer import Recognizer
+from streamrec.store.take import joined
 
 MAX_STROKE_BYTES = 16 << 20
 
 
-class Strokes:
-    """A stroke gets one answer when it ends, so the movements within it are held back.
+class StrokeTracker:
+    """Collects the frames of a stream's open stroke.
 
-    A stroke that is given up, such as one whose trigger is stuck, holds nothing back.
+    A stroke gets one answer when it ends, so the movements spotted within it are held back. One
+    that is given up, as when its trigger is stuck, holds nothing back.
     """
 
     def __init__(self) -> None:
@@ -36,16 +41,19 @@ class Strokes:
         self.end = t
 
     def give_up(self) -> None:
-        """The stroke under way can be no gesture."""
+        """Drop the open stroke's frames, so that its answer is "no gesture"."""
         self._frames, self._given_up = [], True
 
-    def close(self) -> list[Frame]:
-        """End the stroke, and return its frames: none, if it was given up."""
+    def close(self, recognizer: Recognizer | None) -> Event | None:
+        """End the stroke, and return the gesture that the recogniser takes it for, if any."""
         frames, self._frames, self.open = self._frames, [], False
-        return frames
+        if frames and recognizer:
+            with suppress(StreamrecError):  # as when nothing in it was tracked
+                return recognizer.stroke(joined(frames))
+        return None
 
     def holds_back(self, item: Announcement) -> bool:
-        """Whether this is a movement that was spotted within a stroke, which has its own answer."""
+        """Return whether this is a movement within a stroke, which must not be announced."""
         if self._given_up or not isinstance(item, Event) or item.level > 1 or item.held:
             return False
         shared = min(item.end, self.end) - max(item.start, self.start)
@@ -55,6 +63,6 @@ class Strokes:
         return within
 
     def waiting_s(self) -> float:
-        """For how long a movement has been waiting for the open stroke to end, or else 0."""
+        """Return for how long a movement has been waiting for the open stroke to end, or 0."""
         waiting = self.open and not self._given_up
         return max(self.end - self._held_back_at, 0.0) if waiting else 0.0

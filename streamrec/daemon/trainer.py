@@ -1,32 +1,36 @@
 """Running jobs on the data folder in the training process, and serving the models that they make.
 
-Each method that waits is a generator, as the handlers that call it are: see `control.Work`.
+Each method that waits is a generator: see `control.Waiting`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from streamrec.daemon.choices import NO_MODEL
-from streamrec.daemon.control import NEXT_TURN, Reply, Work
+from msgspec import UNSET, UnsetType
+from msgspec.structs import asdict
+
+from streamrec.daemon.control import NEXT_TURN, Waiting, result_of
 from streamrec.daemon.jobs import Jobs
 from streamrec.daemon.registry import ModelRegistry
+from streamrec.daemon.runtime_settings import NO_MODEL
 from streamrec.daemon.streams import Streams
 from streamrec.errors import StreamrecError
 from streamrec.model import Model
+from streamrec.protocol import replies
 from streamrec.store import retraining, sets, settings
 from streamrec.store.library import Library
 from streamrec.store.transaction import clean_up
 
 T = TypeVar("T")
-Waiting = Generator[Future[Any], None, T]
+C = TypeVar("C", bound=replies.Changed)
 
 
 class Target(NamedTuple):
-    """Whose examples and model a command is about: a stream's own, or with None everybody's."""
+    """The gesture set that a command is about, and a stream, or None for all streams."""
 
     stream: str | None
     gesture_set: str
@@ -36,16 +40,23 @@ class Target(NamedTuple):
         return self._replace(stream=None)
 
 
-def result_of(future: Future[T]) -> Waiting[T]:
-    yield future
-    return future.result()
+def with_training(changed: C, training: Waiting[replies.Retrained]) -> Waiting[C]:
+    """Run the training, and add its outcome to a change's reply. The change holds if it fails."""
+    try:
+        trained = yield from training
+    except StreamrecError as error:
+        changed.untrained = str(error)
+    else:
+        changed.model, changed.labels = trained.model, trained.labels
+        changed.advice, changed.warning = trained.advice, trained.warning
+    return changed
 
 
 class Trainer:
     def __init__(
         self, streams: Streams, registry: ModelRegistry, jobs: Jobs, now: Callable[[], float]
     ) -> None:
-        """Only a daemon that is likely to be taught spends memory on being ready for it."""
+        """Start the training process if the daemon is likely to be taught. It costs memory."""
         self._streams, self._registry, self._jobs, self._now = streams, registry, jobs, now
         self._warming: Future[None] | None = None
         self._first_load: Future[Any] | None = NEXT_TURN if registry.models(None) else None
@@ -60,13 +71,20 @@ class Trainer:
         """Whether the code for training, or for the first model, is being compiled or loaded."""
         return any(job and not job.done() for job in (self._warming, self._first_load))
 
+    def target(self, stream: str | None, gesture_set: str | None = None) -> Target:
+        """Return the target of a command. By default, the gesture set is the stream's own."""
+        return Target(stream, gesture_set or self._registry.set_of(stream))
+
     def warm_up(self) -> None:
+        """Have the training process import and compile what the first take would wait for."""
         if not self._warming:
             self._warming = self._submit(Target(None, sets.MAIN), retraining.warm_up)
 
-    def run(self, target: Target, job: Callable[..., T], *arguments: Any, **how: Any) -> Waiting[T]:
+    def run(
+        self, target: Target, job: Callable[..., T], *arguments: Any, **options: Any
+    ) -> Waiting[T]:
         """Call `job` with the target's library and the arguments, in the training process."""
-        return result_of(self._submit(target, job, *arguments, **how))
+        return result_of(self._submit(target, job, *arguments, **options))
 
     def on_all_sets(self, job: Callable[..., T], *arguments: Any) -> Future[T]:
         """Begin a job of `store.sets`, in the training process."""
@@ -75,53 +93,65 @@ class Trainer:
             job, registry.folder.root, registry.model_path(None), *arguments
         )
 
-    def retrain(self, target: Target, skipping: str | None = None, **changes: Any) -> Work:
-        """One at a time, as each starts from the model that the last has left.
+    def retrain(
+        self, target: Target, skipping: str | None = None, **changes: object
+    ) -> Waiting[replies.Retrained]:
+        """Train the target's model and serve it. `changes` are options of `retraining.retrain`.
 
-        Personal models are made of everybody's examples too, so they follow everybody's model.
+        Trainings run one at a time, as each starts from the model that the last has left. Personal
+        models use the shared examples too, so after the shared model each is retrained, except that
+        of the stream `skipping`.
         """
         while not self._training.done():
             yield self._training
         self._training = Future()
         try:
             before = self._registry.model(*target)
-            trained = yield from self._train(target, changes)
+            trained = yield from self._train(target, **changes)
             if target.stream is None:
-                self._begin_hand_over()  # nobody waits for another's model
+                self._streams.begin_handover(self._now())  # without waiting for personal models
                 for name in self._registry.personal_streams(target.gesture_set):
                     if name != skipping:
                         personal = target._replace(stream=name)
-                        trained["advice"] += yield from self._follow(personal, before)
+                        advice = yield from self._retrain_personal(personal, before)
+                        trained.advice.extend(advice)
         finally:
             self._training.set_result(None)
-        return trained | (yield from self._hand_over(*target))
+        served = yield from self._hand_over(*target)
+        return replies.Retrained(
+            **asdict(served),
+            examples=trained.examples,
+            advice=trained.advice,
+            change=trained.change,
+        )
 
-    def serve(self, path: str | None, stream: str | None) -> Work:
-        """Serve a model file to a stream or to everybody. With no path, follow everybody's."""
+    def serve(self, path: str | None, stream: str | None) -> Waiting[replies.ServedModel]:
+        """Serve a model file to one stream or all. With no path, a stream gets the shared model."""
         yield from self._change_model(path, Target(stream, sets.MAIN))
         return (yield from self._hand_over(stream))
 
-    def save_choices(self) -> Work:
+    def save_settings(self) -> Waiting[str | UnsetType]:
+        """Save the registry's settings. Returns a warning if that fails."""
         try:
             yield from result_of(self._jobs.in_thread(self._registry.save))
         except StreamrecError as error:
-            return {"warning": f"this holds only until the daemon stops: {error}"}
-        return {}
+            return f"this holds only until the daemon stops: {error}"
+        return UNSET
 
     def _submit(
-        self, target: Target, job: Callable[..., T], *arguments: Any, **how: Any
+        self, target: Target, job: Callable[..., T], *arguments: Any, **options: Any
     ) -> Future[T]:
         folder = self._registry.folder_of(target.gesture_set)
         library = Library(folder.root, self._registry.model_path(*target), target.stream)
-        return self._jobs.in_process(job, library, *arguments, **how)
+        return self._jobs.in_process(job, library, *arguments, **options)
 
-    def _train(self, target: Target, changes: dict[str, Any]) -> Waiting[Reply]:
+    def _train(self, target: Target, **changes: object) -> Waiting[retraining.TrainingResult]:
         trained = yield from self.run(target, retraining.retrain, **changes)
-        yield from self._change_model(trained["model"] or NO_MODEL, target)
+        yield from self._change_model(trained.model or NO_MODEL, target)
         return trained
 
-    def _follow(self, target: Target, before: Model | None) -> Waiting[list[str]]:
-        """Retrain a personal model after everybody's, which was `before`. Returns any advice."""
+    def _retrain_personal(self, target: Target, before: Model | None) -> Waiting[list[str]]:
+        """Retrain a personal model after the shared one, which was `before`. Returns advice."""
         inherited = {}
         if before and (after := self._registry.model(*target.everybody)):
             inherited = settings.differences(
@@ -129,7 +159,7 @@ class Trainer:
                 settings.flattened(after.settings, after.vocabulary.text),
             )
         try:
-            yield from self._train(target, {"inherited": inherited})
+            yield from self._train(target, inherited=inherited)
         except (StreamrecError, OSError) as error:
             assert target.stream
             return [self._registry.drop_personal(target.stream, error)]
@@ -143,22 +173,19 @@ class Trainer:
             model = yield from result_of(loading)
         self._registry.serve(target.stream, path, model, target.gesture_set)
 
-    def _begin_hand_over(self) -> None:
-        streams, now = self._streams, self._now()
-        streams.swapping = dict.fromkeys(streams.by_name.values())
-        if all(each.alive == streams.is_sending(each, now) for each in streams.swapping):
-            streams.hand_over(now)  # else a round of chores must first find out who is alive
-
-    def _hand_over(self, stream: str | None, gesture_set: str | None = None) -> Work:
-        self._begin_hand_over()
-        while self._streams.swapping:  # `Streams.tend` hands the rest over
+    def _hand_over(
+        self, stream: str | None, gesture_set: str | None = None
+    ) -> Waiting[replies.ServedModel]:
+        """Wait until every stream has its new model, and save which models are served."""
+        self._streams.begin_handover(self._now())
+        while self._streams.swapping:  # `Streams.tick` hands the rest over
             yield NEXT_TURN
         served = self._registry.model(stream, gesture_set)
-        return {
-            "model": self._registry.model_path(stream, gesture_set),
-            "labels": served.labels if served else (),
-            **(yield from self.save_choices()),
-        }
+        return replies.ServedModel(
+            model=self._registry.model_path(stream, gesture_set),
+            labels=served.labels if served else (),
+            warning=(yield from self.save_settings()),
+        )
 
 
 def _clean_up_sets(registry: ModelRegistry) -> None:

@@ -17,7 +17,7 @@ from streamrec.store.reading import for_training
 
 
 def checked_label(folder: Path, label: str) -> str:
-    """A label as it is stored. It must be one that a gesture can have."""
+    """Return a label as it is stored. Raises if no gesture can have it."""
     label = clean_name(folder, label)
     if not label or is_skipped(label):
         raise StreamrecError(f"a gesture's name cannot be empty, nor begin with the word {SKIP}")
@@ -25,6 +25,7 @@ def checked_label(folder: Path, label: str) -> str:
 
 
 def another_device(error: StreamrecError) -> StreamrecError:
+    """Return the error for a recording whose parts do not fit the folder's examples."""
     return StreamrecError(
         "this recording is from another kind of device than the examples in the data folder, so "
         f"nothing was changed. Each kind has a gesture set of its own ({error})"
@@ -49,7 +50,7 @@ def check_same_device(draft: Draft) -> None:
 
 
 def _reading_order(name: str) -> tuple[int, list[tuple[bool, str]]]:
-    """Training takes its parts from the first recording: the model's, or else the first file."""
+    """A sort key. Training takes its parts from the first recording: the model's, if it has any."""
     *folders, file = name.split("/")
     if name.startswith(IN_MODEL):
         return 0, []

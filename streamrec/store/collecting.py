@@ -1,4 +1,4 @@
-"""What `streamrec train` trains from, and what becomes of the model that it replaces."""
+"""Collecting the examples for `streamrec train`, and saving its model."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ from streamrec.settings import Kind, Settings
 from streamrec.store import settings
 from streamrec.store.draft import Draft
 from streamrec.store.folder import MODEL, DataFolder, replaced_model_name
-from streamrec.store.history import HISTORY, History
+from streamrec.store.history import HISTORY, ChangeLog
 from streamrec.store.library import Library
-from streamrec.store.reading import Reader, for_training, without
+from streamrec.store.reading import ExampleReader, for_training, without
 from streamrec.store.transaction import locked
 
 Learn = Callable[[TrainingInputs], Model]
@@ -72,20 +72,20 @@ def train_into(
 def _collect(
     data: Sequence[str], options: ReadOptions, home: Draft | None = None
 ) -> TrainingInputs:
-    """Each example once, with the settings of the first model, or else of the `home` folder."""
+    """Return each example once, with the first model's settings, or else the `home` folder's."""
     models = [read_inputs(Path(path)) for path in data if is_model(Path(path))]
     others = [path for path in data if not is_model(Path(path))]
     held: list[Example] = []
     for model in models:
         held += without(model.examples, held)
     at_home = home.examples() if home else []
-    kinds, notes = home.kinds() if home else {}, History()
+    kinds, notes = home.kinds() if home else {}, ChangeLog()
     for folder in (DataFolder(Path(path)) for path in others):
         with locked(folder):
             kinds |= {g: DataFolder.KINDS[word] for g, word in folder.kind_words().items()}
             if (path := folder.root / HISTORY).is_file():
-                notes.sources |= History.decode(path.read_bytes(), path).sources
-    wholes = Reader().examples(others, options, held + at_home, notes) if others else []
+                notes.sources |= ChangeLog.decode(path.read_bytes(), path).sources
+    wholes = ExampleReader().examples(others, options, held + at_home, notes) if others else []
     files = for_training(wholes)
     files = without(at_home, wholes + files) + files
     examples = without(held, wholes + files) + files
@@ -99,6 +99,7 @@ def _collect(
 
 
 def _save(model: Model, output: Path) -> Path | None:
+    """Save the model. If the old one has what the new one lacks, copy it aside and return where."""
     dropped, kept = False, None
     with suppress(StreamrecError):  # there is none, or it is damaged
         examples, _, words = read_inputs(output)

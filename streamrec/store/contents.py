@@ -24,12 +24,12 @@ from streamrec.recording import IGNORE, Example, Span
 from streamrec.settings import Kind, Settings
 from streamrec.store import migration, settings
 from streamrec.store.folder import DataFolder, owner_of
-from streamrec.store.history import HISTORY, History
-from streamrec.store.reading import Reader, for_training, without
+from streamrec.store.history import HISTORY, ChangeLog
+from streamrec.store.reading import ExampleReader, for_training, without
 
 IN_MODEL = "model:"  # begins the name of a recording that only the model holds
 
-_reader = Reader()
+_reader = ExampleReader()
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,14 @@ class Scope:
         return self.folder.of(self.owner).model_path
 
     def stamp(self) -> tuple[bytes, object]:
-        """The history's bytes and the saved model's state, of which any commit changes one."""
+        """Return the history's bytes and the model file's state. Any commit changes one of them."""
         history = b""
         with suppress(FileNotFoundError, NotADirectoryError):
             history = self.folder.inside(HISTORY).read_bytes()
         return history, _state(self.model_path)
 
 
-class Entry(NamedTuple):
+class ExampleRef(NamedTuple):
     """One example: a clip, or one span of a recording."""
 
     file: str
@@ -73,7 +73,7 @@ class Entry(NamedTuple):
 
 
 class Contents:
-    """Make it while the folder is locked.
+    """The recordings, history and settings in a scope. Make it while the folder is locked.
 
     `options` say how to read the files, `settings_of` is a model whose settings to use in place of
     the scope's, and `leave_out` is a file that has no labels yet.
@@ -88,7 +88,7 @@ class Contents:
     ) -> None:
         self.scope, self.folder, self.stamp = scope, scope.folder, scope.stamp()
         stored = self.stamp[0]
-        history = History.decode(stored, self.folder.root / HISTORY) if stored else None
+        history = ChangeLog.decode(stored, self.folder.root / HISTORY) if stored else None
         model = _read_model(scope.model, _state(scope.model)) if scope.model else None
         held = model.examples if model else []
         files = self._read_files(options, held, history or migration.notes(self.folder), leave_out)
@@ -119,25 +119,26 @@ class Contents:
         self._read_settings(read_inputs(settings_of) if settings_of else model)
 
     def examples(self) -> list[Example]:
-        """The recordings as training takes them."""
+        """Return the recordings as training takes them."""
         return for_training(self.recordings.values())
 
     def gestures(self) -> set[str]:
         return gestures_of(self.recordings.values())
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[ExampleRef]:
+        """Yield each clip, labelled span and recording of motion to ignore."""
         for file, example in self.recordings.items():
             if example.label:
-                yield Entry(file, example.label)
+                yield ExampleRef(file, example.label)
             elif gestures_of([example]):
                 yield from (
-                    Entry(file, s.label, s) for s in example.spans if not is_skipped(s.label)
+                    ExampleRef(file, s.label, s) for s in example.spans if not is_skipped(s.label)
                 )
             elif for_training([example]):
-                yield Entry(file, IGNORE)
+                yield ExampleRef(file, IGNORE)
 
     def kinds(self) -> dict[str, Kind | None]:
-        """What the `.kind` files say. None leaves a gesture's kind to training."""
+        """Return each gesture's kind from the `.kind` files. None leaves it to training."""
         return {
             label: DataFolder.KINDS[word]
             for words in self.kind_files.values()
@@ -149,7 +150,7 @@ class Contents:
         return TrainingInputs(self.examples(), chosen, settings.vocabulary_of(self.settings))
 
     def _read_settings(self, model: TrainingInputs | None) -> None:
-        """Use the noted settings, unless they go with another model than the one in use."""
+        """Take the settings from the history, or from the model if they were saved for another."""
         own = settings.flattened(Settings(), "")
         if model:
             own = settings.flattened(model.settings, model.vocabulary.text)
@@ -163,7 +164,7 @@ class Contents:
         self.settings = dict(settings.renamed(own, names))
 
     def _read_files(
-        self, options: ReadOptions, held: list[Example], notes: History, leave_out: Path | None
+        self, options: ReadOptions, held: list[Example], notes: ChangeLog, leave_out: Path | None
     ) -> dict[str, Example]:
         root = self.folder.root
         roots = [root / owner for owner in self.scope.owners if (root / owner).is_dir()]

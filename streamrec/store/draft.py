@@ -92,7 +92,7 @@ class Draft(Contents):
     def remove(self, file: str) -> None:
         """Move a whole recording to `.deleted/`, with its label file."""
         file = self.adopt(file)
-        self._record(file, self.place(file), None, kept=self._set_aside(file))
+        self._record(file, self.place(file), None, kept=self._move_to_deleted(file))
         self.history.seen |= dict.fromkeys(marks(self.recordings.pop(file)), "")
 
     def relabel(self, file: str, label: str, wanted: str = "") -> str:
@@ -121,7 +121,7 @@ class Draft(Contents):
         self.edits.append(SpanEdit(self.digest(file), file, start, end, before, after))
         return file
 
-    def bring_back(self, removal: FileEdit, place: Place) -> str:
+    def restore_file(self, removal: FileEdit, place: Place) -> str:
         """Move a file out of `.deleted/`, to its old place if that is free. Returns its name."""
         example = self.removed_example(removal)
         file = self._free_name(Place(_like(place.file, removal.kept), place.label), reuse=True)
@@ -136,6 +136,7 @@ class Draft(Contents):
         return file
 
     def removed_example(self, removal: FileEdit) -> Example:
+        """Read the recording that this edit moved to `.deleted/`."""
         source = self.history.sources.get(removal.digest, Source(removal.digest, {}))
         has_tables = any(isinstance(e.recording, TableRecording) for e in self.recordings.values())
         if has_tables and not source.converted:  # the others may have been read anew since
@@ -151,7 +152,7 @@ class Draft(Contents):
         return ReadExample(removal.kept, recording, _clip_label(label), removal.spans, source)
 
     def adopt(self, file: str) -> str:
-        """Give a recording a file of its own, if only the model has it as it was read.
+        """Write a recording to a new file, if only the model has it as it was read.
 
         That changes no example, so it is no edit. Returns the recording's name from now on.
         """
@@ -161,7 +162,7 @@ class Draft(Contents):
         if not file.startswith(IN_MODEL):
             if source and source.options is not None:
                 return file
-            self._set_aside(file)  # nobody noted the options that this file needs
+            self._move_to_deleted(file)  # nobody noted the options that this file needs
         self.history.seen |= dict.fromkeys(marks(self.recordings.pop(file)), "")
         self._adopted[file] = self._write(example, owner_of(file))
         return self._adopted[file]
@@ -178,7 +179,7 @@ class Draft(Contents):
         return source.digest if source else ""
 
     def find(self, digest: str, file: str) -> str | None:
-        """The name of the recording with this digest, which was last known as `file`."""
+        """Return the name of the recording with this digest, which was last known as `file`."""
         names = (name for name in (file, self.history.seen.get(digest)) if name in self.recordings)
         return next((name for name in names if name and self.digest(name) == digest), None)
 
@@ -190,7 +191,7 @@ class Draft(Contents):
         return self.settings.get(key)
 
     def choose(self, key: str, value: Any, owner: str | None = None) -> None:
-        """Set a setting, or with None remove it. By default it is the scope's owner's."""
+        """Set a setting of `owner`, by default the scope's. A value of None removes the setting."""
         owner = self.scope.owner if owner is None else owner
         if (before := self.setting(owner, key)) == value:
             return
@@ -207,7 +208,7 @@ class Draft(Contents):
             del values[key]
 
     def follow_renames(self) -> None:
-        """Give each gesture that has been renamed its kind, settings and vocabulary."""
+        """Move each renamed gesture's kind, settings and vocabulary to its new name."""
         before, self._followed = self._followed, identities(self.recordings.values())
         names = renames(before, self._followed)
         for owner, words in self.kind_files.items():
@@ -223,7 +224,7 @@ class Draft(Contents):
     # The model, and committing
 
     def set_model(self, model: Model | None) -> None:
-        """Save this model, or with None have none. No example is lost with the old one."""
+        """Save this model at the commit, or with None remove the model. No example is lost."""
         self._model, path = model, self._relative(self.scope.model_path)
         if model:
             values = settings.flattened(model.settings, model.vocabulary.text)
@@ -241,7 +242,7 @@ class Draft(Contents):
     def discard(self, path: str) -> None:
         """Move a file that is no example to `.deleted/`, if it exists."""
         if self.files.writes.pop(path, None) is None and self.files.exists(path):
-            self.files.move(path, f"{self._new_bin()}/{PurePosixPath(path).name}")
+            self.files.move(path, f"{self._new_deleted_folder()}/{PurePosixPath(path).name}")
 
     def record(self, summary: str, undoes: int | None = None) -> int | None:
         """Add the edits so far to the history. Returns the change's number, or None if none."""
@@ -277,7 +278,7 @@ class Draft(Contents):
                 self.history.sources[source.digest] = source
 
     def _record_missing(self) -> None:
-        """Files that were deleted by hand become a change, which keeps the model's copies."""
+        """Record the files that were deleted by hand as a change, and save the model's copies."""
         by_time: dict[float, list[Edit]] = {}
         now = time.time()
         for example, file in self.missing:
@@ -316,6 +317,7 @@ class Draft(Contents):
         return file
 
     def _stage(self, example: Example, path: str) -> Source:
+        """Add a recording to the transaction as an .npz at `path`. Returns how to read it."""
         write_npz(example.recording, content := io.BytesIO())
         self.files.writes[path] = content.getvalue()
         earlier = source_of(example) or Source("", {})
@@ -328,14 +330,14 @@ class Draft(Contents):
         self.recordings[file] = replace(example, name=path, label=_clip_label(label))
         self.history.seen[self.digest(file)] = file
 
-    def _set_aside(self, file: str) -> str:
+    def _move_to_deleted(self, file: str) -> str:
         """Move a file and its label file to a new folder in `.deleted/`. Returns its path there."""
-        folder = self._new_bin()
+        folder = self._new_deleted_folder()
         for path in filter(None, (self._label_file(file), file)):
             self.files.move(path, f"{folder}/{PurePosixPath(path).name}")
         return f"{folder}/{PurePosixPath(file).name}"
 
-    def _new_bin(self) -> str:
+    def _new_deleted_folder(self) -> str:
         return f"{DELETED}/{self.history.count + 1}-{secrets.token_hex(4)}"
 
     def _label_file(self, file: str) -> str | None:
@@ -346,9 +348,9 @@ class Draft(Contents):
         return self._relative(found) if found else None
 
     def _free_name(self, wanted: Place, reuse: bool) -> str:
-        """A path for a recording, as near as possible to the wanted one.
+        """Return a free path for a recording, as near as possible to the wanted one.
 
-        Unless `reuse` is on it is none that the history knows, so an old id names no new example.
+        Unless `reuse` is on, it is none that the history knows, so an old id names no new example.
         """
         path, home = PurePosixPath(wanted.file), self.folder.of(owner_of(wanted.file))
         names: Iterable[str]
@@ -386,5 +388,5 @@ def _stem(name: str) -> str:
 
 
 def _like(file: str, other: str) -> str:
-    """The path `file`, with the suffix of `other`."""
+    """Return the path `file` with the suffix of `other`."""
     return str(PurePosixPath(file).with_suffix(PurePosixPath(other).suffix))

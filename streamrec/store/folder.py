@@ -1,7 +1,6 @@
-"""The data folder, which `serve`, `teach`, `train` and `calibrate` share.
+"""The paths within the data folder, which `serve`, `teach`, `train` and `calibrate` share.
 
-docs/reference/data-folder.md lists its files.
-This module knows their paths, and changes no example.
+docs/reference/data-folder.md lists its files. This module changes no example.
 """
 
 from __future__ import annotations
@@ -54,7 +53,7 @@ def replaced_model_name(stem: str) -> str:
 
 @dataclass(frozen=True)
 class DataFolder:
-    """Nothing is created until something is saved."""
+    """A data folder, or a personal one within it. Nothing is created until something is saved."""
 
     KINDS: ClassVar[dict[str, Kind | None]] = {"auto": None} | {k: k for k in get_args(Kind)}
 
@@ -83,7 +82,7 @@ class DataFolder:
         return Calibration.load(path) if os.path.exists(path) else None
 
     def inside(self, name: str | Path) -> Path:
-        """The real path of a file of this folder. Links may not lead out of it."""
+        """Return the real path of a file of this folder. Raises if it leads out of the folder."""
         root = self.root.resolve()
         path = root if "\0" in str(name) else Path(os.path.realpath(root / name))
         if root not in path.parents:

@@ -15,13 +15,14 @@ from streamrec.atomic import replacing
 from streamrec.errors import StreamrecError
 from streamrec.model.examples import Source
 from streamrec.recording import Span
+from streamrec.store.settings import Values
 
 HISTORY = ".history/changes.json"
 FORMAT = 1
 
 
 class Place(msgspec.Struct, frozen=True):
-    """Where a recording lies among the examples. One that has a label file has no `label`."""
+    """A recording's path and its gesture. One that has a label file has no `label`."""
 
     file: str
     label: str | None
@@ -73,12 +74,14 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True):
 class NotedSettings(msgspec.Struct, frozen=True):
     """The settings for the next training, including those of gestures that are deleted."""
 
-    values: dict[str, Any]
-    gestures: dict[str, frozenset[str]]  # their performances, by which a rename is noticed
+    values: Values
+    gestures: dict[str, frozenset[str]]  # their examples' identities, by which a rename is noticed
     model: str  # the fingerprint of the model that these go with
 
 
-class History(msgspec.Struct):
+class ChangeLog(msgspec.Struct):
+    """The contents of the history file."""
+
     format: int = FORMAT
     changes: list[Change] = []
     count: int = 0  # of all changes ever, so that no number is used twice
@@ -89,11 +92,11 @@ class History(msgspec.Struct):
     first_release_marks: dict[str, float] = {}  # see `migration`
 
     @staticmethod
-    def decode(content: bytes, path: Path) -> History:
+    def decode(content: bytes, path: Path) -> ChangeLog:
         try:
             if msgspec.json.decode(content, type=_Version).format > FORMAT:
                 raise StreamrecError(f"{path} was written by a newer streamrec; upgrade this one")
-            return msgspec.json.decode(content, type=History)
+            return msgspec.json.decode(content, type=ChangeLog)
         except (msgspec.DecodeError, UnicodeError) as error:
             raise StreamrecError(
                 f"{path} is damaged ({error}). Put back a copy of it, or delete it: "
@@ -111,7 +114,10 @@ class History(msgspec.Struct):
         return self.count
 
     def undone(self) -> set[int]:
-        """The numbers of the changes that are undone. Undoing an undo makes a change again."""
+        """Return the numbers of the changes that are undone.
+
+        Undoing an undo makes one hold again.
+        """
         numbers: set[int] = set()
         for change in reversed(self.changes):
             if change.undoes and change.number not in numbers:

@@ -29,7 +29,7 @@ FILES = 16  # that the entries' share is divided among
 BLOCK_BYTES = 4096  # the least that a file takes on a disk
 _OURS = re.compile(r"\d{8}T\d{6}\.\d{6}Z-[0-9a-f]{6}\.(jsonl|npz)")
 
-Entry = dict[str, Any]
+Entry = dict[str, Any]  # a line of JSON, whose fields depend on its `kind`
 
 
 def new_name(suffix: str, when: float) -> str:
@@ -81,10 +81,8 @@ class EntryWriter:
         """Append entries, and force them to the disk."""
         if not self._name or self._size > self._file_bytes:
             self._name, self._size = new_name(".jsonl", time.time()), 0
-        name, self._name = (
-            self._name,
-            "",
-        )  # after a failure, no entry joins a line that is cut short
+        # If the write fails, the next one begins a new file, so that no entry joins half a line.
+        name, self._name = self._name, ""
         self._size = _append(self._quota.folder / name, entries)
         self._name = name
         self._quota.note(name, self._size)
@@ -98,7 +96,7 @@ def mark(root: Path, event: Entry, is_false: bool) -> None:
 
 
 def newest_first(root: Path) -> Iterator[Entry]:
-    """Yield the entries but for marks, each event with whether it is marked `false`."""
+    """Yield all entries except marks. An event that is marked as false gets `false: True`."""
     marks: dict[tuple[Any, ...], bool] = {}
     for path in reversed(_files(root / ENTRIES)):
         with suppress(FileNotFoundError):  # it has just made room
@@ -123,7 +121,7 @@ def _entries(path: Path) -> list[Entry]:
 
 
 def _append(path: Path, entries: Sequence[Entry]) -> int:
-    """Returns the file's new size."""
+    """Append entries to a file, and force them to the disk. Returns the file's new size."""
     with path.open("ab") as file:
         file.write(msgspec.json.Encoder().encode_lines(entries))
         file.flush()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,9 +19,16 @@ from streamrec.model.examples import ReadExample, Source, identity
 from streamrec.recording import Example, Recording, Span
 from streamrec.store.checking import another_device, check_learnable, check_same_device
 from streamrec.store.draft import Draft
-from streamrec.store.library import Library, Report, fitted
-from streamrec.store.reading import digest_of, given_options
+from streamrec.store.keeping import with_folder_parts
+from streamrec.store.library import Library
+from streamrec.store.reading import digest_of
 from streamrec.store.undoing import coincide
+
+
+class SavedLabels(NamedTuple):
+    file: str  # the recording's path within the folder
+    others: int  # labels that it had before, and keeps
+    change: int | None  # its number in the history
 
 
 def save_labels_within(
@@ -30,7 +38,7 @@ def save_labels_within(
     options: ReadOptions,
     spans: Sequence[Span],
     seen: Sequence[Span],
-) -> Report:
+) -> SavedLabels:
     """Replace the labels of one of the folder's files, unless they are no longer those `seen`."""
     path, spans = path.resolve(), _cleaned(library, spans)
     file = path.relative_to(library.folder.root).as_posix()
@@ -39,31 +47,31 @@ def save_labels_within(
         return add_recording(library, path.stem, recording, spans, seen)
     is_new = find_labels(path) is None
 
-    def edit(draft: Draft) -> Report:
+    def edit(draft: Draft) -> SavedLabels:
         check_unchanged(path, recording, seen)
         if is_new:
-            source = Source(digest_of(path), given_options(options))
+            source = Source(digest_of(path), options.noted())
             draft.add_labels(file, ReadExample(str(path), recording, None, tuple(spans), source))
             check_same_device(draft)
-            return _recorded(draft, file, spans)
-        return _recorded(draft, _set_spans(draft, file, spans), spans)
+            return _record(draft, file, spans)
+        return _record(draft, _set_spans(draft, file, spans), spans)
 
     return library.change(edit, leave_out=path if is_new else None)
 
 
 def add_recording(
     library: Library, name: str, recording: Recording, spans: Sequence[Span], seen: Collection[Span]
-) -> Report:
+) -> SavedLabels:
     """Copy a recording into the folder, or add the spans to the copy that is there.
 
-    That copy keeps its other labels, but for those that the user has `seen` and so has dropped,
-    and those that a new span takes the place of.
+    That copy keeps its other labels, except those that a new span replaces, and those that the user
+    has `seen` and left out of `spans`.
     """
     spans = _cleaned(library, spans)
 
-    def edit(draft: Draft) -> Report:
+    def edit(draft: Draft) -> SavedLabels:
         try:
-            example = Example(name, fitted(draft, recording), spans=tuple(spans))
+            example = Example(name, with_folder_parts(draft, recording), spans=tuple(spans))
         except StreamrecError as error:
             raise another_device(error) from None
         check_learnable(example)
@@ -74,10 +82,10 @@ def add_recording(
                     for old in copy.spans
                     if old not in seen and not any(coincide(old, new) for new in spans)
                 ]
-                return _recorded(draft, _set_spans(draft, file, [*spans, *others]), spans)
+                return _record(draft, _set_spans(draft, file, [*spans, *others]), spans)
         file = draft.add(example)
         check_same_device(draft)
-        return _recorded(draft, file, spans)
+        return _record(draft, file, spans)
 
     return library.change(edit)
 
@@ -94,12 +102,12 @@ def _set_spans(draft: Draft, file: str, spans: Sequence[Span]) -> str:
     return file
 
 
-def _recorded(draft: Draft, file: str, spans: Sequence[Span]) -> Report:
-    """Returns the `file`, the `change`, and the number of `others`: labels it had before."""
+def _record(draft: Draft, file: str, spans: Sequence[Span]) -> SavedLabels:
+    """Check that the labelled recording can be learnt, and record the change."""
     example = draft.recordings[file]
     check_learnable(replace(example, name=file))
     others = len(set(example.spans) - set(spans))
-    return {"file": file, "others": others, "change": draft.record(f"labelled {file}")}
+    return SavedLabels(file, others, draft.record(f"labelled {file}"))
 
 
 def _cleaned(library: Library, spans: Sequence[Span]) -> list[Span]:

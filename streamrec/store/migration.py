@@ -26,14 +26,14 @@ from streamrec.model.file import read_inputs
 from streamrec.recording import IGNORE, Example, Span
 from streamrec.store import settings
 from streamrec.store.folder import DELETED, DataFolder
-from streamrec.store.history import Edit, FileEdit, History, NotedSettings, Place, SpanEdit
+from streamrec.store.history import ChangeLog, Edit, FileEdit, NotedSettings, Place, SpanEdit
 from streamrec.store.reading import digest_of, read_noted
 
 _FINGERPRINT = "[0-9a-f]" * 12
 _FIRST_NAME = re.compile(r"[0-9a-f]{4}-(.*)-([^-]*)")  # a random prefix, the folder, the file
 
 
-class _Entry(msgspec.Struct, frozen=True):
+class _RemovalRecord(msgspec.Struct, frozen=True):
     """What the second release wrote about a removed example."""
 
     reason: str
@@ -46,7 +46,7 @@ class _Entry(msgspec.Struct, frozen=True):
     file: str = "as-read.npz"
 
 
-class _Holder(NamedTuple):
+class _CurrentFile(NamedTuple):
     """The newest file with a recording's frames."""
 
     digest: str
@@ -54,9 +54,9 @@ class _Holder(NamedTuple):
     spans: tuple[Span, ...]
 
 
-def notes(folder: DataFolder) -> History:
-    """A history without changes, which knows the examples that the folder has had."""
-    result = History()
+def notes(folder: DataFolder) -> ChangeLog:
+    """Return a history without changes, which lists the examples that the folder has had."""
+    result = ChangeLog()
     for path in (*folder.root.glob(".personal/*/.known"), *folder.root.glob(".known")):
         place = (path.parent / "1.npz").relative_to(folder.root).as_posix()
         known = folder.inside(path).read_text("ascii", "replace").split()
@@ -64,8 +64,8 @@ def notes(folder: DataFolder) -> History:
     return result
 
 
-def history(folder: DataFolder, files: Mapping[str, Example], held: Sequence[Example]) -> History:
-    """The whole history. `files` has the folder's recordings by path, and `held` the model's."""
+def history(folder: DataFolder, files: Mapping[str, Example], held: Sequence[Example]) -> ChangeLog:
+    """Return the whole history. `files` has the folder's recordings, and `held` the model's."""
     result = notes(folder)
     marked = list(folder.root.glob(f"{DELETED}/{_FINGERPRINT}"))
     # The first release did not note which examples left together, so they count as one change.
@@ -73,13 +73,13 @@ def history(folder: DataFolder, files: Mapping[str, Example], held: Sequence[Exa
     result.first_release_marks = {path.name: when for path in marked}
     removed = [*_second_release_entries(folder), *_first_release_entries(marked, when)]
     holders = {
-        identity(example): _Holder(source.digest, _place(file, example), example.spans)
+        identity(example): _CurrentFile(source.digest, _place(file, example), example.spans)
         for file, example in files.items()
         if removed and (source := source_of(example))
     }
     in_model = set(map(identity, held))
     edits: dict[float, list[Edit]] = defaultdict(list)
-    entries: dict[float, list[_Entry]] = defaultdict(list)
+    entries: dict[float, list[_RemovalRecord]] = defaultdict(list)
     for path, entry in sorted(removed, key=lambda pair: (-pair[1].when, pair[0])):
         with suppress(StreamrecError):  # it needs options that nobody noted; its file stays
             example = Example("", read_noted(folder.inside(path), {}), entry.label, entry.spans)
@@ -98,7 +98,7 @@ def history(folder: DataFolder, files: Mapping[str, Example], held: Sequence[Exa
 
 
 def note_first_release_losses(
-    history: History,
+    history: ChangeLog,
     unfiled: Sequence[Example],
     held: Sequence[Example],
     files: Mapping[str, Example],
@@ -126,9 +126,13 @@ def note_first_release_losses(
 
 
 def _edits(
-    folder: DataFolder, path: Path, entry: _Entry, example: Example, holders: dict[str, _Holder]
+    folder: DataFolder,
+    path: Path,
+    entry: _RemovalRecord,
+    example: Example,
+    holders: dict[str, _CurrentFile],
 ) -> list[Edit]:
-    """The edits for one removed file. Earlier releases relabelled a recording by replacing it."""
+    """Return the edits for one removed file. Earlier releases relabelled one by replacing it."""
     seconds = round(float(np.ptp(example.recording.t)), 2)
     home = entry.home or ("recording.npz" if entry.spans else "1.npz")
     personal = sorted(folder.root.glob(".personal/*/"))
@@ -145,7 +149,7 @@ def _edits(
     if holder and entry.reason == "renamed" and holder.place.label and before.label:
         return [FileEdit(holder.digest, before, holder.place, seconds)]
     digest, kept = digest_of(path), path.relative_to(folder.root).as_posix()
-    holders.setdefault(identity(example), _Holder(digest, before, entry.spans))
+    holders.setdefault(identity(example), _CurrentFile(digest, before, entry.spans))
     return [FileEdit(digest, before, None, seconds, entry.spans, kept)]
 
 
@@ -153,14 +157,16 @@ def _place(file: str, example: Example) -> Place:
     return Place(file, None if example.spans else example.label or IGNORE)
 
 
-def _second_release_entries(folder: DataFolder) -> Iterator[tuple[Path, _Entry]]:
+def _second_release_entries(folder: DataFolder) -> Iterator[tuple[Path, _RemovalRecord]]:
     for path in folder.root.glob(f"{DELETED}/*/entry.json"):
         with suppress(msgspec.DecodeError):  # edited by hand; its files stay
-            entry = msgspec.json.decode(folder.inside(path).read_bytes(), type=_Entry)
+            entry = msgspec.json.decode(folder.inside(path).read_bytes(), type=_RemovalRecord)
             yield path.with_name(Path(entry.file).name), entry
 
 
-def _first_release_entries(marked: Sequence[Path], when: float) -> Iterator[tuple[Path, _Entry]]:
+def _first_release_entries(
+    marked: Sequence[Path], when: float
+) -> Iterator[tuple[Path, _RemovalRecord]]:
     for path in (path for mark in marked for path in mark.glob("*")):
         if (named := _FIRST_NAME.fullmatch(path.name)) and ".labels." not in path.name:
             stem = path.stem[len("0000") :]
@@ -168,11 +174,11 @@ def _first_release_entries(marked: Sequence[Path], when: float) -> Iterator[tupl
             spans = read_labels(tracks[0]) if tracks else ()
             label = None if tracks or named[1] == IGNORE else unquote(named[1])
             labels = sorted({span.label for span in spans}) or [label or IGNORE]
-            yield path, _Entry("deleted", when, labels, label, spans, home=named[2])
+            yield path, _RemovalRecord("deleted", when, labels, label, spans, home=named[2])
 
 
-def _note_last_settings(folder: DataFolder, result: History) -> None:
-    """Once its last gesture was deleted, only a model in `.deleted/` had the vocabulary."""
+def _note_last_settings(folder: DataFolder, result: ChangeLog) -> None:
+    """Recover the settings of a folder with no gesture left, from its last model in `.deleted/`."""
     models = sorted(folder.root.glob(f"{DELETED}/model-*.npz"))
     if models and not folder.model_path.exists():
         with suppress(StreamrecError):

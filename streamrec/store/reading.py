@@ -40,15 +40,15 @@ from streamrec.model.examples import (
     source_of,
 )
 from streamrec.recording import Example, Recording
-from streamrec.store.history import History
+from streamrec.store.history import ChangeLog
 from streamrec.store.rules import guesses_of, has_earlier_values, rules_beside_earlier, rules_of
 
 _FINDINGS = ("rules", "named", "guesses")  # noted options that stay when the user gives others
 _EARLIER = {"rules": "earlier"}
 
 
-class Reader:
-    """It keeps what it has read for as long as the files stay unchanged."""
+class ExampleReader:
+    """Reads example files, and caches each recording for as long as its file is unchanged."""
 
     def __init__(self) -> None:
         self._digests: dict[str, tuple[object, str]] = {}
@@ -59,15 +59,18 @@ class Reader:
         paths: Sequence[str | Path],
         options: ReadOptions,
         held: Sequence[Example],
-        notes: History,
+        notes: ChangeLog,
         leave_out: Path | None = None,
     ) -> list[Example]:
-        """Read recordings with all the rows of their label files. `held` are a model's examples.
+        """Read the recordings under `paths`, with all the rows of their label files.
 
-        `options` apply to every file that streamrec has not converted already. Without them, a
-        file is read as noted. A new one is read like others of its type, where it says nothing.
-        The videos in folders count only with `options.track`, or once a video has been noted.
-        A table keeps the rules that it was read by, unless `options.rules` says otherwise.
+        `held` are a model's examples. They and `notes` say how files were read before.
+
+        - `options` apply to every file that streamrec has not converted already.
+        - Without them, a known file is read as before, and a new one like others with its suffix.
+        - Videos in folders count only with `options.track`, or once a video has been read.
+        - A table keeps the rules that it was read by, unless `options.rules` says otherwise.
+        - The file `leave_out` is skipped.
         """
         by_digest = {source.digest: e for e in held if (source := file_of(e))}
         by_name = {re.sub(r"#\d+$", "", short_name(example)): example for example in held}
@@ -168,7 +171,7 @@ class Reader:
         return examples
 
     def _without_new_dumps(self, found: list[Found], noted: Mapping[str, Source]) -> list[Found]:
-        """A folder that was trained on other files may have held JSON or .npy files all along."""
+        """Leave out JSON and .npy files, if the folder has so far been trained without them."""
         dumps = {name for name, _ in found if is_dump(name)}
         if len(dumps) == len(found) or any(self._digest(name) in noted for name in dumps):
             return found
@@ -268,11 +271,6 @@ def _track_of(source: Source | None) -> object:
     return (source.options or {}).get("track") if source else None
 
 
-def given_options(options: ReadOptions) -> dict[str, object]:
-    """Return the options to note for a file that has been read with these."""
-    return options.noted()
-
-
 def digest_of(path: Path) -> str:
     """A hash of a file's bytes, or of the files in the folder of one take."""
     digest = hashlib.sha256()
@@ -288,7 +286,7 @@ def digest_of_bytes(content: bytes) -> str:
 
 
 def for_training(examples: Iterable[Example]) -> list[Example]:
-    """An example for each take, without its skipped spans. It keeps the whole take's identity."""
+    """Return an example for each take, without its skipped spans but with its identity."""
     usable = []
     for number, take in (pair for example in examples for pair in split_takes(example).items()):
         cut, source = without_skipped(take), file_of(take)
@@ -304,7 +302,7 @@ def for_training(examples: Iterable[Example]) -> list[Example]:
 
 
 def without(old: Sequence[Example], new: Sequence[Example]) -> list[Example]:
-    """Those of `old` that are not among the `new`, however these were read and labelled."""
+    """Return those of `old` that are not among the `new`, however these were read and labelled."""
     same = {mark for example in new for mark in marks(example)}
     sources = [source for example in new if (source := file_of(example))]
     wholes = {source.digest for source in sources if not source.take}
@@ -328,7 +326,7 @@ def _files_of(path: Path) -> list[Path]:
 
 
 def _alike(one: Recording, other: Recording) -> bool:
-    """Whether they are the same numbers but for the rate, the names, the axes and the unit."""
+    """Return whether two recordings are the same, apart from rate, names, axes and unit."""
     if [a.shape for a in one.layout.split(one.values)] != [
         b.shape for b in other.layout.split(other.values)
     ] or not np.array_equal(one.channels, other.channels, equal_nan=True):

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import UNSET, UnsetType
 
 from streamrec.errors import StreamrecError
 from streamrec.frames import Layout
@@ -17,8 +18,15 @@ from streamrec.model import train
 from streamrec.model.file import read_inputs
 from streamrec.recording import Example, Recording
 from streamrec.store.draft import Draft
-from streamrec.store.library import Library, Report
+from streamrec.store.library import Library
 from streamrec.store.settings import KIND_FILE, MIRROR, VOCABULARY, fingerprint
+
+
+class TrainingResult(NamedTuple):
+    model: str  # the path of the saved model, or "" if no gesture is left
+    examples: int
+    advice: list[str]
+    change: int | UnsetType | None  # its number in the history, if a setting was given
 
 
 def retrain(
@@ -31,7 +39,7 @@ def retrain(
     kind: tuple[str, str] | None = None,
     version: str | None = None,
     inherited: Mapping[str, tuple[Any, Any]] | None = None,
-) -> Report:
+) -> TrainingResult:
     """Save a new model in the data folder. Once no gesture is left, there is none.
 
     It has the settings and vocabulary of the library's model, or of the model file `settings_of`.
@@ -40,7 +48,7 @@ def retrain(
     settings that have changed for everybody; a personal model follows where it had the old one.
     """
 
-    def edit(draft: Draft) -> Report:
+    def edit(draft: Draft) -> TrainingResult:
         gestures, summaries = draft.gestures(), []
         if not gestures and (vocabulary is not None or not draft.scope.model):
             raise StreamrecError("there is no example of a gesture to train on; record some first")
@@ -64,19 +72,19 @@ def retrain(
         words = words if vocabulary is None else Vocabulary.parse(vocabulary)
         model = train(examples, settings, words, progress) if gestures else None
         draft.set_model(model)
-        report = {
-            "model": str(path) if model else "",
-            "examples": len(examples),
-            "advice": list(model.advice) if model else [],
-        }
-        return report | ({"change": draft.record(", and ".join(summaries))} if summaries else {})
+        return TrainingResult(
+            model=str(path) if model else "",
+            examples=len(examples),
+            advice=list(model.advice) if model else [],
+            change=draft.record(", and ".join(summaries)) if summaries else UNSET,
+        )
 
     path = library.folder.inside(library.scope.model_path)
     return library.change(edit, settings_of=settings_of)
 
 
 def vocabulary_text(library: Library, proposed: str | None = None) -> str:
-    """The one that retraining would use, or one that is proposed, once it has been checked."""
+    """Return the vocabulary that retraining would use, or check a `proposed` one and return it."""
     draft = library.read()
     if proposed is None:
         return str(draft.settings[VOCABULARY])
@@ -90,7 +98,7 @@ def upgrade(path: str, copy: str) -> None:
 
 
 def warm_up(library: Library | None = None) -> None:
-    """Import, compile or load, and read, all that the first take would otherwise wait for."""
+    """Cut and train on a tiny synthetic take, so that the first real one waits for no import."""
     if library:
         with suppress(StreamrecError):  # the command that needs the examples will say so
             library.note_files()

@@ -10,11 +10,11 @@ import itertools
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict
 
 from streamrec.body.devices import fit_for_teaching, source_kind
 from streamrec.errors import StreamrecError
 from streamrec.frames import Layout
+from streamrec.protocol.replies import SetInfo
 from streamrec.store import undoing
 from streamrec.store.draft import Draft
 from streamrec.store.folder import DataFolder
@@ -23,12 +23,6 @@ from streamrec.store.library import Library
 MAIN = "main"
 SETS = ".sets"
 _NAME = re.compile(r"\w[\w -]*")
-
-
-class Summary(TypedDict):
-    name: str
-    source: str  # its kind, or "" while the set has never had an example
-    gestures: list[str]
 
 
 def folder_of(root: Path, name: str) -> Path:
@@ -54,10 +48,10 @@ def holding(root: Path, path: str | Path) -> str:
     return MAIN
 
 
-def summaries(root: Path, main_model: str | None) -> list[Summary]:
+def summaries(root: Path, main_model: str | None) -> list[SetInfo]:
     """Describe each set. `main_model` is the model that is served for `main`, if there is one."""
     return [
-        Summary(name=name, source=source_kind(own) if own else "", gestures=sorted(d.gestures()))
+        SetInfo(name=name, source=source_kind(own) if own else "", gestures=sorted(d.gestures()))
         for name, d in _read_all(root, main_model).items()
         for own in [_layout_of(d)]
     ]
@@ -77,10 +71,10 @@ def for_source(root: Path, main_model: str | None, source: Layout, separate: boo
     return next(name for name in offered if name not in taught)
 
 
-def purge(root: Path, main_model: str | None) -> dict[str, int]:
+def purge(root: Path, main_model: str | None) -> int:
     """Erase what `Library.purge` does, in every set. Returns the number of `changes` erased."""
     libraries = (library_of(root, main_model, name) for name in names(root))
-    return {"changes": sum(library.purge()["changes"] for library in libraries)}
+    return sum(library.purge() for library in libraries)
 
 
 def library_of(root: Path, main_model: str | None, name: str) -> Library:

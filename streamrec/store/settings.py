@@ -15,13 +15,14 @@ import msgspec
 from streamrec.language.vocabulary import Vocabulary
 from streamrec.settings import Kind, Settings
 
-Values = dict[str, Any]
+Values = dict[str, Any]  # by key; each has the type of its field in `Settings`
 VOCABULARY = "vocabulary"
 KIND_FILE = ".kind/"
 MIRROR = "mirror/"
 
 
 def flattened(settings: Settings, vocabulary: str) -> Values:
+    """Return the settings and the vocabulary's text as one map."""
     values: Values = {VOCABULARY: vocabulary}
     for name, value in msgspec.structs.asdict(settings).items():
         if isinstance(value, dict):
@@ -49,7 +50,7 @@ def settings_for(values: Values, kinds: Mapping[str, Kind | None], gestures: Set
 
 
 def vocabulary_of(values: Values) -> Vocabulary:
-    """It was checked when it was set, and may name gestures that have been deleted since."""
+    """Parse the vocabulary without checks, as it may name gestures that have been deleted."""
     return Vocabulary.parse(values[VOCABULARY], accepted=True)
 
 

@@ -1,4 +1,4 @@
-"""Some seconds of a live stream, gathered for a control command."""
+"""Collecting a take from a live stream, frame by frame."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ MAX_TAKE_BYTES = 256 << 20
 BROKEN = "the frames broke off before a repetition was complete"
 CANCELLED = "the take was cancelled"
 GRACE_S = 5.0  # beyond its length, or without a frame, before a take ends with what it has
-# Kept around a false event. What is held needs the way into it.
+# The seconds that are kept around a false event. A pose needs the movement that led into it.
 BEFORE_FALSE_S, BEFORE_HELD_S, AFTER_FALSE_S = 0.3, 1.0, 1.0
 
 
@@ -25,8 +25,8 @@ class NoExample(StreamrecError):
     """A take shows no gesture, or its device failed. Another take may succeed."""
 
 
-class Take:
-    """`finished` resolves once the frames span `seconds` of the stream's own time.
+class LiveTake:
+    """A take under way. `finished` resolves once its frames span `seconds` of the stream's clock.
 
     A take goes on after a gap. It ends early, and is `cut_off`, if the stream stays silent, or if
     its clock goes back or its parts change.
@@ -39,7 +39,7 @@ class Take:
         self._seconds, self._began = seconds, now
 
     def add(self, frame: Frame) -> bool:
-        """False once no more frames are wanted."""
+        """Add a frame. Returns False once no more are wanted."""
         last = self.frames[-1] if self.frames else None
         step = (frame.t or 0.0) - (last.t or 0.0) if last else MAX_GAP_S
         if step <= 0 or (last and frame.layout != last.layout):
@@ -67,7 +67,7 @@ class Take:
             self.fail("the take ended before a frame came; check that the source is sending")
 
     def cancel(self) -> None:
-        """Drop the frames. If the take has finished, whoever is keeping it undoes that."""
+        """Drop the frames. If the take has finished already, the caller must undo its examples."""
         self.cancelled = True
         if not self.finished.done():
             self.frames = []
@@ -83,7 +83,7 @@ def false_stretch(event: Event) -> tuple[float, float]:
 
 
 def joined(frames: Sequence[Frame]) -> Recording:
-    """One or more frames of one layout, as a recording."""
+    """Return one or more frames of one layout as a recording."""
     values = np.frombuffer(bytearray().join(frame.values for frame in frames), "<f4")
     times = np.array([frame.t for frame in frames], np.float64)
     return Recording(times, values.reshape(len(times), -1), frames[0].layout)

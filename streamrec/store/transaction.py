@@ -104,13 +104,14 @@ class Transaction:
             _check_confined(folder, moves)
             with replacing(folder.root / PENDING) as file:
                 file.write(msgspec.json.encode(moves))
-            _make_or_take_back(folder, moves)
+            _apply_or_roll_back(folder, moves)
         finally:
             if not (folder.root / PENDING).exists():
                 shutil.rmtree(staged, ignore_errors=True)
 
 
-def _make_or_take_back(folder: DataFolder, moves: Sequence[Move]) -> None:
+def _apply_or_roll_back(folder: DataFolder, moves: Sequence[Move]) -> None:
+    """Make the renames. If one fails, roll back those before it, and raise."""
     for count, move in enumerate(moves):
         try:
             _rename(folder, move)

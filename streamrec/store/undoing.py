@@ -41,8 +41,14 @@ def is_in_scope(draft: Draft, edit: Edit) -> bool:
     return owner_of_edit(edit) in draft.scope.owners
 
 
+def changes_in_scope(draft: Draft) -> list[Change]:
+    """Return the changes that touch no other stream's personal folder, the newest first."""
+    changes = reversed(draft.history.changes)
+    return [c for c in changes if all(is_in_scope(draft, edit) for edit in c.edits)]
+
+
 def removals(draft: Draft) -> list[Removal]:
-    """All that can be restored, the newest first."""
+    """Return the examples that can be restored, the newest first."""
     found, met = [], set[object]()
     for change in reversed(draft.history.changes):
         for index, edit in enumerate(change.edits):
@@ -140,7 +146,7 @@ def _reverse_file(draft: Draft, edit: FileEdit) -> None:
         later = (e for e in reversed(draft.history.file_edits()) if e.digest == edit.digest)
         holders = (e for e in (edit, *later) if e.kept and draft.files.exists(e.kept))
         if not _is_back(draft, edit) and (holder := next(holders, None)):
-            draft.bring_back(holder, edit.before)
+            draft.restore_file(holder, edit.before)
         return
     if (file := draft.find(edit.digest, edit.after.file)) is None:
         return

@@ -11,7 +11,7 @@ from streamrec.errors import printable
 
 
 class Dialogue:
-    """Without a terminal, or once its input has ended, every question gets its default."""
+    """Prints lines and asks questions. Without a terminal, each question gets its default."""
 
     def __init__(self) -> None:
         self.attended = bool(sys.stdin and sys.stdin.isatty())
@@ -20,7 +20,7 @@ class Dialogue:
             threading.Thread(target=self._read, daemon=True).start()
 
     def say(self, text: str = "", *, bell: bool = False) -> None:
-        """The bell is for a performer who is looking elsewhere."""
+        """Print a line. The `bell` is for a performer who is looking elsewhere."""
         print(printable(text) + "\a" * (bell and sys.stdout.isatty()), flush=True)
 
     def begin(self, text: str) -> None:
@@ -37,7 +37,7 @@ class Dialogue:
         self._ask(f"{text} ")
 
     def confirm(self, question: str) -> bool:
-        """Yes, unless the user says no."""
+        """Ask a question, and return True unless the user says no."""
         answer = self._ask(f"{question} [Y/n] ")
         while answer not in ("", "y", "yes", "n", "no"):
             answer = self._ask("Type y or n: ")
@@ -50,7 +50,7 @@ class Dialogue:
         return None
 
     def forget_typed(self) -> None:
-        """A key that was pressed during a take answers no later question."""
+        """Drop what has been typed, so that a key pressed during a take answers no question."""
         while self.typed() is not None:
             pass
 

@@ -55,7 +55,7 @@ HOW = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class LessonOptions:
     repetitions: int
     seconds: float  # the least that a take lasts
     countdown: int
@@ -65,19 +65,31 @@ class Plan:
 
 
 @dataclass(frozen=True, eq=False)
-class _Kept:
+class _SavedTake:
     number: int
     clips: list[Recording]
     ids: list[str]
 
 
 class Lesson:
+    """One run of `streamrec teach`, with one performer and one gesture set."""
+
     def __init__(
-        self, performer: Performer, data: Path, plan: Plan, dialogue: Dialogue, showing: Showing
+        self,
+        performer: Performer,
+        data: Path,
+        options: LessonOptions,
+        dialogue: Dialogue,
+        showing: Showing,
     ) -> None:
-        self._performer, self._plan, self._talk, self._showing = performer, plan, dialogue, showing
+        self._performer, self._options, self._dialogue, self._showing = (
+            performer,
+            options,
+            dialogue,
+            showing,
+        )
         self._calibration = DataFolder(data).calibration(performer.name)
-        self._set = sets.for_source(data, None, performer.layout, plan.separate)
+        self._set = sets.for_source(data, None, performer.layout, options.separate)
         self._folder = DataFolder(sets.folder_of(data, self._set))
         self._earlier = self._library().read().examples()
 
@@ -91,8 +103,8 @@ class Lesson:
         for label in labels:  # on Windows and macOS the two would share a folder
             if label not in known and (alike := spellings[label.casefold()]) != label:
                 raise StreamrecError(f"{label!r} differs from {alike!r} only in case; use one name")
-        if self._plan.vocabulary:
-            self._plan.vocabulary.check(sorted({*known, *labels}))
+        if self._options.vocabulary:
+            self._options.vocabulary.check(sorted({*known, *labels}))
         try:
             data.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=data).close()
@@ -100,40 +112,40 @@ class Lesson:
             raise StreamrecError(f"cannot save examples in {data}: {error.strerror}") from error
         if self._set != sets.MAIN:
             kind = source_kind(self._performer.layout)
-            self._talk.say(f"This kind of source ({kind}) has gestures of its own, in {data}.")
+            self._dialogue.say(f"This kind of source ({kind}) has gestures of its own, in {data}.")
         if self._calibration:
             self._calibration.mounts(self._performer.layout.sensors)  # refuses one that misfits
-            self._talk.say("Using the kept calibration.")
+            self._dialogue.say("Using the kept calibration.")
 
     def teach(self, label: str) -> None:
-        """Record the planned takes, and others in place of those that fail or stand out."""
+        """Record the takes of one gesture. Those that fail or are unlike the others are redone."""
         self._warm_up()
-        kind = self._plan.kind or self._kind_of(label)
+        kind = self._options.kind or self._kind_of(label)
         how = HOW[kind or "movement"]
-        self._talk.begin(f'"{label}": stand at rest; at each "go", {how}.')
-        self._talk.wait("Press Enter when ready.")
-        kept: list[_Kept] = []
-        accepted: set[_Kept] = set()
-        wanted, number, spare = self._plan.repetitions, 0, self._plan.repetitions
+        self._dialogue.begin(f'"{label}": stand at rest; at each "go", {how}.')
+        self._dialogue.wait("Press Enter when ready.")
+        kept: list[_SavedTake] = []
+        accepted: set[_SavedTake] = set()
+        wanted, number, spare = self._options.repetitions, 0, self._options.repetitions
 
         def redo(trouble: str) -> bool:
             nonlocal spare
-            self._talk.say(trouble)
+            self._dialogue.say(trouble)
             spare -= 1
-            return self._talk.confirm("Redo it?") if self._talk.attended else spare >= 0
+            return self._dialogue.confirm("Redo it?") if self._dialogue.attended else spare >= 0
 
         while True:
             while len(kept) < wanted:
                 number += 1
                 try:
                     kept.append(self._keep(label, kind, number, f"{len(kept) + 1} of {wanted}"))
-                except NoExample as spoilt:
-                    wanted -= not redo(f"  Take {number} is no good: {spoilt}.")
+                except NoExample as error:
+                    wanted -= not redo(f"  Take {number} is no good: {error}.")
             odd = next((take for take in self._odd(label, kept) if take not in accepted), None)
             if odd is None:
                 break
             again = redo(f"Take {odd.number} is unlike the others.")
-            if not again and self._talk.attended:
+            if not again and self._dialogue.attended:
                 accepted.add(odd)
                 continue
             self._set_aside(odd)
@@ -147,23 +159,25 @@ class Lesson:
         known = any(example.label is None for example in self._earlier)
         if seconds == 0 or (seconds is None and known):
             return
-        self._talk.begin(
+        self._dialogue.begin(
             f"Anything else: for {seconds or OTHER_S:g} s, do what should raise nothing (walk "
             "about, fidget, use your hands), but none of the gestures."
         )
-        while self._talk.confirm("Record it now?"):
+        while self._dialogue.confirm("Record it now?"):
             try:
                 other = self._record(seconds or OTHER_S, lambda _: 0)
-            except NoExample as spoilt:
-                self._talk.say(f"  That take is no good: {spoilt}.")
-                if self._talk.attended:
+            except NoExample as error:
+                self._dialogue.say(f"  That take is no good: {error}.")
+                if self._dialogue.attended:
                     continue
             else:
-                self._talk.say(f"  kept as {self._ignore(other)}")
+                self._dialogue.say(f"  kept as {self._ignore(other)}")
             return
 
     def train(self) -> Model:
-        model = train_folder(self._folder.root, self._plan.vocabulary, self._talk, self._showing)
+        model = train_folder(
+            self._folder.root, self._options.vocabulary, self._dialogue, self._showing
+        )
         with self._showing() as progress:
             warm_up(model, progress=progress)
         return model
@@ -173,113 +187,115 @@ class Lesson:
 
         If `wanted` is None, a user at a terminal is asked, and is then offered further rounds.
         """
-        talk = self._talk
-        if wanted is False or (wanted is None and not talk.attended):
+        dialogue = self._dialogue
+        if wanted is False or (wanted is None and not dialogue.attended):
             return model
-        talk.begin("Practice shows how well the gestures work when you make them without care.")
-        while wanted or (talk.attended and talk.confirm("Practise now?")):
+        dialogue.begin("Practice shows how well the gestures work when you make them without care.")
+        while wanted or (dialogue.attended and dialogue.confirm("Practise now?")):
             wanted = False
             try:
-                played = record_round(self._performer, model, self._calibration, talk)
+                played = record_round(self._performer, model, self._calibration, dialogue)
             except NoExample:
                 continue
             score = played.score_again(Recognizer(model))
-            talk.begin(f"Score: {score.text}.")
+            dialogue.begin(f"Score: {score.text}.")
             for text in (*(mistake.text for mistake in score.mistakes), *score.warnings.values()):
-                talk.say(f"  {text}")
-            if not (score.mistakes and talk.confirm("Keep these as examples?")):
+                dialogue.say(f"  {text}")
+            if not (score.mistakes and dialogue.confirm("Keep these as examples?")):
                 break
             practice.keep(self._library(), played.recording, score.mistakes)
             model = self.train()
             again = played.score_again(Recognizer(model))
-            talk.begin(f"The same round now: {again.text}. A new round is a fairer test.")
+            dialogue.begin(f"The same round now: {again.text}. A new round is a fairer test.")
         return model
 
     def try_out(self, model: Model, seconds: float) -> None:
         """Print what is recognised, and retrain whenever the user calls an event false."""
-        keys = " Enter ends; f and Enter says that the last event was false." * self._talk.attended
+        keys = (
+            " Enter ends; f and Enter says that the last event was false." * self._dialogue.attended
+        )
         with suppress(KeyboardInterrupt):
             while seconds > 0:
-                self._talk.forget_typed()
+                self._dialogue.forget_typed()
                 with self._performer.watching():
-                    self._talk.begin(f"Try it now.{keys}")
+                    self._dialogue.begin(f"Try it now.{keys}")
                     false = self._recognise(model, time.monotonic() + seconds)
                 if false is None:
                     return
-                self._talk.say(f"Kept as {self._ignore(false)}, to ignore.")
+                self._dialogue.say(f"Kept as {self._ignore(false)}, to ignore.")
                 model = self.train()
 
     def _recognise(self, model: Model, end: float) -> Recording | None:
-        """Returns the motion behind an event that the user has called false, if any."""
+        """Print events until `end` or Enter. Returns the motion of one that is called false."""
         recognizer = Recognizer(model, self._performer.name, self._calibration)
-        last, attended, past = None, self._talk.attended, deque[Frame](maxlen=PAST_FRAMES)
-        while time.monotonic() < end and attended == self._talk.attended:
+        last, attended, past = None, self._dialogue.attended, deque[Frame](maxlen=PAST_FRAMES)
+        while time.monotonic() < end and attended == self._dialogue.attended:
             for frame in self._performer.frames():
                 if past and frame.layout != past[-1].layout:
                     past.clear()
                 past.append(frame)
                 for news in recognizer.step(frame.t or 0.0, frame.layout, frame.values):
-                    self._talk.say(describe(news), bell=isinstance(news, Event))
+                    self._dialogue.say(describe(news), bell=isinstance(news, Event))
                     if isinstance(news, Event) and news.level == 1:
                         last = joined(past), news
-            typed = self._talk.typed()
+            typed = self._dialogue.typed()
             if typed == "f" and last:
                 early, event = last
                 start, until = false_stretch(event)
                 frames = joined(past) if (past[0].t or 0.0) <= max(start, early.t[0]) else early
                 return self._calibrated(frames.between(start, until))
             if typed == "f":
-                self._talk.say("There has been no event yet.")
+                self._dialogue.say("There has been no event yet.")
             elif typed is not None:
                 break
         return None
 
     def _kind_of(self, label: str) -> Kind | None:
-        """None leaves it to training, as it was left when the gesture was first taught."""
+        """Return a known gesture's stated kind, which may be None. A new one is a movement."""
         return (
             self._library().read().kinds().get(label)
             if label in gestures_of(self._earlier)
             else "movement"
         )
 
-    def _keep(self, label: str, kind: Kind | None, number: int, place: str) -> _Kept:
-        self._talk.say(f"Take {number} ({place})")
+    def _keep(self, label: str, kind: Kind | None, number: int, place: str) -> _SavedTake:
+        self._dialogue.say(f"Take {number} ({place})")
         if kind in ("pose", "ongoing"):
-            take = self._record(self._plan.seconds + HOLD_S, lambda _: 0)
+            take = self._record(self._options.seconds + HOLD_S, lambda _: 0)
         else:
-            take = self._record(self._plan.seconds, self._more_s)
+            take = self._record(self._options.seconds, self._more_s)
         library = self._library()
-        ids = library.keep(take, label, kind)["examples"]
+        ids = library.keep(take, label, kind).examples
         examples = library.read().recordings
         clips = [examples[name].recording for name in ids]
         for clip, name in zip(clips, ids, strict=True):
             start, end = clip.t[[0, -1]] - take.t[0]
-            self._talk.say(f"  kept {start:.1f} to {end:.1f} s as {self._folder.root / name}")
-        return _Kept(number, clips, ids)
+            self._dialogue.say(f"  kept {start:.1f} to {end:.1f} s as {self._folder.root / name}")
+        return _SavedTake(number, clips, ids)
 
     def _record(self, seconds: float, more_s: Callable[[Recording], float]) -> Recording:
-        lead = min(LEAD_S, self._plan.countdown)
-        self._talk.count_down(self._plan.countdown, until=lead)
+        lead = min(LEAD_S, self._options.countdown)
+        self._dialogue.count_down(self._options.countdown, until=lead)
         with self._performer.watching():
-            self._talk.count_down(lead)
-            self._talk.say("  go", bell=True)
+            self._dialogue.count_down(lead)
+            self._dialogue.say("  go", bell=True)
             take = self._performer.take(lead + seconds, more_s)
-        self._talk.say("  rest", bell=True)
+        self._dialogue.say("  rest", bell=True)
         return self._calibrated(take)
 
     def _calibrated(self, take: Recording) -> Recording:
         return self._calibration.apply(take) if self._calibration else take
 
     def _more_s(self, take: Recording) -> float:
-        """A take goes on while its movement does."""
+        """Return by how many seconds to lengthen a take whose movement is still going on."""
         if not _goes_on(take, HOLD_S) or _ends_still(take):
             return 0
         if np.ptp(take.t) > MAX_GESTURE_S:
             raise NoExample(f"the movement did not come to rest within {MAX_GESTURE_S:g} s")
         return STEP_S
 
-    def _odd(self, label: str, kept: Sequence[_Kept]) -> list[_Kept]:
-        """The takes with a repetition unlike the others, those of earlier lessons included."""
+    def _odd(self, label: str, kept: Sequence[_SavedTake]) -> list[_SavedTake]:
+        """Return the takes with a repetition unlike the others, earlier lessons' included."""
         owners = [take for take in kept for _ in take.clips]
         clips = [clip for take in kept for clip in take.clips]
         if not clips:
@@ -288,31 +304,33 @@ class Lesson:
         return [take for take, odd in zip(owners, unlike(clips, earlier), strict=True) if odd]
 
     def _warm_up(self) -> None:
-        """Whatever cutting compiles must not hold up the first take."""
+        """Load the code for cutting now, so that it does not hold up the first take."""
         with self._showing() as progress:
             progress("Getting ready")
             retraining.warm_up()
 
     def _ignore(self, motion: Recording) -> Path:
-        (name,) = self._library().keep(motion, IGNORE)["examples"]
+        (name,) = self._library().keep(motion, IGNORE).examples
         return self._folder.root / str(name)
 
-    def _set_aside(self, take: _Kept) -> None:
+    def _set_aside(self, take: _SavedTake) -> None:
         self._library().delete(*take.ids)
-        self._talk.say(f"  moved take {take.number} to {self._folder.root / '.deleted'}")
+        self._dialogue.say(f"  moved take {take.number} to {self._folder.root / '.deleted'}")
 
     def _library(self) -> Library:
         return Library.of(self._folder.root)
 
 
-def train_sets(data: Path, words: Vocabulary | None, talk: Dialogue, showing: Showing) -> None:
+def train_sets(data: Path, words: Vocabulary | None, dialogue: Dialogue, showing: Showing) -> None:
     """Train each gesture set that has gestures. A vocabulary is for the first of them."""
-    taught = [summary["name"] for summary in sets.summaries(data, None) if summary["gestures"]]
+    taught = [summary.name for summary in sets.summaries(data, None) if summary.gestures]
     for place, name in enumerate(taught or [sets.MAIN]):
-        train_folder(sets.folder_of(data, name), None if place else words, talk, showing)
+        train_folder(sets.folder_of(data, name), None if place else words, dialogue, showing)
 
 
-def train_folder(data: Path, words: Vocabulary | None, talk: Dialogue, showing: Showing) -> Model:
+def train_folder(
+    data: Path, words: Vocabulary | None, dialogue: Dialogue, showing: Showing
+) -> Model:
     library = Library.of(data)
     if not (gestures := library.read().gestures()):
         raise _nothing_taught(data)
@@ -321,11 +339,11 @@ def train_folder(data: Path, words: Vocabulary | None, talk: Dialogue, showing: 
     with showing() as progress:
         retraining.retrain(library, words.text if words else None, progress=progress)
     model = Model.load(path := DataFolder(data).model_path)
-    talk.begin(f"Trained {path}. It knows:")
+    dialogue.begin(f"Trained {path}. It knows:")
     for label in model.labels:
-        talk.say(f"  {label}: {understood(model, label)}")
+        dialogue.say(f"  {label}: {understood(model, label)}")
     for advice in model.advice:
-        talk.say(f"  {advice}")
+        dialogue.say(f"  {advice}")
     return model
 
 
@@ -334,7 +352,7 @@ def _nothing_taught(data: Path) -> StreamrecError:
 
 
 def _goes_on(take: Recording, within_s: float) -> bool:
-    """Whether its last repetition, a movement or a pose, reaches nearly to its end."""
+    """Return whether a take's last movement or pose ends within so many seconds of the take."""
     return any(take.t[-1] - end < within_s for _, end in review([take])[0].bounds)
 
 

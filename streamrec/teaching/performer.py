@@ -1,4 +1,4 @@
-"""The one stream that is being taught from, and takes of it."""
+"""Choosing the stream to teach from, and recording takes of it."""
 
 import math
 import time
@@ -60,24 +60,35 @@ class Performer:
             self._receiver.paused = True
 
     def frames(self) -> list[Frame]:
-        """Those that have come, after a short wait."""
+        """Return the frames that have come, after a short wait for the first."""
         return [frame for frame in self._receiver.take() if frame.stream == self.name]
 
-    def take(self, seconds: float, more_s: Callable[[Recording], float]) -> Recording:
-        """Record that many seconds, and on for as long as `more_s` asks for more."""
-        frames: list[Frame] = []
-        heard = time.monotonic()
-        while True:
+    def extend(self, frames: list[Frame], seconds: float) -> float:
+        """Record so many more seconds into `frames`. Returns the last frame's time.
+
+        Raises NoExample if the stream stops, or if its parts change.
+        """
+        first, heard = max(len(frames) - 1, 0), time.monotonic()
+        while not frames or (frames[-1].t or 0.0) - (frames[first].t or 0.0) < seconds:
             if new := self.frames():
-                frames, heard = frames + new, time.monotonic()
+                heard = time.monotonic()
             elif time.monotonic() - heard > SILENCE_S:
                 raise NoExample(f"{self.name} has stopped sending")
             if any(frame.layout != self.layout for frame in new):
                 raise NoExample(f"the joints of {self.name} have changed since the start")
-            if frames and (frames[-1].t or 0.0) - (frames[0].t or 0.0) >= seconds:
-                take = joined(frames)
-                if (gap := np.diff(take.t).max(initial=0)) > MAX_GAP_S:
-                    raise NoExample(f"no frames came for {gap:.1f} s")
-                if not (more := more_s(take)):
-                    return take
-                seconds = float(np.ptp(take.t)) + more
+            frames += new
+        return frames[-1].t or 0.0
+
+    def take(self, seconds: float, more_s: Callable[[Recording], float]) -> Recording:
+        """Record that many seconds, and go on for as long as `more_s` asks for more.
+
+        Raises NoExample if the frames break off.
+        """
+        frames: list[Frame] = []
+        while True:
+            self.extend(frames, seconds)
+            take = joined(frames)
+            if (gap := np.diff(take.t).max(initial=0)) > MAX_GAP_S:
+                raise NoExample(f"no frames came for {gap:.1f} s")
+            if not (seconds := more_s(take)):
+                return take

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Self
 
 from streamrec.errors import printable
-from streamrec.frames import Frame, Layout
+from streamrec.frames import Frame
 from streamrec.limits import MAX_STREAMS
 from streamrec.sources import open_source
 from streamrec.sources.ordering import Ordering
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class Timeline:
-    """One stream. Its times are the sender's own, carried on smoothly where that clock jumps."""
+    """Orders one stream's frames. Its times are the sender's, shifted to bridge any jump."""
 
     def __init__(self, arrival: float) -> None:
         self.order = Ordering(USUAL_RATE)
@@ -33,6 +33,10 @@ class Timeline:
         self._names_due = arrival + NAMES_S
 
     def admit(self, frame: Frame, arrival: float) -> list[Frame]:
+        """Take a frame, and return those that are now ready.
+
+        The first ones wait for their names.
+        """
         last, silence, jumps = self.order.t, arrival - self.order.arrival, self.order.jumps
         frames = list(self.order.admit(frame, arrival))
         if frames and (self.order.jumps > jumps or (frames[0].t or 0.0) <= last):
@@ -42,17 +46,17 @@ class Timeline:
             each.t = (each.t or 0.0) + self._shift
         if not frames or arrival >= self._names_due:
             return self.overdue(arrival) + frames
-        if not _is_named(frame.layout):
+        if not any(frame.layout.names):
             self._nameless += frames
             return []
         for earlier in self._nameless:
-            if _counts(earlier.layout) == _counts(frame.layout):
+            if earlier.layout.counts == frame.layout.counts:
                 earlier.layout = frame.layout
         self._names_due = arrival
         return self.overdue(arrival) + frames
 
     def overdue(self, now: float) -> list[Frame]:
-        """The first frames, once they have waited long enough for names."""
+        """Return the first frames, once they have waited long enough for their names."""
         if now < self._names_due:
             return []
         frames, self._nameless = self._nameless, []
@@ -132,11 +136,3 @@ class Receiver:
     def _put(self, frames: list[Frame]) -> None:
         for frame in () if self.paused else frames:
             self._frames.put(frame)
-
-
-def _is_named(layout: Layout) -> bool:
-    return any(layout.names)
-
-
-def _counts(layout: Layout) -> tuple[int, int, int]:
-    return layout.counts

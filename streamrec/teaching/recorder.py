@@ -33,7 +33,7 @@ MAX_FILE_BYTES = MAX_RECORDING_BYTES // 2  # then the next file begins, so that 
 log = logging.getLogger(__name__)
 
 
-class Sheet:
+class CsvFile:
     """One file: frames of one stream, in one layout."""
 
     def __init__(self, path: Path, stream: str) -> None:
@@ -83,12 +83,12 @@ class Recorder:
             )
         try:  # now, rather than once the performance has begun
             path.parent.mkdir(parents=True, exist_ok=True)
-            self.sheets = [Sheet(path, "")]
+            self.outputs = [CsvFile(path, "")]
         except OSError as error:
             exists = os.path.lexists(path)
             cause = "it exists, and a recording is never overwritten" if exists else error.strerror
             raise StreamrecError(f"cannot create {path}: {cause}; choose another name") from error
-        self._open: dict[tuple[str, Layout], Sheet] = {}
+        self._open: dict[tuple[str, Layout], CsvFile] = {}
         self._refused = False
 
     def write(self, frames: Sequence[Frame]) -> None:
@@ -101,26 +101,26 @@ class Recorder:
                     log.warning("only the first %d streams are recorded", MAX_OPEN_FILES)
                 self._refused = True
                 continue
-            sheet = self._open[key] = self._open.get(key) or self._begin(key[0])
-            sheet.append(batch)
-            if sheet.size > MAX_FILE_BYTES:
+            output = self._open[key] = self._open.get(key) or self._begin(key[0])
+            output.append(batch)
+            if output.size > MAX_FILE_BYTES:
                 self._open.pop(key).close()
 
     def close(self) -> None:
-        for sheet in self.sheets:
-            sheet.close()
-            if not sheet.frames:
-                sheet.path.unlink(missing_ok=True)
+        for output in self.outputs:
+            output.close()
+            if not output.frames:
+                output.path.unlink(missing_ok=True)
 
-    def _begin(self, stream: str) -> Sheet:
-        first = self.sheets[0]
+    def _begin(self, stream: str) -> CsvFile:
+        first = self.outputs[0]
         if first.frames:
             paths = (first.path.with_stem(f"{first.path.stem}-{n}") for n in itertools.count(2))
-            self.sheets.append(Sheet(next(p for p in paths if not os.path.lexists(p)), stream))
-        sheet = self.sheets[-1]
-        sheet.stream = stream
-        log.info("recording %s to %s", printable(stream), printable(sheet.path))
-        return sheet
+            self.outputs.append(CsvFile(next(p for p in paths if not os.path.lexists(p)), stream))
+        output = self.outputs[-1]
+        output.stream = stream
+        log.info("recording %s to %s", printable(stream), printable(output.path))
+        return output
 
 
 def record(
@@ -142,12 +142,12 @@ def record(
             so_far = (frames[-1].t or 0.0) - (frames[0].t or 0.0)
             end, heard = min(end, now + seconds - min(max(so_far, 0.0), 1.5)), now
             recorder.write(frames)
-            progress(f"Recorded {recorder.sheets[0].seconds:.0f} s; Ctrl-C ends it")
+            progress(f"Recorded {recorder.outputs[0].seconds:.0f} s; Ctrl-C ends it")
         elif now - heard > SILENCE_S:
             heard = math.inf
             log.warning("frames have stopped; recording goes on when they are back")
-        elif not recorder.sheets[0].frames:
+        elif not recorder.outputs[0].frames:
             others = f" (others are sending: {listed(list(receiver.timelines))})"
             progress(f"Waiting for frames from {receiver.url}" + others * bool(receiver.timelines))
-    if not recorder.sheets[0].frames:
+    if not recorder.outputs[0].frames:
         raise StreamrecError(f"no frames came from {receiver.url}, so nothing was saved")

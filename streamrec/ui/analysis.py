@@ -151,7 +151,8 @@ def practice_keep(
     from streamrec import practice
     from streamrec.store import sets
 
-    return practice.keep(sets.library_of(data, main_model, gesture_set), recording, mistakes)
+    kept = practice.keep(sets.library_of(data, main_model, gesture_set), recording, mistakes)
+    return {"examples": kept.examples, "change": kept.change}
 
 
 def keep(data: Path, main_model: str, recording: Recording, label: str) -> dict[str, Any]:
@@ -159,9 +160,8 @@ def keep(data: Path, main_model: str, recording: Recording, label: str) -> dict[
     from streamrec.store import sets
 
     name = sets.for_source(data, main_model, recording.layout)
-    return sets.library_of(data, main_model, name).keep(recording, label, whole=True) | {
-        "set": name
-    }
+    kept = sets.library_of(data, main_model, name).keep(recording, label, whole=True)
+    return {"examples": kept.examples, "odd": kept.odd, "change": kept.change, "set": name}
 
 
 def propose(recording: Recording, spans: list[Span]) -> list[Span]:

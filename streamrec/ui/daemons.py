@@ -170,7 +170,7 @@ class Daemons:
         }
         if not (options.sources or any(given for given, _ in paths.values())):
             return
-        status = commands.hear_status(endpoint, options.keys, ANSWER_S)
+        status = commands.fetch_status(endpoint, options.keys, ANSWER_S)
         urls = {source["url"] for source in status["sources"]}
         differing = [] if urls >= set(options.sources) else ["--source"]
         for name, (given, field) in paths.items():

@@ -147,4 +147,5 @@ def save_in_folder(edit: LabelEdit, data: Path, model: str) -> dict[str, Any]:
         report = labelling.add_recording(library, path.name, recording, spans, shown)
         if is_writable:
             save_beside(edit)
-    return report | {"path": str(find_labels(library.folder.root / report["file"])), "set": name}
+    labels = find_labels(library.folder.root / report.file)
+    return report._asdict() | {"path": str(labels), "set": name}

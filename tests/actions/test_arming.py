@@ -1,6 +1,6 @@
 """The wake gesture's rules, and steering by them."""
 
-from streamrec.actions.plan import Wake
+from streamrec.actions.config import Wake
 from streamrec.client import Health
 from streamrec.client.steering import Drive, Steering
 from streamrec.daemon.arming import Arming
@@ -23,22 +23,22 @@ def test_a_command_counts_if_it_follows_the_wake_gesture_and_begins_in_time():
         event("a slow sentence", 7.5, 10, t=12),
         event("go", 8.5, 9),
     ]
-    blocked = [arming.judged(each, WAKE).blocked for each in events]
+    blocked = [arming.judge(each, WAKE).blocked for each in events]
     assert blocked == ["unarmed", "", "unarmed", "", "unarmed"]
-    assert arming.judged(events[0], None) is events[0]
+    assert arming.judge(events[0], None) is events[0]
 
 
 def test_a_wake_pose_arms_while_it_is_held_and_a_break_disarms():
     arming = Arming()
-    arming.judged(event("hey", 0, 1, held=True), WAKE)
-    assert (arming.judged(event("go", 50, 51), WAKE).blocked, arming.seconds_left(51, WAKE)) == (
+    arming.judge(event("hey", 0, 1, held=True), WAKE)
+    assert (arming.judge(event("go", 50, 51), WAKE).blocked, arming.seconds_left(51, WAKE)) == (
         "",
         5,
     )
     arming.release(Release("ann", "hey", 60), WAKE)
     assert arming.seconds_left(62, WAKE) == 3
     arming.reset()
-    assert arming.judged(event("go", 62, 63), WAKE).blocked == "unarmed"
+    assert arming.judge(event("go", 62, 63), WAKE).blocked == "unarmed"
 
 
 def test_a_blocked_event_can_stop_a_robot_but_not_start_it():

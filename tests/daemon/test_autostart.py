@@ -54,7 +54,7 @@ def test_the_command_starts_in_its_folder_until_it_is_removed(tmp_path):
     assert "next log-in" in run("autostart", "serve", *options, cwd=folder).stdout
     assert "'my actions.toml'" in run("autostart").stdout
     log_in(tmp_path)
-    status = commands.hear_status(publish, timeout_s=COMPILE_S)
+    status = commands.fetch_status(publish, timeout_s=COMPILE_S)
     processes = psutil.process_iter(["cmdline"])
     daemon = next(each for each in processes if publish in (each.info["cmdline"] or ()))
     for process in (daemon.parent(), *daemon.children(), daemon):

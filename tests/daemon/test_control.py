@@ -241,7 +241,7 @@ def test_examples_count_once_and_deleted_ones_stay_away(small_model_path, tmp_pa
     for take in range(2):
         write_recording(reach(take), tmp_path / "reach" / f"{take}.npz")
     (tmp_path / "model.npz").write_bytes(earlier := small_model_path.read_bytes())
-    model = retrain(Library(tmp_path, small_model_path))["model"]
+    model = retrain(Library(tmp_path, small_model_path)).model
     assert [p.read_bytes() for p in (tmp_path / ".deleted").iterdir()] == [earlier]
     assert labels(small_model_path) == labels(model) == ["lift", "lift", "reach", "reach"]
     (tmp_path / "reach" / "0.npz").unlink()
@@ -269,12 +269,12 @@ def test_saved_choices_give_way_to_new_settings_and_a_newer_model(small_model_pa
     first, other = (str(shutil.copy(small_model_path, tmp_path / name)) for name in "ab")
     registry = ModelRegistry(config := Config(model=first, data=str(tmp_path)))
     registry.serve(None, other, load_model(other))
-    registry.choose(None, off=("lift",), sensitivity=0.9)
+    registry.update(None, off=("lift",), sensitivity=0.9)
     registry.save()
-    assert ModelRegistry(config).choices == registry.choices
+    assert ModelRegistry(config).settings == registry.settings
     assert (
         ModelRegistry(Config(model=first, data=str(tmp_path), sensitivity=0.2))
-        .choice(None)
+        .settings_of(None)
         .sensitivity
         == 0.2
     )

@@ -11,13 +11,14 @@ import msgspec
 import pytest
 
 from streamrec import commands
-from streamrec.daemon.arguments import application
+from streamrec.cli.ctl_arguments import application
 from streamrec.daemon.config import Config, configure
-from streamrec.daemon.handlers import Handlers
+from streamrec.daemon.handlers import ExampleHandlers, LiveHandlers, ModelHandlers, TakeHandlers
 from streamrec.events import Event, Part, Release, Shape
 from streamrec.protocol import wire
 from streamrec_drivers.native import Packet
 
+HANDLERS = ExampleHandlers, LiveHandlers, ModelHandlers, TakeHandlers
 ROOT = Path(__file__).parents[2]
 PROTOCOL, SERVICE = (
     (ROOT / "docs/reference" / name).read_text(encoding="utf-8")
@@ -82,7 +83,7 @@ def test_every_command_is_documented_handled_and_on_the_command_line():
         fields = msgspec.structs.fields(command)
         written = [f"`{f.name}`" if f.required else f"[`{f.name}`]" for f in fields]
         assert documented[name] == ", ".join(written)
-        assert callable(getattr(Handlers, name))
+        assert sum(hasattr(group, name) for group in HANDLERS) == 1
         words = {"on": "on", "kind": "pose"}
         assert (
             type(sent_by([name, *(words.get(f.name, "1") for f in fields if f.required)]))

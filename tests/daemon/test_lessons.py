@@ -180,7 +180,7 @@ def test_no_child_or_partial_file_outlives_the_daemon_and_a_take_is_kept(tmp_pat
         daemon.process.wait(PATIENCE_S)
         until(lambda: all(map(has_ended, children)))
     if ending == "SIGHUP":
-        assert Library(tmp_path).restore("a push")["examples"] == ["a push/1.npz"]
+        assert Library(tmp_path).restore("a push").examples == ["a push/1.npz"]
         assert not list(tmp_path.glob(".takes/*"))
 
 

@@ -21,7 +21,7 @@ from serving import STREAMREC, run, serving, until
 from streamrec import commands
 from streamrec.client.children import free_address
 from streamrec.daemon import logs
-from streamrec.daemon.sockets import Binder, is_local
+from streamrec.daemon.sockets import SocketFactory, is_local
 from streamrec.errors import StreamrecError
 from streamrec.model import file as model_file
 from streamrec.protocol import wire
@@ -146,7 +146,10 @@ def test_by_default_only_loopback_is_bound(daemon):
 )
 def test_control_elsewhere_is_refused_without_keys(host, monkeypatch):
     monkeypatch.delattr("streamrec.daemon.sockets._bind")  # so that even a failure opens no port
-    with closing(Binder(None, ())) as binder, pytest.raises(StreamrecError, match="obey anyone"):
+    with (
+        closing(SocketFactory(None, ())) as binder,
+        pytest.raises(StreamrecError, match="obey anyone"),
+    ):
         binder.control(f"tcp://{host}:5557", wire.PUBLISH)
 
 
@@ -156,9 +159,9 @@ def test_curve_admits_only_the_listed_clients(demo_model_path, act, tmp_path):
     secret, public = tmp_path / "daemon.key_secret", tmp_path / "daemon.key"
     assert os.name == "nt" or stat.S_IMODE(secret.stat().st_mode) == 0o600
     with pytest.raises(StreamrecError, match="would admit anyone"):
-        Binder(str(secret), ())
+        SocketFactory(str(secret), ())
     with pytest.raises(StreamrecError, match="holds no secret key"):
-        Binder(str(public), [str(public)])
+        SocketFactory(str(public), [str(public)])
     robot = wire.Keys(tmp_path / "allowed/robot.key_secret", public)
     options = ("--key", secret, "--allow-key", tmp_path / "allowed")
     with serving(demo_model_path, *options, keys=robot) as daemon:
@@ -167,7 +170,7 @@ def test_curve_admits_only_the_listed_clients(demo_model_path, act, tmp_path):
         assert subscriber.next()["label"] == "claps"
         for keys in (None, wire.Keys(tmp_path / "stranger.key_secret", public)):
             with pytest.raises(StreamrecError, match="no answer"):
-                commands.hear_status(daemon.publish, keys, 0.5)
+                commands.fetch_status(daemon.publish, keys, 0.5)
             with pytest.raises(StreamrecError, match="no answer"):
                 intruder = commands.Control(control=daemon.control.control, keys=keys)
                 intruder.send(commands.Activate([]), 0.5)

@@ -145,13 +145,13 @@ def test_a_data_folders_model_is_tuned_as_a_change_that_lasts_and_can_be_undone(
     assert "trained on 1 of these 2" in run(line)
     tuned, library = Model.load("own/model.npz").settings, Library.of(Path("own"))
     assert tuned.gesture_sensitivity and tuned.sensitivity == 0.95
-    change = library.history()["changes"][0]
-    assert "streamrec tune" in change["summary"]
+    change = library.history()[0]
+    assert "streamrec tune" in change.summary
 
     run("train own -o own/model.npz")
     assert Model.load("own/model.npz").settings == tuned
     assert run("evaluate own/model.npz own --json")["tuned"]
-    library.undo(change["change"])
+    library.undo(change.change)
     retrain(library)
     assert Model.load("own/model.npz").settings.gesture_sensitivity == {}
 

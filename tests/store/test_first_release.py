@@ -72,7 +72,7 @@ def test_a_data_folders_examples_and_those_that_were_deleted(studio, model):
     library = Library(studio / "data", studio / model, "ann")
     found = sorted(labels_of(example)[0] for example in library.read().examples())
     assert found == ["_ignore", *sorted(["circle", "push", "spiral", "zig zag"] * 2)]
-    assert library.restore("zig zag")["examples"] == ["zig zag/3.npz"]
+    assert library.restore("zig zag").examples == ["zig zag/3.npz"]
     assert ("left" in str(library.examples(deleted=True))) == (model == "model.npz")
     assert DataFolder(studio / "data").calibration("bob").sensors == ("right_hand",)
 
@@ -95,7 +95,7 @@ def test_a_file_that_was_deleted_by_hand_stays_away_from_a_moved_folder(studio):
     shutil.rmtree(studio / "data" / "zig zag")
     retrain(Library.of(studio / "data"))
     assert Model.load(studio / "data" / "model.npz").labels == ("circle", "push")
-    assert len(Library.of(studio / "data").restore("zig zag")["examples"]) == 2
+    assert len(Library.of(studio / "data").restore("zig zag").examples) == 2
 
 
 def test_a_model_alone_in_a_new_folder_keeps_everything(studio):
@@ -115,7 +115,7 @@ def test_restoring_a_gesture_brings_back_all_its_examples(studio):
         (data / "zig zag" / f"{number}.npz").rename(mark / f"abcd-zig zag-{number}.npz")
         os.utime(mark, (number, number))
     assert "zig zag" not in Library.of(data).counts()
-    restored = Library.of(data).restore("zig zag")["examples"]
+    restored = Library.of(data).restore("zig zag").examples
     assert sorted(restored) == [f"zig zag/{number}.npz" for number in (1, 2, 3)]
     assert "left" not in Library(data, studio / "model.npz").counts()
-    assert len(Library(data, studio / "model.npz").restore("left")["examples"]) == 2
+    assert len(Library(data, studio / "model.npz").restore("left").examples) == 2

@@ -33,8 +33,8 @@ def counts(folder):
 
 
 def ids(folder, label, deleted=False):
-    listed = Library.of(folder).examples(deleted)["examples"]
-    return [example["id"] for example in listed if example["labels"] == [label]]
+    listed = Library.of(folder).examples(deleted)
+    return [example.id for example in listed if example.labels == [label]]
 
 
 @pytest.fixture
@@ -57,11 +57,11 @@ def test_one_span_is_played_deleted_renamed_and_restored_alone(labelled):
     clip, span = library.fetch(first), day().spans[1]
     assert clip.label == "push"
     assert clip.recording.t[[0, -1]] == pytest.approx(span[:2], abs=0.35)
-    (deleted,) = library.delete(first)["deleted"]
+    (deleted,) = library.delete(first).deleted
     library.rename(second, "shove")
     assert counts(labelled) == {"circle": 2, "left": 2, "shove": 1}
     assert np.array_equal(library.fetch(deleted).recording.values, clip.recording.values)
-    assert library.restore(deleted)["examples"] == [first]
+    assert library.restore(deleted).examples == [first]
     assert counts(labelled) == {"circle": 2, "left": 2, "push": 1, "shove": 1}
     library.restore("push")
     assert files_in(labelled, hidden=False) == before
@@ -95,7 +95,7 @@ def test_a_model_trained_in_python_on_skipped_spans_counts_them_once(labelled):
 
 def test_a_whole_recording_is_deleted_and_restored_with_its_labels(labelled):
     before, library = files_in(labelled), Library(labelled)
-    (deleted,) = library.delete("day.csv")["deleted"]
+    (deleted,) = library.delete("day.csv").deleted
     assert files_in(labelled, hidden=False) == {}
     assert len(library.fetch(deleted).spans) == 6
     library.restore(deleted)
@@ -115,12 +115,12 @@ def test_a_second_upload_of_a_recording_keeps_the_labels_of_the_first(tmp_path):
     library, recording, spans = Library(tmp_path), day().recording(), day().spans
     first = add_recording(library, "day.csv", recording, spans[0::3], ())
     second = add_recording(library, "again.csv", recording, spans[1::3], ())
-    assert (second["file"], second["others"]) == ("day.npz", 2)
+    assert (second.file, second.others) == ("day.npz", 2)
     assert counts(tmp_path) == {"circle": 2, "push": 2}
     nudged = spans[1]._replace(start=spans[1].start + 0.1)
     add_recording(library, "day.csv", recording, [nudged], ())
     assert counts(tmp_path) == {"circle": 2, "push": 2}
-    library.undo(first["change"])
+    library.undo(first.change)
     assert counts(tmp_path) == {"push": 2}
 
 
@@ -133,17 +133,17 @@ def test_a_recording_from_another_device_is_neither_added_nor_restored(labelled)
     deleted = library.delete("day.csv")
     add_recording(library, "other.csv", other.recording(), other.spans, ())
     before = files_in(labelled)
-    for again in (lambda: library.restore("push"), lambda: library.undo(deleted["change"])):
+    for again in (lambda: library.restore("push"), lambda: library.undo(deleted.change)):
         with pytest.raises(StreamrecError, match="another kind of device"):
             again()
     assert files_in(labelled) == before
-    assert retrain(library)["model"]
+    assert retrain(library).model
 
 
 def test_a_recording_with_more_joints_than_the_others_does_not_stop_training(taught):
     body = day("body")
     add_recording(Library.of(taught), "a.csv", body.recording(), body.spans, ())
-    assert retrain(Library.of(taught))["examples"] == 5
+    assert retrain(Library.of(taught)).examples == 5
 
 
 def test_a_mix_of_devices_that_could_be_trained_is_restored(taught):
@@ -151,7 +151,7 @@ def test_a_mix_of_devices_that_could_be_trained_is_restored(taught):
         save_clip(taught, example)
     Library.of(taught).delete("zigzag")
     Library.of(taught).undo()
-    assert retrain(Library.of(taught))["examples"] == 6
+    assert retrain(Library.of(taught)).examples == 6
 
 
 def test_a_recording_of_which_nothing_is_left_keeps_no_other_device_out(tmp_path):
@@ -177,20 +177,20 @@ def test_a_recording_in_which_nothing_is_tracked_is_refused(taught):
 def test_the_vocabulary_and_the_settings_outlast_the_last_gesture(taught):
     before = Model.load(taught / "model.npz")
     Library.of(taught).delete("circle", "push")
-    assert retrain(Library.of(taught))["model"] == ""
+    assert retrain(Library.of(taught)).model == ""
     Library.of(taught).undo()
-    after = Model.load(retrain(Library.of(taught))["model"])
+    after = Model.load(retrain(Library.of(taught)).model)
     assert (after.vocabulary.text, after.settings) == (WORDS, before.settings)
 
 
 def test_a_merge_is_reported_and_undone_with_its_settings(taught):
     before, files = Model.load(taught / "model.npz"), files_in(taught, hidden=False)
-    assert Library.of(taught).rename("push", "circle")["merged"]
-    merged = Model.load(retrain(Library.of(taught))["model"])
+    assert Library.of(taught).rename("push", "circle").merged
+    merged = Model.load(retrain(Library.of(taught)).model)
     assert merged.vocabulary.patterns["both"].motions == ("circle", "circle")
     assert (merged.settings.mirror, merged.settings.kinds) == (("circle",), {"circle": "movement"})
     Library.of(taught).undo()
-    after = Model.load(retrain(Library.of(taught))["model"])
+    after = Model.load(retrain(Library.of(taught)).model)
     assert (after.vocabulary.text, after.settings) == (WORDS, before.settings)
     assert files_in(taught, hidden=False) | {"model.npz": 0} == files | {"model.npz": 0}
 
@@ -281,16 +281,16 @@ def test_training_begins_again_if_the_folder_changes_meanwhile(taught):
         if waiting:
             Library.of(taught).delete(waiting.pop())
 
-    assert Model.load(retrain(Library.of(taught), progress=meanwhile)["model"]).labels == ("push",)
+    assert Model.load(retrain(Library.of(taught), progress=meanwhile).model).labels == ("push",)
 
 
 def test_an_undo_overwrites_no_later_change(labelled):
     library = Library(labelled)
-    first = library.rename("push", "shove")["change"]
+    first = library.rename("push", "shove").change
     library.rename("shove", "nudge")
     with pytest.raises(StreamrecError, match="changed since"):
         library.undo(first)
-    assert [library.undo()["undone"] for _ in range(2)] == [2, 1]
+    assert [library.undo().undone for _ in range(2)] == [2, 1]
     with pytest.raises(StreamrecError, match="nothing to undo"):
         library.undo()
 
@@ -298,7 +298,7 @@ def test_an_undo_overwrites_no_later_change(labelled):
 def test_the_id_of_a_deleted_clip_is_not_given_to_a_new_one(taught):
     Library.of(taught).delete("push/2.npz")
     kept = Library.of(taught).keep(Puppet("tip").act("push").recording(), "push")
-    assert kept["examples"] == ["push/3.npz"]
+    assert kept.examples == ["push/3.npz"]
 
 
 def test_a_setting_holds_only_if_training_succeeds(taught, monkeypatch):
@@ -361,7 +361,7 @@ def test_a_file_deleted_by_hand_leaves_a_model_that_was_saved_elsewhere(run):
     assert not Path("data/.history").exists()
     retraining.warm_up(library := Library("data", "elsewhere.npz"))  # as a daemon does at its start
     shutil.rmtree("data/push")
-    assert Model.load(retrain(library)["model"]).labels == ("circle",)
+    assert Model.load(retrain(library).model).labels == ("circle",)
 
 
 def test_purging_erases_all_that_was_removed_and_nothing_else(taught, run):
@@ -375,7 +375,7 @@ def test_purging_erases_all_that_was_removed_and_nothing_else(taught, run):
 
 
 def test_the_bin_may_be_emptied_by_hand(taught):
-    change = Library.of(taught).delete("push")["change"]
+    change = Library.of(taught).delete("push").change
     shutil.rmtree(taught / ".deleted")
     assert ids(taught, "push", deleted=True) == []
     with pytest.raises(StreamrecError, match="nothing of change"):

@@ -61,12 +61,12 @@ def test_a_gesture_deleted_by_hand_leaves_a_moved_folder_and_can_be_restored(run
 
 def test_an_example_that_only_the_model_holds_is_restored_after_retraining(tmp_path):
     train(examples := clips("circle", "push", rig="tip")).save(tmp_path / "model.npz")
-    (binned,) = Library.of(tmp_path).delete(f"model:{identity(examples[0])}")["deleted"]
+    (binned,) = Library.of(tmp_path).delete(f"model:{identity(examples[0])}").deleted
     retrain(Library.of(tmp_path))
     assert learnt(tmp_path / "model.npz") == ["circle", "push", "push"]
-    (name,) = Library.of(tmp_path).restore(binned)["examples"]
+    (name,) = Library.of(tmp_path).restore(binned).examples
     assert identity(Library.of(tmp_path).fetch(name)) == identity(examples[0])
-    assert Library.of(tmp_path).examples(deleted=True) == {"examples": []}
+    assert Library.of(tmp_path).examples(deleted=True) == []
 
 
 def test_restoring_brings_back_the_users_own_files_and_undoes_a_rename(tmp_path):
@@ -129,7 +129,7 @@ def test_files_are_read_again_as_they_were_for_the_model(run, trainer, absolute)
         train(load_examples([folder], ReadOptions(up="y", unit="cm"))).save("first.npz")
     wanted, model = sorted(map(identity, Model.load("first.npz").examples())), "first.npz"
     for _ in range(2):
-        model = retrain(Library("clips", model))["model"]
+        model = retrain(Library("clips", model)).model
         assert sorted(map(identity, Model.load(model).examples())) == wanted
     Library("clips", model).delete("push")
     retrain(Library("clips", model))
@@ -185,12 +185,12 @@ def test_a_model_holds_no_path_beyond_its_data_folder(tmp_path):
 @pytest.mark.parametrize("label", ["model.npz", "MODEL.NPZ", "a.labels.csv", ".deleted", "../up"])
 def test_no_label_stands_in_the_way_of_the_folders_own_files(tmp_path, label):
     Library(tmp_path).keep(Puppet("tip").act("push", "push").recording(), label)
-    assert learnt(retrain(Library(tmp_path))["model"]) == [label] * 2
+    assert learnt(retrain(Library(tmp_path)).model) == [label] * 2
 
 
 def test_a_folder_that_a_label_had_blocked_is_freed(tmp_path):
     write_recording(Puppet("tip").act("push").recording(), tmp_path / "model.npz" / "1.npz")
-    assert learnt(retrain(Library.of(tmp_path))["model"]) == ["model.npz"]
+    assert learnt(retrain(Library.of(tmp_path)).model) == ["model.npz"]
 
 
 def test_a_take_from_another_device_is_refused(tmp_path):

@@ -20,7 +20,7 @@ from streamrec import Layout, Recording, Span
 from streamrec.errors import StreamrecError
 from streamrec.files import load_examples, write_recording
 from streamrec.model import file as model_file
-from streamrec.store import breaks, cutting, labelling, retraining
+from streamrec.store import cutting, labelling, retraining
 from streamrec.store.library import Library
 
 LABELS = ["up", "down", "a/b", "é"]
@@ -41,7 +41,7 @@ class StandInModel:
 def stand_ins(monkeypatch):
     monkeypatch.setattr(retraining, "train", lambda *given: StandInModel(*given[:3]))
     monkeypatch.setattr(model_file, "arrays_of", lambda _: {})
-    monkeypatch.setattr(breaks, "cut", lambda take, *_: [take])
+    monkeypatch.setattr(cutting, "cut", lambda take, *_: [take])
     monkeypatch.setattr(cutting, "unlike", lambda clips, _: [False] * len(clips))
     monkeypatch.setattr(labelling, "check_learnable", lambda _: None)
     monkeypatch.setattr(os, "fsync", lambda _: None)
@@ -150,7 +150,7 @@ class User:
     def delete_example(self):
         performance = self.performance()
         report = self.library.delete(self.ids[performance])
-        (name,) = report["deleted"]
+        (name,) = report.deleted
         self.deletions[name] = performance, self.state.labels.pop(performance)
         return report
 
@@ -159,11 +159,11 @@ class User:
         performances = self.performances_of(label)
         self.state.labels = {p: own for p, own in self.state.labels.items() if own != label}
         report = self.library.delete(label)
-        assert len(report["deleted"]) == len(performances)
+        assert len(report.deleted) == len(performances)
         return report
 
     def restore_example(self):
-        listed = {example["id"] for example in self.library.examples(deleted=True)["examples"]}
+        listed = {example.id for example in self.library.examples(deleted=True)}
         if not (names := sorted(listed & self.deletions.keys())):
             return None
         performance, label = self.deletions[name := self.random.choice(names)]
@@ -209,7 +209,7 @@ class User:
 
     def undo_and_redo(self):
         if self.undoable:
-            undone = self.library.undo()["change"]
+            undone = self.library.undo().change
             assert seen(self.root)[0] == self.undoable[-1]
             self.library.undo(undone)
 
@@ -217,7 +217,7 @@ class User:
         if self.random.random() < 0.3:
             self.library.purge()
             self.undoable = []
-            assert not self.library.examples(deleted=True)["examples"]
+            assert not self.library.examples(deleted=True)
             assert not list(self.root.glob(".deleted/*"))
 
     def copy_in_by_hand(self):
@@ -275,7 +275,7 @@ def play(tmp_path, seed, steps, killing):
             user.root if killing and is_one_change else tmp_path / "none", scratch
         ) as copies:
             report = getattr(user, action)()
-        if report and report["change"]:
+        if report and report.change:
             user.undoable.append(before)
         files = files_in(user.root)
         state, user.ids = seen(user.root)
@@ -288,7 +288,7 @@ def play(tmp_path, seed, steps, killing):
             left = seen(folder)[0]
             assert left in (before, state)
             if left != before and report:  # a change that was made can be undone
-                Library.of(folder).undo(report["change"])
+                Library.of(folder).undo(report.change)
                 assert seen(folder)[0] == before
         killed += len(copies)
         with suppress(FileNotFoundError):

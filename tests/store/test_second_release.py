@@ -33,8 +33,8 @@ def test_it_is_read_whole_without_being_written(data):
     before, library = files_in(data), Library.of(data)
     assert library.counts() == LEFT
     assert Library.of(data, "ann").counts() == LEFT | {"wide": 1}
-    removed = library.examples(deleted=True)["examples"]
-    assert Counter((*example["labels"], example["reason"]) for example in removed) == {
+    removed = library.examples(deleted=True)
+    assert Counter((*example.labels, example.reason) for example in removed) == {
         ("left", "deleted"): 2,
         ("right", "deleted"): 2,
         ("push", "deleted"): 1,
@@ -44,7 +44,7 @@ def test_it_is_read_whole_without_being_written(data):
         ("twirl", "missing"): 1,
         ("push", "unfinished"): 1,
     }
-    assert all(library.fetch(e["id"]).label == e["labels"][0] for e in removed)
+    assert all(library.fetch(e.id).label == e.labels[0] for e in removed)
     assert files_in(data) == before
 
 
@@ -65,7 +65,7 @@ def test_each_removal_is_restored_alone(data, trained_first):
         wanted[label] += count
         assert Library.of(data).counts() == wanted
     Library.of(data).restore("spiral")
-    model = Model.load(retrain(Library.of(data))["model"])
+    model = Model.load(retrain(Library.of(data)).model)
     assert model.labels == ("circle", "high", "left", "push", "right", "spiral", "twirl", "zigzag")
     assert model.vocabulary.text.startswith("# Two in a row.")
     assert model.settings.gesture_sensitivity == {"push": 0.6}
@@ -76,4 +76,4 @@ def test_each_removal_is_restored_alone(data, trained_first):
 def test_the_vocabulary_of_an_emptied_folder_comes_back(data):
     emptied = data.with_name("emptied")
     Library.of(emptied).undo()
-    assert "twice" in Model.load(retrain(Library.of(emptied))["model"]).vocabulary.patterns
+    assert "twice" in Model.load(retrain(Library.of(emptied)).model).vocabulary.patterns

@@ -34,7 +34,7 @@ def test_one_take_is_deleted_renamed_and_restored_and_its_file_stays(run):
     before = Path("data/jab.csv").read_bytes()
     assert "jab: 3 takes of 1.2 s, a movement" in run("train", "data", "-o", "data/model.npz")
     library = Library.of(Path("data"))
-    first, second, *_ = (row["id"] for row in library.examples()["examples"])
+    first, second, *_ = (row.id for row in library.examples())
     library.delete(first)
     library.rename(second, "sweep")
     run("teach", "--data", "data")

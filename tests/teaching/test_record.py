@@ -101,7 +101,7 @@ def test_other_performers_and_other_joints_get_files_of_their_own(tmp_path, suit
     with contextlib.closing(recorder.Recorder(tmp_path / "take.csv")) as files:
         files.write([*suit.frames("ann"), *suit.frames("../bob")])
         files.write([Frame("ann", 0, 5.0, glove, np.float32(2).tobytes())])
-    assert [(sheet.path.name, sheet.stream) for sheet in files.sheets] == [
+    assert [(output.path.name, output.stream) for output in files.outputs] == [
         ("take.csv", "ann"),
         ("take-3.csv", "../bob"),
         ("take-4.csv", "ann"),
@@ -115,7 +115,7 @@ def test_a_long_recording_goes_on_in_the_next_file(tmp_path, suit, monkeypatch):
     with contextlib.closing(recorder.Recorder(tmp_path / "take.csv")) as files:
         for frame in suit.frames("ann"):
             files.write([frame])
-    parts = [read_recording(sheet.path).values for sheet in files.sheets]
+    parts = [read_recording(output.path).values for output in files.outputs]
     assert len(parts) > 1
     np.testing.assert_array_equal(np.concatenate(parts), suit.values)
 

@@ -32,7 +32,7 @@ from streamrec.sources import open_sender
 from streamrec.store.folder import DataFolder
 from streamrec.store.take import NoExample
 from streamrec.teaching.dialogue import Dialogue
-from streamrec.teaching.lesson import Lesson, Plan, train_sets
+from streamrec.teaching.lesson import Lesson, LessonOptions, train_sets
 from streamrec.teaching.performer import Performer
 from streamrec.teaching.receiver import Receiver
 
@@ -206,8 +206,8 @@ class Recorded:
 
 
 def lesson(performer, data, repetitions=3):
-    plan = Plan(repetitions, seconds=4, countdown=0, kind=None, vocabulary=None)
-    return Lesson(performer, data, plan, Dialogue(), showing)
+    options = LessonOptions(repetitions, seconds=4, countdown=0, kind=None, vocabulary=None)
+    return Lesson(performer, data, options, Dialogue(), showing)
 
 
 def test_with_no_terminal_it_gives_up_on_a_performer_who_never_moves(tmp_path):
@@ -220,8 +220,8 @@ def test_with_no_terminal_it_gives_up_on_a_performer_who_never_moves(tmp_path):
 
 def test_a_take_lasts_as_long_as_its_movement(tmp_path):
     performer = Recorded(STRETCH)
-    plan = Plan(repetitions=1, seconds=1.5, countdown=0, kind=None, vocabulary=None)
-    Lesson(performer, tmp_path, plan, Dialogue(), showing).teach("stretch")
+    options = LessonOptions(repetitions=1, seconds=1.5, countdown=0, kind=None, vocabulary=None)
+    Lesson(performer, tmp_path, options, Dialogue(), showing).teach("stretch")
     (example,) = load_examples([tmp_path])
     first, last = example.recording.rotations[[0, -1]]
     assert np.ptp(example.recording.t) > 2.5

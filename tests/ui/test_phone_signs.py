@@ -95,7 +95,7 @@ def test_in_a_new_folder_both_kinds_of_phone_share_their_gestures(takes, teacher
 @pytest.mark.parametrize("teacher", [ANDROID, IPHONE])
 def test_a_folder_of_the_second_release_goes_on_recognising_its_phone(takes, teacher):
     teach_under_the_second_release(takes, teacher)
-    old = [example["id"] for example in Library.of(DATA).examples()["examples"]]
+    old = [example.id for example in Library.of(DATA).examples()]
     assert share_recognised(takes, teacher) > 0.8
 
     teach(takes, sent, teacher, slice(2, 4))
@@ -109,7 +109,7 @@ def test_a_folder_that_is_emptied_starts_afresh_until_that_is_undone(takes):
     teach_under_the_second_release(takes, IPHONE)
     signs = PhoneSigns(DATA)
     assert signs.are_native()
-    change = Library.of(DATA).delete(*(take.spans[0].label for take in takes))["change"]
+    change = Library.of(DATA).delete(*(take.spans[0].label for take in takes)).change
     retrain(Library.of(DATA))
     assert not signs.are_native()
     Library.of(DATA).undo(change)

@@ -146,7 +146,7 @@ def test_options_that_a_running_daemon_would_overrule_are_refused(attached):
 
 def test_its_own_daemon_ends_with_it_and_it_with_its_daemon():
     with page_server("ui") as page:
-        assert commands.hear_status(page.publish, None, PATIENCE_S)["labels"] == []
+        assert commands.fetch_status(page.publish, None, PATIENCE_S)["labels"] == []
         children = psutil.Process(page.program.process.pid).children(recursive=True)
     assert children and not psutil.wait_procs(children, PATIENCE_S)[1]
     with page_server("ui", "--source", "nonsense://") as page:
@@ -202,7 +202,7 @@ def test_mediapipe_is_fetched_once_checked_and_kept(tmp_path, monkeypatch):
 def test_saving_never_replaces_another_recording_of_the_same_name():
     spans = [[1.0, 2.0, "up"]]
     with page_server("ui", "--data", "data") as page:
-        commands.hear_status(page.publish, None, PATIENCE_S)
+        commands.fetch_status(page.publish, None, PATIENCE_S)
         for number, name in enumerate(("take", "take-2")):
             write_recording(take(number), f"{number}/take.csv")
             key = page.call("open", path=f"{number}/take.csv")["id"]

@@ -6,22 +6,22 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from streamrec.actions.outputs.base import LetGo, Output
-from streamrec.actions.plan import KINDS, Action, Plan
+from streamrec.actions.config import KINDS, Action, ActionConfig
+from streamrec.actions.outputs.base import Output, ReleaseHold
 
 if TYPE_CHECKING:
     from streamrec.actions.outputs.keys import Keyboard
     from streamrec.actions.outputs.midi import Ports
     from streamrec.actions.outputs.mqtt import Connection
 
-__all__ = ["LetGo", "Output", "Outputs"]
+__all__ = ["Output", "Outputs", "ReleaseHold"]
 
 
 class Outputs:
-    """Makes the outputs of one plan. They share a keyboard, a broker and the MIDI ports."""
+    """Makes the outputs of one actions file. They share a keyboard, a broker and the MIDI ports."""
 
-    def __init__(self, plan: Plan, folder: Path) -> None:
-        self._plan, self._folder = plan, folder
+    def __init__(self, config: ActionConfig, folder: Path) -> None:
+        self._config, self._folder = config, folder
         self._locks = {kind: threading.Lock() for kind in KINDS}
         self._keyboard: Keyboard | None = None
         self._connection: Connection | None = None
@@ -37,7 +37,7 @@ class Outputs:
             if action.mqtt:
                 from streamrec.actions.outputs import mqtt
 
-                self._connection = self._connection or mqtt.Connection(self._plan)
+                self._connection = self._connection or mqtt.Connection(self._config)
                 return mqtt.Publication(action, self._connection)
             if action.midi:
                 from streamrec.actions.outputs import midi
@@ -52,8 +52,8 @@ class Outputs:
 
             return programs.Program(action, self._folder)
 
-    def close(self, following: Plan | None) -> None:
-        """Close what is shared. `following` is the plan that takes over, if one does."""
+    def close(self, following: ActionConfig | None) -> None:
+        """Close what is shared. `following` is the config that takes over, if one does."""
         if self._connection:
             self._connection.close(following)
         if self._ports:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from streamrec.events import Event
 
-LetGo = Callable[[], None]
+ReleaseHold = Callable[[], None]
 
 
 class Output(Protocol):
@@ -14,5 +14,5 @@ class Output(Protocol):
     def check(self) -> None:
         """Raise if it could not work just now."""
 
-    def perform(self, event: Event, hold: bool) -> LetGo | None:
+    def perform(self, event: Event, hold: bool) -> ReleaseHold | None:
         """Carry it out. If it is to `hold` something, return the call that lets go."""

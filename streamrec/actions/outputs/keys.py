@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from streamrec.actions.outputs.base import LetGo
-from streamrec.actions.plan import Action
+from streamrec.actions.config import Action
+from streamrec.actions.outputs.base import ReleaseHold
 from streamrec.errors import StreamrecError
 from streamrec.events import Event
 
@@ -79,7 +79,7 @@ class KeyPress:
     def check(self) -> None:
         pass
 
-    def perform(self, event: Event, hold: bool) -> LetGo | None:
+    def perform(self, event: Event, hold: bool) -> ReleaseHold | None:
         *first, last = self._combinations
         for keys in first:
             self._keyboard.tap(keys)

@@ -10,8 +10,8 @@ from typing import Any
 
 import mido
 
-from streamrec.actions.outputs.base import LetGo
-from streamrec.actions.plan import Action
+from streamrec.actions.config import Action
+from streamrec.actions.outputs.base import ReleaseHold
 from streamrec.errors import StreamrecError
 from streamrec.events import Event
 
@@ -55,7 +55,7 @@ class MidiMessage:
     def check(self) -> None:
         pass
 
-    def perform(self, event: Event, hold: bool) -> LetGo | None:
+    def perform(self, event: Event, hold: bool) -> ReleaseHold | None:
         self._port.send(self._message)
         if hold and self._ending:
             return partial(self._port.send, self._ending)

@@ -12,8 +12,8 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from streamrec.actions import templates
-from streamrec.actions.outputs.base import LetGo
-from streamrec.actions.plan import Action, Plan
+from streamrec.actions.config import Action, ActionConfig
+from streamrec.actions.outputs.base import ReleaseHold
 from streamrec.errors import StreamrecError
 from streamrec.events import Event
 
@@ -25,8 +25,8 @@ LONGEST_RETRY_S = 5
 class Connection:
     """It connects again by itself. Nothing is queued meanwhile, since it would arrive late."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan, broker = plan, plan.broker
+    def __init__(self, config: ActionConfig) -> None:
+        self._config, broker = config, config.broker
         port = broker.port or (8883 if broker.tls else 1883)
         self._place, self._refusal = f"{broker.host}:{port}", ""
         self._tried = threading.Event()
@@ -34,7 +34,7 @@ class Connection:
         client.username_pw_set(broker.username, broker.password)
         if broker.tls:
             client.tls_set()
-        client.will_set(_availability(plan), "offline", retain=True)
+        client.will_set(_availability(config), "offline", retain=True)
         client.on_connect, client.on_connect_fail = self._connected, lambda *_: self._tried.set()
         client.reconnect_delay_set(1, LONGEST_RETRY_S)
         client.connect_async(broker.host, port, KEEP_ALIVE_S)
@@ -50,13 +50,13 @@ class Connection:
         if self._client.publish(topic, payload, retain=retain).rc:
             raise StreamrecError(f"the connection to the MQTT broker at {self._place} was lost")
 
-    def close(self, following: Plan | None) -> None:
-        """Leave, and withdraw the entities that the `following` plan does not have."""
+    def close(self, following: ActionConfig | None) -> None:
+        """Leave, and withdraw the entities that the `following` config does not have."""
         if self._client.is_connected():
-            gone = entities(self._plan).keys() - entities(following or self._plan).keys()
+            gone = entities(self._config).keys() - entities(following or self._config).keys()
             for topic in gone:
                 self._client.publish(topic, b"", retain=True)
-            sent = self._client.publish(_availability(self._plan), "offline", retain=True)
+            sent = self._client.publish(_availability(self._config), "offline", retain=True)
             if not sent.rc:
                 sent.wait_for_publish(CONNECT_S)
         self._client.disconnect()  # its thread is not waited for, as it may be stuck connecting
@@ -64,9 +64,9 @@ class Connection:
     def _connected(self, client: Client, _data: Any, _flags: Any, reason: Any, _more: Any) -> None:
         self._refusal = f"refuses the connection ({reason})" if reason.is_failure else ""
         if not reason.is_failure:
-            for topic, config in entities(self._plan).items():
+            for topic, config in entities(self._config).items():
                 client.publish(topic, config, retain=True)
-            client.publish(_availability(self._plan), "online", retain=True)
+            client.publish(_availability(self._config), "online", retain=True)
         self._tried.set()
 
 
@@ -77,7 +77,7 @@ class Publication:
     def check(self) -> None:
         self._connection.check()
 
-    def perform(self, event: Event, hold: bool) -> LetGo | None:
+    def perform(self, event: Event, hold: bool) -> ReleaseHold | None:
         action = self._action
         if action.body is None:
             payload = templates.default_body(event)
@@ -87,13 +87,13 @@ class Publication:
         return None
 
 
-def entities(plan: Plan) -> dict[str, bytes]:
+def entities(config: ActionConfig) -> dict[str, bytes]:
     """Return Home Assistant's discovery messages by their topics.
 
     Each topic that gets the default body is an event entity, whose event types are the labels.
     """
-    broker, labels = plan.broker, defaultdict[str, list[str]](list)
-    for action in plan.actions:
+    broker, labels = config.broker, defaultdict[str, list[str]](list)
+    for action in config.actions:
         if action.mqtt and action.body is None and broker.discovery:
             topic = action.mqtt.replace("{label}", templates.topic_level(action.on))
             topic = topic.replace(
@@ -104,17 +104,17 @@ def entities(plan: Plan) -> dict[str, bytes]:
     found = {}
     for topic, types in labels.items():
         key = hashlib.sha256(topic.encode()).hexdigest()[:12]
-        config = {
+        entity = {
             "name": topic,
             "unique_id": f"{broker.name}_{key}",
             "state_topic": topic,
             "event_types": sorted(set(types)),
-            "availability_topic": _availability(plan),
+            "availability_topic": _availability(config),
             "device": {"identifiers": [broker.name], "name": broker.name},
         }
-        found[f"{broker.discovery}/event/{broker.name}/{key}/config"] = msgspec.json.encode(config)
+        found[f"{broker.discovery}/event/{broker.name}/{key}/config"] = msgspec.json.encode(entity)
     return found
 
 
-def _availability(plan: Plan) -> str:
-    return f"{plan.broker.name}/availability"
+def _availability(config: ActionConfig) -> str:
+    return f"{config.broker.name}/availability"

@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 from streamrec.actions import templates
-from streamrec.actions.outputs.base import LetGo
-from streamrec.actions.plan import Action
+from streamrec.actions.config import Action
+from streamrec.actions.outputs.base import ReleaseHold
 from streamrec.errors import StreamrecError
 from streamrec.events import Event
 
@@ -21,7 +21,7 @@ class Program:
     def check(self) -> None:
         self._path()
 
-    def perform(self, event: Event, hold: bool) -> LetGo | None:
+    def perform(self, event: Event, hold: bool) -> ReleaseHold | None:
         values = {f"STREAMREC_{k.upper()}": text for k, text in templates.values_of(event).items()}
         code = subprocess.call(
             [self._path(), *templates.arguments(self._arguments, event)[1:]],

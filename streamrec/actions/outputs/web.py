@@ -6,8 +6,8 @@ import aiohttp
 from yarl import URL
 
 from streamrec.actions import templates
-from streamrec.actions.outputs.base import LetGo
-from streamrec.actions.plan import Action
+from streamrec.actions.config import Action
+from streamrec.actions.outputs.base import ReleaseHold
 from streamrec.errors import StreamrecError
 from streamrec.events import Event
 
@@ -22,7 +22,7 @@ class Request:
     def check(self) -> None:
         pass
 
-    def perform(self, event: Event, hold: bool) -> LetGo | None:
+    def perform(self, event: Event, hold: bool) -> ReleaseHold | None:
         try:
             status = asyncio.run(self._call(event))
         except TimeoutError:

@@ -9,7 +9,7 @@ import msgspec
 
 from streamrec import commands
 from streamrec.actions import editing
-from streamrec.actions.plan import Wake
+from streamrec.actions.config import Wake
 from streamrec.errors import StreamrecError
 from streamrec.ui.api import Reply
 from streamrec.ui.daemons import Daemons

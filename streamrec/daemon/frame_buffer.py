@@ -1,4 +1,4 @@
-"""A stream's recent frames as they were sent, for commands about what has just happened."""
+"""A ring buffer of a stream's recent frames, before calibration."""
 
 from __future__ import annotations
 
@@ -14,9 +14,8 @@ from streamrec.errors import StreamrecError
 from streamrec.frames import Frame, Layout
 from streamrec.recording import Recording
 
-PAST_S = 30.0
-WATCHED_S = 120.0  # since people study a moment for a while before they save it
-MAX_PAST_BYTES = 8 << 20
+BUFFER_S = 30.0
+MAX_BUFFER_BYTES = 8 << 20
 SPARE_S = 0.5  # kept beyond what is asked for, so that a little jitter cuts nothing off
 _TIME = Struct("<d")
 
@@ -26,14 +25,14 @@ def _row_of(width: int) -> Struct:
     return Struct(f"<d{4 * width}s")
 
 
-class Excerpt(NamedTuple):
-    """Rows that were copied out of a `Past`."""
+class PackedFrames(NamedTuple):
+    """Frames copied out of a `FrameBuffer`. Each row is a float64 time and float32 values."""
 
     rows: bytearray
     layout: Layout
 
-    def until(self, end: float) -> Excerpt:
-        """Without the rows that are later than `end`."""
+    def until(self, end: float) -> PackedFrames:
+        """Return the frames up to the time `end`."""
         places = range(0, len(self.rows), _row_of(self.layout.width).size)
         count = bisect_right(places, (end,), key=partial(_TIME.unpack_from, self.rows))
         return self._replace(rows=self.rows[: count * places.step])
@@ -43,17 +42,17 @@ class Excerpt(NamedTuple):
         return Recording(rows["t"].copy(), rows["values"].copy(), self.layout)
 
 
-class Past:
-    """The last `seconds` of frames. It begins afresh when the clock goes back or the parts change.
+class FrameBuffer:
+    """Keeps the last `seconds` of frames. It is emptied if the clock goes back or parts change.
 
-    Every frame of every stream comes here, so frames are copied into one ring of rows, each a time
-    and its values. The ring is resized to suit the frame rate whenever its end is reached.
+    Every frame of every stream comes here, so frames are copied into one block of bytes. The block
+    is resized to suit the frame rate whenever its end is reached.
     """
 
     __slots__ = "_at", "_layout", "_ring", "_row", "_t", "_wrapped", "seconds"
 
     def __init__(self) -> None:
-        self.seconds = PAST_S
+        self.seconds = BUFFER_S
         self._begin(Layout())
 
     def _begin(self, layout: Layout) -> None:
@@ -76,10 +75,10 @@ class Past:
         self._t = t
 
     def _make_room(self, t: float) -> None:
-        """At the ring's end its rows are in order. Grow it, or go on over the oldest rows."""
+        """At the end of the ring, grow it, or else wrap round and overwrite the oldest rows."""
         size, rows = self._row.size, len(self._ring) // self._row.size
         expired = self._first_since(t - self.seconds - SPARE_S, range(0, self._at, size))
-        more = min(rows // 4 + 8, MAX_PAST_BYTES // size - rows)
+        more = min(rows // 4 + 8, MAX_BUFFER_BYTES // size - rows)
         if not expired and more:
             self._ring, self._wrapped = self._ring + bytes(more * size), False
             return
@@ -88,19 +87,22 @@ class Past:
         self._at, self._wrapped = 0, True
 
     def _first_since(self, start: float, places: range) -> int:
-        """How many of the rows at these places, which are in order, are older than `start`."""
+        """Return how many of the rows at these offsets, in time order, are older than `start`."""
         return bisect_left(places, (start,), key=partial(_TIME.unpack_from, self._ring))
 
-    def since(self, start: float) -> Excerpt:
-        """A copy of the frames from `start` on, in the stream's clock. It is quick to make."""
+    def since(self, start: float) -> PackedFrames:
+        """Return a copy of the frames from `start` on, on the stream's clock. This is quick."""
         start, size, rows = max(start, self._t - self.seconds), self._row.size, bytearray()
         older = range(self._at, len(self._ring) if self._wrapped else 0, size)
         for places in (older, range(0, self._at, size)):
             rows += self._ring[places.start + size * self._first_since(start, places) : places.stop]
-        return Excerpt(rows, self._layout)
+        return PackedFrames(rows, self._layout)
 
     def between(self, start: float, end: float) -> Recording:
-        """The frames from `start` to `end`, in the stream's clock. Raises if none are kept."""
+        """Return the frames from `start` to `end`, on the stream's clock.
+
+        Raises if none is kept.
+        """
         recording = self.since(start).recording().between(start, end)
         if not len(recording.t):
             raise StreamrecError(

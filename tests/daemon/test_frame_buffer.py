@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from streamrec.daemon import past
+from streamrec.daemon import frame_buffer
 from streamrec.errors import StreamrecError
 from streamrec.frames import Frame, Layout
 
@@ -18,7 +18,7 @@ def add(kept, times, layout=LAYOUT):
 @pytest.mark.parametrize("seconds", [2, 30])
 @pytest.mark.parametrize("rates", [(50, 50), (200, 10), (0.2, 0.2), (10, 200)])
 def test_the_last_seconds_are_kept_at_any_rate(rates, seconds):
-    random, kept, times = np.random.default_rng(0), past.Past(), [0.0]
+    random, kept, times = np.random.default_rng(0), frame_buffer.FrameBuffer(), [0.0]
     kept.seconds = seconds
     add(kept, times)
     for rate in rates:
@@ -37,8 +37,8 @@ def test_the_last_seconds_are_kept_at_any_rate(rates, seconds):
 
 
 def test_it_begins_afresh_and_keeps_to_its_memory(monkeypatch):
-    monkeypatch.setattr(past, "MAX_PAST_BYTES", 100 * 20)
-    kept = past.Past()
+    monkeypatch.setattr(frame_buffer, "MAX_BUFFER_BYTES", 100 * 20)
+    kept = frame_buffer.FrameBuffer()
     add(kept, range(5))
     add(kept, [2, 3])
     assert kept.between(0, 9).t.tolist() == [2, 3]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from streamrec.actions import editing, plan, templates
+from streamrec.actions import config, editing, templates
 from streamrec.actions.keynames import combination
 from streamrec.errors import StreamrecError
 from streamrec.events import Event
@@ -45,7 +45,7 @@ def test_the_manuals_examples_are_valid(tmp_path):
     page = (Path(__file__).parents[2] / "docs/reference/actions.md").read_text("utf-8")
     examples = re.findall(r"```toml\n(.*?)```", page, re.S)
     (path := tmp_path / "all.toml").write_text("\n".join(examples))
-    assert {action.kind for action in plan.load(path).actions} == set(plan.KINDS)
+    assert {action.kind for action in config.load(path).actions} == set(config.KINDS)
 
 
 @pytest.mark.parametrize(
@@ -88,13 +88,13 @@ def test_keys_are_read_as_people_write_them(text, keys):
 def test_a_mistake_is_named_and_no_password_is(path, lines, cause):
     path.write_text(f'[[action]]\non = "wave"\n{lines}\n')
     with pytest.raises(StreamrecError, match=cause) as raised:
-        plan.load(path)
+        config.load(path)
     assert str(path) in str(raised.value) and SECRET not in str(raised.value)
 
 
 def test_a_label_is_read_with_plain_spaces_and_composed_accents(path):
     path.write_text('[wake]\non = " cafe\u0301\u00a0up"', "utf-8-sig")
-    assert plan.load(path).wake.on == "café up"
+    assert config.load(path).wake.on == "café up"
 
 
 def test_labels_and_streams_stay_text():
@@ -131,21 +131,21 @@ def test_edits_keep_the_rest_of_the_file_and_overwrite_no_newer_one(path):
     editing.put(path, old, None, {"on": injected, "mqtt": "lamp", "body": {"state": "ON"}})
     with pytest.raises(StreamrecError, match="changed meanwhile"):
         editing.remove(path, old, 1)
-    editing.set_wake(path, editing.view(path).version, plan.Wake("wave", 3))
+    editing.set_wake(path, editing.view(path).version, config.Wake("wave", 3))
     editing.follow_rename(path, "wave", "hello")
     assert "# the big one" in path.read_text()
     editing.put(path, editing.view(path).version, 1, {"on": "hello", "keys": ["a", "b"]})
-    found = plan.load(path)
+    found = config.load(path)
     assert [(each.on, each.kind) for each in found.actions] == [
         ("hello", "keys"),
         ("hello", "run"),
         ("clap", "url"),
         (injected.replace("\n", " "), "mqtt"),
     ]
-    assert (found.wake, found.broker.password) == (plan.Wake("hello", 3), SECRET)
+    assert (found.wake, found.broker.password) == (config.Wake("hello", 3), SECRET)
     editing.remove(path, editing.view(path).version, 4)
     editing.set_wake(path, editing.view(path).version, None)
-    assert path.read_text().startswith("# My lamps") and len(plan.load(path).actions) == 3
+    assert path.read_text().startswith("# My lamps") and len(config.load(path).actions) == 3
 
 
 @pytest.mark.parametrize(
@@ -156,5 +156,5 @@ def test_an_action_is_added_to_a_new_file_or_to_one_of_another_form(tmp_path, te
     if text:
         path.write_text(text)
     editing.put(path, editing.view(path).version, None, {"on": "wave", "keys": "right"})
-    assert [action.on for action in plan.load(path).actions] == ["a"] * bool(text) + ["wave"]
+    assert [action.on for action in config.load(path).actions] == ["a"] * bool(text) + ["wave"]
     assert text or sys.platform == "win32" or path.stat().st_mode & 0o077 == 0

@@ -1,4 +1,4 @@
-"""An actions file: what it may hold, and reading it. No message here repeats a password."""
+"""What an actions file may hold, and reading it. No error message here repeats a password."""
 
 from __future__ import annotations
 
@@ -102,13 +102,15 @@ class Broker(msgspec.Struct, frozen=True):
     discovery: str = "homeassistant"  # the prefix of Home Assistant's topics, or "" for none
 
 
-class Plan(msgspec.Struct, frozen=True):
+class ActionConfig(msgspec.Struct, frozen=True):
+    """The contents of an actions file."""
+
     actions: tuple[Action, ...] = ()
     wake: Wake | None = None
     broker: Broker = Broker()
 
 
-def load(path: Path) -> Plan:
+def load(path: Path) -> ActionConfig:
     """Read an actions file. Raises StreamrecError, with the file and the cause."""
     try:
         return parse(toml.read(path, "the actions"))
@@ -116,16 +118,16 @@ def load(path: Path) -> Plan:
         raise StreamrecError(f"{path}: {error}") from None
 
 
-def parse(document: dict[str, Any]) -> Plan:
-    """Check the tables of an actions file."""
-    tables = _spelt(document, ("action", "wake", "mqtt"), "at the top")
+def parse(document: dict[str, object]) -> ActionConfig:
+    """Check the tables of an actions file, and return its contents."""
+    tables = _normalise_keys(document, ("action", "wake", "mqtt"), "at the top")
     rows = tables.get("action", [])
     rows = [rows] if isinstance(rows, dict) else rows
     if not isinstance(rows, list) or len(rows) > MAX_ACTIONS:
         raise StreamrecError(f"begin each action with a line [[action]], up to {MAX_ACTIONS} times")
     actions = tuple(action_of(row, f"action {number}") for number, row in enumerate(rows, 1))
     wake = _struct(tables["wake"], Wake, "[wake]") if "wake" in tables else None
-    return Plan(actions, wake, _struct(tables.get("mqtt", {}), Broker, "[mqtt]"))
+    return ActionConfig(actions, wake, _struct(tables.get("mqtt", {}), Broker, "[mqtt]"))
 
 
 def action_of(row: Any, where: str) -> Action:
@@ -176,9 +178,10 @@ def _check_program(arguments: list[str]) -> None:
 def _struct(table: Any, kind: type[S], where: str) -> S:
     if not isinstance(table, dict):
         raise StreamrecError(f"{where} must be a table of settings")
-    fields = _spelt(table, kind.__struct_fields__, f"in {where}")
+    fields = _normalise_keys(table, kind.__struct_fields__, f"in {where}")
     for name in fields.keys() & {"on", "stream"}:
-        fields[name] = spaced(fields[name]) if isinstance(fields[name], str) else fields[name]
+        if isinstance(text := fields[name], str):
+            fields[name] = spaced(text)
     try:
         return msgspec.convert(fields, kind, strict=False)
     except msgspec.ValidationError as error:
@@ -186,11 +189,13 @@ def _struct(table: Any, kind: type[S], where: str) -> S:
         raise StreamrecError(f"{where}: {cause.replace('`$.', '`')}") from None
 
 
-def _spelt(table: dict[str, Any], known: tuple[str, ...], where: str) -> dict[str, Any]:
-    """The table with each key in its one spelling. An unknown or repeated key is refused."""
-    spelt = {loose(key): value for key, value in table.items()}
-    if len(spelt) < len(table):
+def _normalise_keys(
+    table: dict[str, object], known: tuple[str, ...], where: str
+) -> dict[str, object]:
+    """Return the table with its keys in lower case. An unknown or repeated key is refused."""
+    normalised = {loose(key): value for key, value in table.items()}
+    if len(normalised) < len(table):
         raise StreamrecError(f"a setting is given twice {where}")
-    for key in (key for key in spelt if key not in known):
+    for key in (key for key in normalised if key not in known):
         raise StreamrecError(f"unknown setting {key!r} {where}; {hint(key, known)}")
-    return spelt
+    return normalised

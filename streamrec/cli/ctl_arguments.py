@@ -60,6 +60,7 @@ def _send(command: commands.Command, daemon: dict[str, Any]) -> dict[str, Any]:
 
 
 def application(send: Send = _send) -> typer.Typer:
+    """Return the `ctl` program, with a subcommand for each control command. `send` delivers one."""
     app = typer.Typer(
         help="Send a command to a running daemon, and print its reply as JSON.",
         no_args_is_help=True,
@@ -99,6 +100,7 @@ def application(send: Send = _send) -> typer.Typer:
 
 
 def _signed(function: Any, parameters: tuple[inspect.Parameter, ...]) -> Any:
+    """Give a function this signature, from which typer makes its arguments and options."""
     function.__signature__ = inspect.Signature(parameters)
     function.__annotations__ = {each.name: each.annotation for each in parameters}
     return function
@@ -127,6 +129,7 @@ def _truth(text: str) -> str:
 
 
 def _plain(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return the values that typer has parsed as the fields of a request."""
     if "on" in fields:
         fields["on"] = _TRUTHS[fields["on"]]
     if fields.get("kind"):
@@ -155,7 +158,7 @@ def _show(command: commands.Command, reply: dict[str, Any], output: Path | None)
 
 
 def _saved(packed: dict[str, Any], output: Path | None) -> dict[str, Any]:
-    """What can be printed of a recording."""
+    """Save a reply's recording to `output`, if that is given. Returns a summary to print."""
     from streamrec.files import write_recording
 
     recording = commands.unpack(packed)

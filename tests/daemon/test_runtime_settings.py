@@ -23,7 +23,7 @@ def models(tmp_path_factory):
 
 def choose(config, stream=None, **changes):
     registry = ModelRegistry(config)
-    registry.choose(stream, **changes)
+    registry.update(stream, **changes)
     registry.save()
     return registry
 
@@ -65,9 +65,9 @@ def test_across_swaps_that_rename_it_and_only_until_it_is_switched_on(models, tm
         return registry.active(None)
 
     assert swap("shove") == ["circle"]
-    registry.choose(None, off=("push",))  # as `switch shove on` leaves it
+    registry.update(None, off=("push",))  # as `switch shove on` leaves it
     assert swap("shove") == ["circle", "shove"]
-    registry.choose(None, off=("shove",))
+    registry.update(None, off=("shove",))
     assert swap("push") == ["circle"]
 
 

@@ -1,27 +1,19 @@
-"""The table of control commands, and a blocking client for them. See docs/reference/control.md.
+"""A class for each control command.
 
-A request is a map of `command` and that command's fields. The reply has `ok`, and either `error`
-or the results. It comes when the work is done. The daemon, `streamrec ctl` and that page
-all follow the classes here: the first paragraph of each docstring is its help.
+A request is a map of `command`, which is the class's name in snake case, and the class's fields.
+`streamrec ctl` is generated from these classes, and shows their docstrings as its help.
 """
 
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
-import zmq
 from msgspec import Meta
 
-from streamrec.errors import StreamrecError
-from streamrec.language.names import VocabularyError
-from streamrec.limits import MAX_MESSAGE_BYTES, MAX_NAME_CHARS
-from streamrec.protocol import wire
+from streamrec.limits import MAX_NAME_CHARS
 from streamrec.settings import Kind as GestureKind
-
-if TYPE_CHECKING:
-    from streamrec.recording import Recording
 
 Name = Annotated[str, Meta(pattern=r"\S", max_length=MAX_NAME_CHARS)]
 Id = Annotated[str, Meta(pattern=r"\S", max_length=2000)]  # of an example; or a label
@@ -339,118 +331,3 @@ class Calibrate(Command, frozen=True):
 
 
 COMMANDS: dict[str, type[Command]] = {_tag(c.__name__): c for c in Command.__subclasses__()}
-
-
-def parse(fields: Any, run: str | None = None) -> Command:
-    """The command that a decoded request asks of the daemon with this `run`."""
-    name = fields.get("command") if isinstance(fields, dict) else None
-    if not isinstance(name, str) or name not in COMMANDS:
-        raise StreamrecError(f"a request is a map whose `command` is one of {', '.join(COMMANDS)}")
-    if fields.pop("run", None) not in (None, run):
-        raise StreamrecError(
-            "the command reached another daemon than the one meant, which may have restarted or "
-            "keep its control socket to its own machine; run it there, or name the control endpoint"
-        )
-    try:
-        return msgspec.convert(fields, COMMANDS[name])
-    except msgspec.ValidationError as error:
-        if blank := re.search(r"matching regex '\\\\S' - at `\$\.(\w+)", str(error)):
-            raise StreamrecError(f"the {blank[1]} is empty; give a name") from error
-        known = ", ".join(COMMANDS[name].__struct_fields__) or "no fields"
-        raise StreamrecError(f"{error}; {name} takes {known}") from error
-
-
-def encode(command: Command, run: str | None = None) -> bytes:
-    """With a `run`, any other daemon refuses the request."""
-    fields = msgspec.to_builtins(command, enc_hook=float)  # for times that numpy made
-    request = msgspec.msgpack.encode(fields | {"run": run})
-    if len(request) > MAX_MESSAGE_BYTES:
-        raise StreamrecError(f"a command is limited to {MAX_MESSAGE_BYTES} bytes")
-    return request
-
-
-def decode_reply(data: bytes) -> dict[str, Any]:
-    """The results in a reply. Raises what the daemon refused."""
-    reply: dict[str, Any] = msgspec.msgpack.decode(data)
-    if not reply.pop("ok"):
-        if "line" in reply:
-            raise VocabularyError(reply["error"], line=reply["line"], column=reply["column"])
-        raise StreamrecError(reply["error"])
-    return reply
-
-
-def pack(recording: Recording) -> dict[str, Any]:
-    """A recording as a reply holds it."""
-    t, values = recording.t.astype("<f8", copy=False), recording.values.astype("<f4", copy=False)
-    return {**vars(recording.layout), "t": t.tobytes(), "values": values.tobytes()}
-
-
-def unpack(packed: dict[str, Any]) -> Recording:
-    import numpy as np
-
-    from streamrec.frames import Layout
-    from streamrec.recording import Recording
-
-    t, values = np.frombuffer(packed["t"], "<f8"), np.frombuffer(packed["values"], "<f4")
-    return Recording(t.copy(), values.reshape(len(t), -1).copy(), msgspec.convert(packed, Layout))
-
-
-def hear_status(
-    publish: str = wire.PUBLISH, keys: wire.Keys | None = None, timeout_s: float = 5.0
-) -> dict[str, Any]:
-    """The status of the daemon that publishes on an endpoint."""
-    with _socket(zmq.SUB) as socket:
-        socket.subscribe(wire.STATUS)
-        wire.connect(socket, publish, keys)
-        _await(socket, publish, timeout_s)
-        status: dict[str, Any] = msgspec.msgpack.decode(socket.recv_multipart()[1])
-        return status
-
-
-class Control:
-    """Sends commands to the daemon that publishes on `publish`.
-
-    Before each command it asks that daemon for its control socket and its `run`, so that no other
-    daemon can obey. Naming `control` skips this.
-    """
-
-    def __init__(
-        self,
-        publish: str = wire.PUBLISH,
-        *,
-        control: str | None = None,
-        keys: wire.Keys | None = None,
-    ) -> None:
-        self.publish, self.control, self.keys = publish, control, keys
-
-    def send(self, command: Command, timeout_s: float | None = None) -> dict[str, Any]:
-        """The daemon's reply. Raises StreamrecError if it refuses or does not answer."""
-        endpoint, run = self.control, None
-        if endpoint is None:
-            status = hear_status(self.publish, self.keys, timeout_s or 5.0)
-            endpoint, run = wire.control_endpoint(self.publish, status["control"]), status["run"]
-        with _socket(zmq.REQ) as socket:
-            closed = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
-            try:
-                wire.connect(socket, endpoint, self.keys)
-                socket.send(encode(command, run))
-                _await(socket, endpoint, timeout_s or command.patience_s, closed)
-                return decode_reply(socket.recv())
-            finally:
-                socket.disable_monitor()
-                closed.close(0)
-
-
-def _socket(kind: int) -> zmq.Socket[bytes]:
-    return zmq.Context.instance().socket(kind)
-
-
-def _await(
-    socket: zmq.Socket[bytes], endpoint: str, timeout_s: float, *alarms: zmq.Socket[bytes]
-) -> None:
-    ready, _, _ = zmq.select([socket, *alarms], [], [], timeout_s)
-    if not socket.poll(100 if ready else 0):
-        raise StreamrecError(
-            f"no answer from {endpoint}; check that `streamrec serve` runs there, "
-            "and the keys if it uses CURVE"
-        )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import secrets
 import time
-from typing import Any
 
 import msgspec
 import zmq
@@ -12,6 +11,7 @@ import zmq
 from streamrec.daemon.sockets import waiting
 from streamrec.events import Announcement, Event, Release, Shape
 from streamrec.protocol import wire
+from streamrec.store.journal import Entry
 
 BACKLOG = 5000  # messages kept for a slow subscriber; then it alone misses the newest
 MAX_TOPICS = 4096  # counters of one stream, since sentences are countless
@@ -19,14 +19,14 @@ _MORE = int(zmq.SNDMORE)
 
 
 def kind_of(announcement: Announcement) -> str:
-    """The first part of its topic."""
+    """Return the first part of an announcement's topic."""
     if isinstance(announcement, Event):
         return f"l{announcement.level}"
     return "release" if isinstance(announcement, Release) else "shape"
 
 
 class Publisher:
-    """It also knows what is subscribed to, so that nothing else is computed."""
+    """The daemon's XPUB socket. It tracks subscriptions, so that nothing unwanted is computed."""
 
     def __init__(self, sock: zmq.Socket[bytes]) -> None:
         self.run = secrets.token_hex(8)
@@ -39,8 +39,8 @@ class Publisher:
         self._encode = msgspec.msgpack.Encoder().encode
         self._counts: dict[str, dict[bytes, int]] = {}
 
-    def hear(self) -> None:
-        """Take in new subscriptions. One to `clock/...` is answered and not kept."""
+    def read_subscriptions(self) -> None:
+        """Take in new and ended subscriptions. One to `clock/...` is answered, and not kept."""
         prefixes = set(self.prefixes)
         for message, *_ in waiting(self._socket, BACKLOG):
             action, prefix = message[:1], message[1:]
@@ -55,12 +55,15 @@ class Publisher:
             self.prefixes = tuple(prefixes)
 
     def wants(self, topic: bytes) -> bool:
+        """Return whether anybody subscribes to this topic."""
         return topic.startswith(self.prefixes)
 
     def wants_below(self, topic: bytes) -> bool:
+        """Return whether anybody subscribes to a topic that begins with this one."""
         return any(prefix.startswith(topic) for prefix in self.prefixes)
 
-    def send(self, topic: bytes, seq: int, message: dict[str, Any]) -> None:
+    def send(self, topic: bytes, seq: int, message: Entry) -> None:
+        """Add the envelope's fields to a message, and publish it."""
         message["v"] = wire.VERSION
         message["run"] = self.run
         message["seq"] = seq
@@ -71,8 +74,8 @@ class Publisher:
 
     def announce(
         self, kind: str, item: Announcement | wire.Stroke, lag: float, lag_step: float
-    ) -> dict[str, Any]:
-        """Publish it. Returns the message's fields, with its `topic`."""
+    ) -> Entry:
+        """Publish an item on the topic of this kind. Returns its fields, with its `topic`."""
         if isinstance(item, wire.Stroke):
             topic = wire.topic(kind, item.stream)
         else:
@@ -81,7 +84,7 @@ class Publisher:
             )
         counts = self._counts.setdefault(item.stream, {})
         counts[topic] = seq = counts.pop(topic, 0) + 1  # which moves it to the end
-        message: dict[str, Any] = msgspec.to_builtins(item)
+        message: Entry = msgspec.to_builtins(item)
         if lag:
             message["lag"] = lag
         if lag_step:

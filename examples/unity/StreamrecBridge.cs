@@ -6,6 +6,9 @@
 //
 // Put it on any object, and give it the three transforms. Nothing here waits for the network.
 // To mark a stroke, set `stroke` to true for as long as the trigger is held; onStroke answers.
+//
+// For a Quest, untick "Force Remove Internet Permission" in OpenXR's Meta Quest Support settings,
+// and set Internet Access to Require in the Player settings. Otherwise Android blocks UDP.
 
 using System;
 using System.Collections.Generic;

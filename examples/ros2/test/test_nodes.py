@@ -22,7 +22,7 @@ from streamrec_ros.msg import Event, Health, Release
 from device_checks import parts, run_until
 from programs import running
 from serving import free_port, serving, until
-from streamrec.commands import Switch
+from streamrec.commands import Disarm, Switch
 from streamrec.simulation import perform
 from streamrec.sources import open_source
 from streamrec.sources.replay import paced
@@ -112,7 +112,7 @@ def test_gestures_are_typed_and_steer(steered):
     commands = [(twist.linear.x, twist.angular.z) for twist in ears.heard[Twist]]
     assert [command for command, _ in itertools.groupby(commands)] == [(0, 0), (0.5, -0.25), (0, 0)]
     report = ears.next(DiagnosticArray, lambda array: array.status[0].level == DiagnosticStatus.OK)
-    assert [entry.name.partition(": ")[2][:3] for entry in report.status] == ["ann", "udp"]
+    assert [entry.name.partition(": ")[2][:3] for entry in report.status] == ["ann", "udp", "cmd"]
 
 
 @pytest.mark.parametrize("fault", ["sensor", "daemon", "bridge"])
@@ -150,6 +150,31 @@ def test_the_bundled_table_with_stamped_commands_and_no_daemon(robot):
     with started("bridge", endpoint=nobody, steer=True, table=table, stamped=True):
         command = Ears(robot, {TwistStamped: "cmd_vel"}).next(TwistStamped)
     assert (command.header.frame_id, moving(command.twist)) == ("base_link", False)
+
+
+def test_a_blocked_event_says_so_and_moves_nothing(steered):
+    daemon, _, ears, act = steered
+    act("sway")
+    daemon.control.send(Disarm("ann", 120))
+    daemon.play(perform(["claps"], seed=1).recording, "ann", offset_s=10)
+    assert ears.next(Event, lambda event: event.level == Event.PATTERN).blocked == "teaching"
+    assert not any(map(moving, ears.heard[Twist]))
+
+
+def test_a_controller_that_cannot_hear_cmd_vel_is_reported(robot):
+    nobody, table = f"tcp://127.0.0.1:{free_port('tcp')}", SHARE / "config/steering.toml"
+    with started("bridge", endpoint=nobody, steer=True, table=table) as bridge:
+        bridge.expect("nothing subscribes to /cmd_vel")
+        robot.create_subscription(TwistStamped, "cmd_vel", print, 1)
+        bridge.expect("/cmd_vel needs TwistStamped: launch with stamped:=true")
+
+
+def test_the_guides_launch_line_suits_diff_drive_controller():
+    guide = (Path(__file__).parents[3] / "docs/guides/steer-a-robot.md").read_text("utf-8")
+    given = dict(re.findall(r"(\w+):=(\S+)", re.search(r"ros2 launch .*?```", guide, re.S)[0]))
+    launch = ElementTree.parse(SHARE / "launch/streamrec.launch.xml")
+    assert given.keys() <= {argument.get("name") for argument in launch.iter("arg")}
+    assert (given["stamped"], given["cmd_vel"]) == ("true", "/diff_drive_controller/cmd_vel")
 
 
 def test_a_missing_table_is_explained(robot):

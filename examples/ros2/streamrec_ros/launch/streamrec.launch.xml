@@ -3,7 +3,8 @@
   <arg name="operator" default="operator" description="The stream to follow"/>
   <arg name="steer" default="false" description="Whether to publish cmd_vel"/>
   <arg name="table" default="$(find-pkg-share streamrec_ros)/config/steering.toml"/>
-  <arg name="stamped" default="false" description="TwistStamped in place of Twist"/>
+  <arg name="stamped" default="false" description="TwistStamped in place of Twist, as diff_drive_controller needs from Jazzy on"/>
+  <arg name="cmd_vel" default="cmd_vel" description="The topic that the robot's controller subscribes to"/>
   <arg name="send_frames" default="false" description="Whether to send a topic to the daemon"/>
   <arg name="source" default="udp://127.0.0.1:9000" description="The daemon's source"/>
   <arg name="joints" default="[hand]" description="The name of each pose in a PoseArray"/>
@@ -16,6 +17,7 @@
     <param name="steer" value="$(var steer)"/>
     <param name="table" value="$(var table)" type="str"/>
     <param name="stamped" value="$(var stamped)"/>
+    <remap from="cmd_vel" to="$(var cmd_vel)"/>
   </node>
 
   <node pkg="streamrec_ros" exec="frames" output="screen" if="$(var send_frames)">

@@ -10,6 +10,7 @@ string label
 float64 start  # seconds, in the stream's own clock
 float64 end
 float32 confidence
+string blocked  # empty for a command; "teaching" or "unarmed" for an event that must not be obeyed
 
 # Of a gesture. A number that is not known is NaN.
 bool held  # a Release will follow

@@ -56,6 +56,7 @@ class Bridge(Node):
             self.cmd_vel = self.create_publisher(kind, "cmd_vel", 1)
         self.velocity = Velocity()
         self.held: set[str] = set()
+        self.drive_problem = ""
         self.running = True
 
     def run(self) -> None:
@@ -104,7 +105,7 @@ class Bridge(Node):
             return {name: getattr(item, name) for name in ("label", "start", "end", *names)}
 
         return msg.Event(
-            **fields(event, "confidence", "level", "stream", "held"),
+            **fields(event, "confidence", "level", "stream", "held", "blocked"),
             stamp=self.header().stamp,
             repetition=event.repetition or 0,
             direction=list(map(known, event.direction or [None] * 3)),
@@ -158,7 +159,23 @@ class Bridge(Node):
         entries = [entry(self.operator, self.steering.fault, **counts)]
         for source in status.sources if status else ():
             entries.append(entry(source.url, source.problem, frames=source.frames, bad=source.bad))
+        if self.steers:
+            before, self.drive_problem = self.drive_problem, self.find_drive_problem()
+            if self.drive_problem not in ("", before):
+                self.get_logger().warning(self.drive_problem)
+            entries.append(entry("cmd_vel", self.drive_problem))
         self.diagnostics.publish(DiagnosticArray(header=self.header(), status=entries))
+
+    def find_drive_problem(self) -> str:
+        """Say why no controller gets the velocity, if none does. ROS drops it in silence."""
+        if self.cmd_vel.get_subscription_count():
+            return ""
+        topic = self.cmd_vel.topic_name
+        other = "Twist" if self.stamped else "TwistStamped"
+        wanted = {each.topic_type for each in self.get_subscriptions_info_by_topic(topic)}
+        if f"geometry_msgs/msg/{other}" in wanted:
+            return f"{topic} needs {other}: launch with stamped:={str(not self.stamped).lower()}"
+        return f"nothing subscribes to {topic}: launch with cmd_vel:=YOUR_CONTROLLERS_TOPIC"
 
     def halt(self) -> None:
         self.velocity = Velocity()

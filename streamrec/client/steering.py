@@ -1,6 +1,6 @@
 """From a performer's gestures to a robot's velocity, with no I/O.
 
-See docs/reference/integrations.md.
+See docs/guides/steer-a-robot.md.
 
 The velocity is zero whenever a "stop" might go unheard, and stays so until a new command.
 """

@@ -64,6 +64,9 @@ def ui(
     phone_address: Annotated[
         str | None, typer.Option(metavar="IP", help="This computer's address, as a phone sees it.")
     ] = None,
+    config: Annotated[
+        Path | None, typer.Option(hidden=True, help="Settings for the daemon that this starts.")
+    ] = None,
     key: Key = None,
     server_key: ServerKey = None,
     rate: Rate = None,
@@ -84,6 +87,7 @@ def ui(
             sources=tuple(source or ()),
             actions=actions,
             journal=journal,
+            config=config,
             model=model,
             recording=recording,
             reading=read_options(rate, up, unit, names),
@@ -145,6 +149,9 @@ def view(
 
 def _run(options: "Options") -> None:
     from streamrec.daemon.signals import on_stop
-    from streamrec.ui.server import run
+    from streamrec.daemon.starting import hurrying
+
+    with hurrying():
+        from streamrec.ui.server import run
 
     run(options, on_stop)

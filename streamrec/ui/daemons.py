@@ -152,6 +152,7 @@ class Daemons:
         arguments += [f"--source={url}" for url in (*self.devices, self._own_source)]
         arguments += [f"--data={options.data}"] if options.data else []
         arguments += [f"--journal={options.journal}"] if options.journal else []
+        arguments += [f"--config={options.config}"] if options.config else []
         actions = options.actions or default_path(options.data or Path(DEFAULT_ROOT))
         arguments += [f"--actions={actions}", f"--parent={os.getpid()}"]
         self._child = self._running.enter_context(

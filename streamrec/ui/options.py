@@ -17,6 +17,7 @@ class Options:
     model: Path | None = None
     actions: Path | None = None
     journal: Path | None = None
+    config: Path | None = None  # a settings file for the daemon that the page starts
     recording: Path | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     stream: str | None = None

@@ -11,6 +11,8 @@ import { Tracker } from "./tracker.js";
 const VIDEO_FPS = 25;
 const SLOW_S = 0.4;
 const STALLED_MS = 250;
+// The longest wait for a picture after a seek: at first, and in a browser that has let one time out.
+const [PRESENT_MS, SHORT_PRESENT_MS] = [3000, 50];
 /** @type {Record<string, string>} */
 const CAMERA_TROUBLE = {
   NotAllowedError: "the camera is blocked. Allow it beside the address bar, and try again",
@@ -19,7 +21,8 @@ const CAMERA_TROUBLE = {
 };
 
 export class Picture {
-  video = h("video", { muted: true, playsInline: true });
+  video = h("video", { muted: true, playsInline: true, preload: "auto" });
+  #presentMs = PRESENT_MS;
   #canvas = h("canvas");
   element = h("div", { className: "picture" }, this.video, this.#canvas);
 
@@ -37,6 +40,23 @@ export class Picture {
       this.video.onerror = refuse;
       this.video.src = URL.createObjectURL(file);
     });
+  }
+
+  /**
+   * Goes to a time in a video file, and resolves once that picture can be drawn.
+   * `seeked` alone is too early: on a busy computer, the video is then still blank or unchanged.
+   * @param {number} t seconds
+   */
+  async seek(t) {
+    const { video } = this;
+    const presented = new Promise((done) => video.requestVideoFrameCallback(() => done(true)));
+    await new Promise((onseeked, failed) => {
+      video.onerror = () => failed(new Error("the video is damaged"));
+      Object.assign(video, { onseeked, currentTime: t });
+    });
+    if (document.hidden) return; // a tab in the background is told of no pictures
+    const isPresented = await Promise.race([presented, pause(this.#presentMs / 1000)]);
+    if (!isPresented) this.#presentMs = SHORT_PRESENT_MS;
   }
 
   close() {
@@ -130,19 +150,14 @@ export class Camera {
  */
 export async function trackVideo(picture, mode, goOn) {
   const [tracker, { video }] = [new Tracker(mode), picture];
-  /** @param {number} t */
-  const seek = (t) =>
-    new Promise((onseeked, failed) => {
-      video.onerror = () => failed(new Error("the video is damaged"));
-      Object.assign(video, { onseeked, currentTime: t });
-    });
-  if (!Number.isFinite(video.duration)) await seek(1e9); // a browser's own recordings state none
+  // A browser's own recordings state no duration until their end has been seen.
+  if (!Number.isFinite(video.duration)) await picture.seek(1e9);
   /** @type {Landmarks[]} */
   const frames = [];
   try {
     await tracker.load();
     for (let t = 0; t < video.duration && goOn(t / video.duration); t = frames.length / VIDEO_FPS) {
-      await seek(t + 0.001);
+      await picture.seek(t + 0.001);
       frames.push({ ...(await tracker.track(video, t)), t });
       picture.draw(frames[frames.length - 1]);
     }

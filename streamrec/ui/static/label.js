@@ -1,7 +1,7 @@
 // The Label tab: labelling a recording on the timeline, and saving the labels.
 
 import { call, server } from "./api.js";
-import { $, attempt, button, counted, fill, h, isTyping, reason, say, update } from "./dom.js";
+import { $, attempt, button, counted, h, isTyping, reason, say, update } from "./dom.js";
 import { Fields } from "./fields.js";
 import { bars } from "./hud.js";
 import { Handle, openFiles, openPath } from "./opening.js";
@@ -94,7 +94,10 @@ export class Label {
     const { paths } = await call("recordings").catch(() => ({ paths: [] }));
     const open = (/** @type {string} */ path) =>
       button(path.split(/[\\/]/).at(-1) ?? path, () => this.#read(openPath(path)), "quiet");
-    fill($("known"), paths.length > 0 && h("h3", {}, "In the data folder"), ...paths.map(open));
+    update($("known"), paths, () => [
+      paths.length > 0 && h("h3", {}, "In the data folder"),
+      ...paths.map(open),
+    ]);
   }
 
   /** @param {Overview} overview of a recording that the server has opened by its path */

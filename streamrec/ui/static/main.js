@@ -271,6 +271,7 @@ fill(
   }),
 );
 
+document.body.classList.remove("loading");
 if (hello.recording) {
   turnTo("label");
   await attempt(async () => label.open(await call("overview", { recording: hello.recording })));

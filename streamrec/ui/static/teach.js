@@ -274,16 +274,15 @@ export class Teach {
    */
   async #choose(command, fields, trains = false) {
     if (trains) this.#sayLearning();
-    try {
-      const reply = await this.live.command(command, fields);
-      say(reply.warning ?? "", "bad");
-      return reply;
-    } catch (error) {
-      update($("gestures"), null, () => []); // so that the control goes back to the truth
-      throw error;
-    } finally {
-      await this.refresh();
-    }
+    const reply = await this.live
+      .command(command, fields)
+      .catch((error) => {
+        update($("gestures"), null, () => []); // so that the control shows the daemon's value again
+        throw error;
+      })
+      .finally(() => this.refresh());
+    say(reply.warning ?? "", "bad");
+    return reply;
   }
 
   /** @param {string} example */

@@ -39,9 +39,7 @@ export class Tracker {
    * @param {object} options
    */
   async #add(name, global, options) {
-    if (!document.createElement("canvas").getContext("webgl2")) {
-      throw new Error("the camera needs WebGL, which is switched off in this browser");
-    }
+    const useCpuInference = isWebGlEmulated();
     await post(`mediapipe/${name}`);
     const locateFile = (/** @type {string} */ file) => `mediapipe/${name}/${file}`;
     if (!window[global]) {
@@ -51,7 +49,7 @@ export class Tracker {
       });
     }
     const solution = new /** @type {SolutionClass} */ (window[global])({ locateFile });
-    solution.setOptions({ modelComplexity: 1, selfieMode: false, ...options });
+    solution.setOptions({ modelComplexity: 1, selfieMode: false, useCpuInference, ...options });
     solution.onResults((found) => Object.assign(this.#found, found));
     await solution.initialize();
     this.#solutions.push(solution);
@@ -86,6 +84,15 @@ export class Tracker {
       })),
     };
   }
+}
+
+/** Whether WebGL runs without a GPU. MediaPipe's networks are then far quicker in WebAssembly. */
+function isWebGlEmulated() {
+  const gl = document.createElement("canvas").getContext("webgl2");
+  if (!gl) throw new Error("the camera needs WebGL, which is switched off in this browser");
+  const info = gl.getExtension("WEBGL_debug_renderer_info");
+  const renderer = gl.getParameter(info?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER);
+  return /swiftshader|llvmpipe|basic render/i.test(renderer);
 }
 
 /**

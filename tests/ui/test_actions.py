@@ -1,13 +1,14 @@
 """Giving a gesture an action in the page, and reviewing the journal there."""
 
 import contextlib
+import math
 import sys
 from pathlib import Path
 
 import psutil
 import pytest
 
-from browsing import Performer, look, opened, page_server, toast
+from browsing import Performer, look, opened, page_server, skip, stop_clock, toast
 from desktop import screen
 from puppet import Puppet, clips
 from saving import save_clip
@@ -18,8 +19,20 @@ from streamrec.store import journal
 from streamrec.store.library import Library
 from streamrec.store.retraining import retrain
 
+pytestmark = pytest.mark.slow
 
-@pytest.fixture(autouse=True)
+# Counts how often the page has asked the daemon to keep the commands disarmed.
+COUNT_DISARMING = """() => {
+  const { send } = WebSocket.prototype;
+  window.disarmings = 0;
+  WebSocket.prototype.send = function (text) {
+    disarmings += text.includes('"disarm"');
+    send.call(this, text);
+  };
+}"""
+
+
+@pytest.fixture
 def taught(here):
     for clip in clips("circle", "push"):
         save_clip(Path("streamrec-data"), clip)
@@ -39,13 +52,17 @@ def performing(browser, *options):
     with (
         page_server("ui", "--source", udp, *options) as served,
         opened(browser, served.url) as page,
-        Performer(udp, made("push"), "ann") as ann,
+        Performer(served, udp, made("push"), "ann") as ann,
     ):
         page.wait_for_selector("#practise:enabled")
+        stop_clock(page)
+        ann.rest(1)
         yield page, served, ann
 
 
-def test_a_key_is_recorded_tested_armed_and_still_there_after_a_restart(browser, monkeypatch):
+def test_a_key_is_recorded_tested_armed_and_still_there_after_a_restart(
+    browser, taught, monkeypatch
+):
     with screen() as display:
         monkeypatch.setenv("DISPLAY", display.environment["DISPLAY"])
         with performing(browser) as (page, served, ann):
@@ -70,6 +87,7 @@ def test_a_key_is_recorded_tested_armed_and_still_there_after_a_restart(browser,
             page.get_by_label("Arms for").fill("600")
             page.keyboard.press("Enter")
             until(lambda: served.call("actions")["wake"]["seconds"] == 600)
+            served.command("actions")  # which waits until the daemon has read the file
             ann.act(made("circle", "push"))
             assert display.keys(4) == pressed
             page.wait_for_selector("#armed:has-text('Armed for')")
@@ -77,9 +95,15 @@ def test_a_key_is_recorded_tested_armed_and_still_there_after_a_restart(browser,
 
             page.select_option("#wake", "")
             page.wait_for_selector("#armed", state="hidden")
+            page.evaluate(COUNT_DISARMING)
             page.get_by_role("button", name="Practise").click()
+            page.wait_for_selector("#cue.ready")
+            skip(page, 3)
             page.wait_for_selector("#cue.recording")
-            ann.act(made("push"))
+            push = made("push")
+            for start in range(math.ceil(push.t[-1])):  # each request lasts 2 s of the stream
+                page.wait_for_function(f"disarmings > {page.evaluate('disarmings') + 1}")
+                ann.act(push.between(start, start + 0.999), rest_s=0)
             page.wait_for_function("document.querySelectorAll('.l1 .event').length === 4")
             page.keyboard.press("Escape")
             toast(page, "Cancelled")
@@ -114,13 +138,13 @@ def test_a_key_is_recorded_tested_armed_and_still_there_after_a_restart(browser,
             page.wait_for_selector(".action:has-text('press')", state="detached")
 
 
-def test_an_event_of_an_earlier_run_is_explained_and_marked_false(browser):
+def test_an_event_of_an_earlier_run_is_explained_and_marked_false(browser, taught):
     def marks():
         events = (e for e in journal.newest_first(Path("log")) if e["kind"] == "event")
         return [(event["label"], event.get("false", False)) for event in events]
 
     with performing(browser, "--journal", "log") as (page, _, ann):
-        ann.act(made("push", "circle"))
+        ann.act(made("push", "circle"), rest_s=3)
         until(lambda: len(marks()) == 2)
     with page_server("ui", "--journal", "log") as served, opened(browser, served.url) as page:
         page.get_by_role("tab", name="Journal").click()
@@ -131,14 +155,15 @@ def test_an_event_of_an_earlier_run_is_explained_and_marked_false(browser):
         row.get_by_role("button", name="false").click()
         page.wait_for_selector("#toast.good:has-text('Kept as motion to ignore')")
         assert marks() == [("circle", False), ("push", True)]
-        assert served.call("command", fields={"command": "gestures"})["ignored"] == 1
+        assert served.command("gestures")["ignored"] == 1
+        until(lambda: any(e.get("command") == "retrain" for e in journal.newest_first(Path("log"))))
         page.click("#journal-refresh")
         page.wait_for_selector(".entry:has-text('The command retrain')")
         assert "marked false" in row.inner_text()
         toast(page, "Kept as", then="Undo")
         toast(page, "Undone")
         assert marks() == [("circle", False), ("push", False)]
-        assert served.call("command", fields={"command": "gestures"})["ignored"] == 0
+        assert served.command("gestures")["ignored"] == 0
 
 
 def test_the_daemon_ends_with_a_page_server_that_is_killed():

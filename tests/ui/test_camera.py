@@ -1,18 +1,19 @@
 """A video as the camera, with the real MediaPipe."""
 
-import base64
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from browsing import NARROW, chromium, fetch, look, opened, page_server, site
+from browsing import NARROW, chromium, fetch, look, opened, page_server, timeline_box
 from filming import MOMENT_S, VIDEO
 from serving import COMPILE_S, until
 from streamrec.camera.joints import POSE
 from streamrec.client import Client, Pose
 from streamrec.client.children import free_address
 from streamrec.files import read_recording
+
+pytestmark = pytest.mark.slow
 
 FAKE_CAMERA = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
 
@@ -22,23 +23,21 @@ def filming(shared, tmp_path_factory):
     """A browser whose camera shows the video's moment."""
     still = tmp_path_factory.mktemp("camera") / "still.mjpeg"
     options = [*FAKE_CAMERA, f"--use-file-for-fake-video-capture={still}"]
-    with chromium() as browser, site(shared) as url, opened(browser, f"{url}/samples/") as page:
-        jpeg = page.evaluate(
-            """async ([url, currentTime]) => {
-              const video = document.createElement("video");
-              video.src = URL.createObjectURL(await (await fetch(url)).blob());
-              await new Promise((onloadeddata) => Object.assign(video, { onloadeddata }));
-              await new Promise((onseeked) => Object.assign(video, { onseeked, currentTime }));
-              const canvas = document.createElement("canvas");
-              [canvas.width, canvas.height] = [640, 480];
-              canvas.getContext("2d").drawImage(video, 0, 0, 640, 480);
-              return canvas.toDataURL("image/jpeg").split(",")[1];
-            }""",
-            [f"/{VIDEO}", MOMENT_S],
-        )
-    still.write_bytes(2 * base64.b64decode(jpeg))
+    cv2 = pytest.importorskip("cv2")
+    video = cv2.VideoCapture(str(shared / VIDEO))
+    video.set(cv2.CAP_PROP_POS_MSEC, 1000 * MOMENT_S)
+    still.write_bytes(
+        2 * cv2.imencode(".jpg", cv2.resize(video.read()[1], (640, 480)))[1].tobytes()
+    )
+    video.release()
     with chromium(*options, "--enable-unsafe-swiftshader") as browser:
         yield browser
+
+
+@pytest.fixture(scope="module")
+def served(module_folder, mediapipe):
+    with page_server("ui", "--mediapipe", mediapipe) as server:
+        yield server.wait_for_daemon()
 
 
 def pose_of(served, stream, wanted):
@@ -56,7 +55,7 @@ def pose_of(served, stream, wanted):
 
 
 def freeze(page):
-    """Stop MediaPipe, which takes every core where there is no GPU."""
+    """Stop MediaPipe, which keeps a core busy where there is no GPU."""
     page.evaluate("""() => {
       for (const { prototype } of [window.Pose, window.Hands].filter(Boolean)) {
         prototype.send = () => new Promise(() => {});
@@ -68,15 +67,13 @@ def sees(joint):
     return lambda joints: np.isfinite(joints.get(joint, np.nan)).all()
 
 
-def test_the_webcam_gives_joints_in_metres_and_the_right_hand_is_the_right(filming, mediapipe):
-    with (
-        page_server("ui", "--mediapipe", mediapipe) as served,
-        opened(filming, served.url) as page,
-    ):
+def test_the_webcam_gives_joints_in_metres_and_the_right_hand_is_the_right(filming, served):
+    with opened(filming, served.url) as page:
         sent = []
         page.on("request", lambda request: sent.append(len(request.post_data_buffer or b"")))
+        page.get_by_role("tab", name="Source").click()
         page.select_option("#mode", "both")
-        page.get_by_role("button", name="Use the webcam").click()
+        page.click("#webcam")
         joints = pose_of(served, "webcam", sees("right_index_tip"))
         page.evaluate("mode.value = 'hands'; mode.onchange()")  # clicks would wait for the tracker
         hands = pose_of(served, "webcam", lambda j: len(j) == 42 and sees("right_index_tip")(j))
@@ -99,27 +96,31 @@ def test_the_webcam_gives_joints_in_metres_and_the_right_hand_is_the_right(filmi
     assert max(sent) < 1000  # no picture
 
 
+# Clicks "Use what there is" as soon as a few pictures have been tracked.
+STOP_EARLY = """() => new MutationObserver(() => {
+  const stop = [...toast.children].find((child) => child.textContent === "Use what there is");
+  if (toast.querySelector("progress")?.value > 0.03) stop.click();
+}).observe(toast, { attributeFilter: ["value"], subtree: true })"""
+
+
 def test_a_video_is_labelled_and_its_joints_are_the_native_trackers(
-    filming, mediapipe, shared, tracking
+    filming, served, module_folder, shared, tracking
 ):
-    with (
-        page_server("ui", "--mediapipe", mediapipe) as served,
-        opened(filming, served.url) as page,
-    ):
+    data = module_folder / "streamrec-data"
+    with opened(filming, served.url) as page:
         page.get_by_role("tab", name="Label").click()
+        page.evaluate(STOP_EARLY)
         page.set_input_files("#files", shared / VIDEO)
-        page.wait_for_function("document.querySelector('#toast progress')?.value > 0.03")
-        page.get_by_role("button", name="Use what there is").dispatch_event("click")
         page.wait_for_selector("#title:text-is('yes.csv')")
-        box = page.locator("#timeline").bounding_box()
+        box = timeline_box(page)
         page.mouse.move(box["x"] + 20, box["y"] + 50)
         page.mouse.down()
         page.mouse.move(box["x"] + 200, box["y"] + 50)
         page.mouse.up()
         look(page, "video")
         page.get_by_role("button", name="Save and teach").click()
-        until(Path("streamrec-data/yes.labels.csv").exists)
-    recording = read_recording("streamrec-data/yes.npz")
+        until((data / "yes.labels.csv").exists, COMPILE_S)
+    recording = read_recording(data / "yes.npz")
     nose, left, right = (recording.positions[0, index] for index in (0, 11, 12))
     assert np.diff(recording.t) == pytest.approx(0.04)
     assert 0.2 < left[1] - right[1] < 0.5 and nose[2] > left[2]
@@ -143,26 +144,21 @@ STEP_THROUGH = """async (pace) => {
 JUMP_ABOUT = """async (seeks) => {
   const { Camera } = await import("/camera.js");
   const camera = new Camera("body", document.getElementById("film").files[0]);
-  const [{ video }, { send }, times, found] = [camera.picture, Pose.prototype, [], []];
-  const seek = (currentTime) =>
-    new Promise((onseeked) => Object.assign(video, { onseeked, currentTime }));
-  video.play = () => seek(seeks.shift()); // until its first seek, a paused video may draw nothing
+  const [{ picture }, { send }, times, found] = [camera, Pose.prototype, [], []];
+  picture.video.play = () => picture.seek(seeks.shift());
   Pose.prototype.send = async function (input, at) {
     times.push(at);
     await send.call(this, input, at);
     if (!seeks.length) return camera.stop();
-    await seek(seeks.shift());
+    await picture.seek(seeks.shift());
   };
   await camera.run((frame) => found.push(Boolean(frame.page_landmarks.body)));
   return [times, found];
 }"""
 
 
-def test_a_video_is_smoothed_by_its_own_time(filming, mediapipe, shared):
-    with (
-        page_server("view", "--endpoint", free_address("tcp"), "--mediapipe", mediapipe) as served,
-        opened(filming, f"{served.url}/phone.html") as page,
-    ):
+def test_a_video_is_smoothed_by_its_own_time(filming, served, shared):
+    with opened(filming, f"{served.url}/phone.html") as page:
         page.evaluate("document.body.innerHTML = '<input type=file id=film>'")
         page.set_input_files("#film", shared / VIDEO)
         fast, slow = (page.evaluate(STEP_THROUGH, pace) for pace in (0.01, 10))
@@ -177,11 +173,19 @@ def test_view_takes_mediapipes_files_from_a_folder():
         assert b"my-copy" in fetch(f"{served.url}/mediapipe/pose", b"")[1]
 
 
-def test_a_phones_camera_sends_joints(filming, mediapipe):
-    with (
-        page_server("ui", "--mediapipe", mediapipe) as served,
-        opened(filming, served.call("open_phone")["url"], NARROW) as phone,
-    ):
+# The other tests run MediaPipe's networks in WebAssembly. This has them run as shaders.
+PRETEND_A_GPU = """() => {
+  const { getParameter } = WebGL2RenderingContext.prototype;
+  WebGL2RenderingContext.prototype.getParameter = function (name) {
+    const value = getParameter.call(this, name);
+    return /swiftshader|llvmpipe/i.test(value) ? "a GPU" : value;
+  };
+}"""
+
+
+def test_a_phones_camera_sends_joints_with_a_gpu(filming, served):
+    with opened(filming, served.call("open_phone")["url"], NARROW) as phone:
+        phone.evaluate(PRETEND_A_GPU)
         phone.click("#camera")
         assert len(pose_of(served, "phone", lambda joints: len(joints) == 33)) == 33
         freeze(phone)

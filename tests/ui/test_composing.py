@@ -1,9 +1,11 @@
 """The Compose tab in Chromium: its example, and drafts that must not be lost."""
 
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from browsing import look, opened, page_server
 from repeating import take
@@ -12,6 +14,8 @@ from streamrec.language.vocabulary import Vocabulary
 from streamrec.recording import Recording
 from streamrec.store.library import Library
 from streamrec.store.retraining import retrain
+
+pytestmark = pytest.mark.slow
 
 RIGHT, WRONG = '[patterns]\ntwo = ["up", "up"]\n', '[patterns]\ntwo = ["up", "upp"]\n'
 # Holds back all that the page asks about the vocabulary, until `release()`.
@@ -28,13 +32,13 @@ HOLD_BACK = """
 """
 
 
-def teach(folder="streamrec-data", label="up", recording=None):
+def teach(folder, label="up", recording=None):
     Library.of(Path(folder)).keep(recording or take(0), label)
     retrain(Library.of(Path(folder)))
 
 
 def served_text(served, **fields):
-    return served.call("command", fields={"command": "vocabulary", **fields})["text"]
+    return served.command("vocabulary", **fields)["text"]
 
 
 def compose(page):
@@ -43,9 +47,28 @@ def compose(page):
     page.get_by_role("tab", name="Compose").click()
 
 
-def test_the_example_is_valid_for_any_gestures_and_the_roles_are_explained(browser):
-    teach()
-    with page_server("ui") as served, opened(browser, served.url) as page:
+@pytest.fixture(scope="module")
+def running(module_folder):
+    """A server with two gesture sets: up for a body, and fist for a glove."""
+    t = np.arange(150) / 50
+    bend = Recording.of(t, Layout(channel_names=("bend",)), channels=np.exp(-((4 * t - 6) ** 2)))
+    teach(module_folder / "streamrec-data")
+    teach(module_folder / "streamrec-data/.sets/glove", "fist", bend)
+    with page_server("ui") as served:
+        yield served.wait_for_daemon()
+
+
+@pytest.fixture
+def served(running):
+    """That server, with empty vocabularies."""
+    for name in ("main", "glove"):
+        if served_text(running, set=name):
+            running.command("vocabulary", set=name, text="")
+    return running
+
+
+def test_the_example_is_valid_for_any_gestures_and_the_roles_are_explained(browser, served):
+    with opened(browser, served.url) as page:
         compose(page)
         page.click("#roles summary")
         assert page.locator("#roles dt").all_inner_texts() == ["S", "VI", "VT", "O", "A"]
@@ -60,9 +83,8 @@ def test_the_example_is_valid_for_any_gestures_and_the_roles_are_explained(brows
             assert len(vocabulary.words) == 2
 
 
-def test_what_is_typed_before_the_vocabulary_has_loaded_is_applied(browser):
-    teach()
-    with page_server("ui") as served, opened(browser, served.url) as page:
+def test_what_is_typed_before_the_vocabulary_has_loaded_is_applied(browser, served):
+    with opened(browser, served.url) as page:
         page.add_init_script(HOLD_BACK)
         for text, verdict in ((RIGHT, "Applied"), ("# mine", "changed since")):
             page.reload()
@@ -81,7 +103,7 @@ def test_a_draft_outlasts_reloads_and_restarts_and_stays_with_its_folder(browser
         return servers.enter_context(page_server("ui", "--data", data, "--port", port))
 
     teach("mine")
-    teach("other")
+    shutil.copytree("mine", "other")
     with ExitStack() as servers:
         port = 0
         url = start("mine").url
@@ -120,17 +142,13 @@ def test_a_draft_outlasts_reloads_and_restarts_and_stays_with_its_folder(browser
             page.wait_for_function("(text) => vocabulary.value === text", arg=RIGHT)
 
 
-def test_each_gesture_set_has_its_own_vocabulary_and_draft(browser):
+def test_each_gesture_set_has_its_own_vocabulary_and_draft(browser, served):
     def turn_to(name):
         page.get_by_role("tab", name="Teach").click()
         page.select_option("#set", name)
         page.get_by_role("tab", name="Compose").click()
 
-    t = np.arange(150) / 50
-    bend = Recording.of(t, Layout(channel_names=("bend",)), channels=np.exp(-((4 * t - 6) ** 2)))
-    teach()
-    teach("streamrec-data/.sets/glove", "fist", bend)
-    with page_server("ui") as served, opened(browser, served.url) as page:
+    with opened(browser, served.url) as page:
         page.wait_for_selector("#set option[value=glove]", state="attached")
         turn_to("main")
         page.fill("#vocabulary", WRONG)

@@ -1,41 +1,59 @@
 """Practice, See why, and taking things back, in Chromium."""
 
-import contextlib
-from pathlib import Path
-
 import pytest
 
-from browsing import Performer, look, opened, page_server, toast
+from browsing import Performer, look, opened, page_server, skip, stop_clock, toast
 from puppet import Puppet, clips
 from saving import save_clip
 from streamrec.client.children import free_address
 from streamrec.files import read_labels, write_labels, write_recording
+from streamrec.practice import READY_S
 from streamrec.store.library import Library
 from streamrec.store.retraining import retrain
+
+pytestmark = pytest.mark.slow
 
 
 def made(name, seed=5, **how):
     return Puppet(seed=seed).rest(0.2).move(name, **how).rest(0.5).recording()
 
 
-@pytest.fixture
-def taught(browser):
-    """The page, its server and a performer, for a folder that knows circle and push."""
+@pytest.fixture(scope="module")
+def running(module_folder):
+    """A server whose data folder knows circle and push, and a performer."""
     for clip in clips("circle", "push"):
-        save_clip(Path("streamrec-data"), clip)
-    retrain(Library.of(Path("streamrec-data")))
+        save_clip(module_folder / "streamrec-data", clip)
+    retrain(Library.of(module_folder / "streamrec-data"))
     udp = free_address("udp")
-    with contextlib.ExitStack() as stack:
-        served = stack.enter_context(page_server("ui", "--source", udp))
-        page = stack.enter_context(opened(browser, served.url))
-        ann = stack.enter_context(Performer(udp, made("push"), "ann"))
+    with (
+        page_server("ui", "--source", udp) as served,
+        Performer(served, udp, made("push"), "ann") as ann,
+    ):
+        yield served.wait_for_daemon(), ann
+
+
+@pytest.fixture
+def taught(browser, running):
+    """A new page, its server and the performer. Examples that the test adds are deleted again."""
+
+    def examples():
+        return {example["id"] for example in served.command("examples")["examples"]}
+
+    served, ann = running
+    before = examples()
+    ann.rest(5)
+    with opened(browser, served.url) as page:
         page.wait_for_selector("#practise:enabled")
         page.wait_for_selector("#ask-why:enabled")
+        page.wait_for_selector(".gesture")
+        stop_clock(page)
         yield page, served, ann
+    for added in examples() - before:
+        served.command("delete", example=added, train=True)
 
 
 def counts(served):
-    known = served.call("command", fields={"command": "gestures"})
+    known = served.command("gestures")
     return {each["label"]: each["examples"] for each in known["gestures"]}, known["ignored"]
 
 
@@ -43,9 +61,15 @@ def test_a_practice_round_is_scored_and_learnt_from(taught):
     page, served, ann = taught
     page.get_by_role("button", name="Practise").click()
     for asked, name in [("circle", "circle"), ("push", "left")] * 2 + [("Move", "circle")]:
+        page.wait_for_selector(f"#cue.ready #cue-title:text-is('{asked}')")
+        ann.rest(READY_S)
+        ann.wait_until_shown(page)
+        skip(page, READY_S + 1)
         page.wait_for_selector(f"#cue.recording #cue-title:text-is('{asked}')")
         assert page.is_disabled("#once")
         ann.act(made(name))
+        ann.wait_until_shown(page)
+        skip(page, 4 * (asked != "Move"))  # to the end of a gesture's prompt
     page.wait_for_function("document.querySelectorAll('.l1 .event').length === 3")
     look(page, "practising")
     page.click("#take-done")
@@ -69,6 +93,7 @@ def test_see_why_goes_to_the_latest_attempt_and_to_the_gesture_that_was_meant(ta
     ann.act(made("circle"))
     page.wait_for_selector(".l1 .event:has-text('circle')")
     ann.act(Puppet().rest().move("push", left=True).rest(1).recording())
+    ann.wait_until_shown(page)
     page.get_by_role("button", name="See why").click()
     page.wait_for_selector("#why-title:has-text('Not announced')")
     assert "circle" not in page.inner_text("#why-title")
@@ -90,11 +115,11 @@ def test_see_why_goes_to_the_latest_attempt_and_to_the_gesture_that_was_meant(ta
     page.wait_for_selector(".event.refuted", state="detached")
 
 
-def test_escape_cancels_a_take_that_is_being_learnt_and_an_empty_name_is_refused(taught):
+def test_escape_cancels_a_take_that_is_being_learnt(taught):
     page, served, ann = taught
     page.fill("#name", "zigzag")
     page.keyboard.down(" ")
-    page.wait_for_selector("#cue.recording")
+    ann.wait_for_take(page)
     ann.act(Puppet().rest(0.5).move("zigzag").rest(1).recording())
     page.evaluate("""() => new MutationObserver(() => {
       const isLearning = document.getElementById("cue").className === "learning";
@@ -104,6 +129,9 @@ def test_escape_cancels_a_take_that_is_being_learnt_and_an_empty_name_is_refused
     toast(page, "Cancelled")
     assert counts(served) == ({"circle": 2, "push": 2}, 0)
 
+
+def test_an_empty_name_is_refused(taught):
+    page, _, _ = taught
     card = page.locator(".gesture", has_text="circle")
     card.locator("summary span").click()
     card.get_by_label("Name").fill(" ")
@@ -112,7 +140,7 @@ def test_escape_cancels_a_take_that_is_being_learnt_and_an_empty_name_is_refused
     assert card.get_by_label("Name").input_value() == "circle"
 
 
-def test_in_a_recording_see_why_explains_the_spans_label_and_adds_no_second_one(taught):
+def test_in_a_recording_see_why_explains_the_spans_label_and_adds_no_second_one(taught, here):
     page, _, _ = taught
     puppet = Puppet(seed=6).act("push", "circle")
     for name in ("one", "two"):
@@ -120,9 +148,10 @@ def test_in_a_recording_see_why_explains_the_spans_label_and_adds_no_second_one(
     write_labels([span._replace(label="circle") for span in puppet.spans], "one.labels.csv")
 
     def open_recording(name):
-        page.fill("#path", name)
+        page.fill("#path", str(here / name))
         page.get_by_role("button", name="Open", exact=True).click()
         page.wait_for_selector(f"#title:text-is('{name}')")
+        page.wait_for_selector("#ask-why:enabled")
 
     page.get_by_role("tab", name="Label").click()
     open_recording("one.csv")

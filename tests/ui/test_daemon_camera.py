@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from browsing import look, opened, page_server
+from browsing import PATIENT, look, opened, page_server
 from filming import VIDEO, pictures_of, write_video
 from serving import serving, until
 from streamrec.errors import StreamrecError
+
+pytestmark = pytest.mark.slow
 
 HAS_PREVIEW = "document.querySelector('.picture img')?.naturalWidth === 320"
 
@@ -22,7 +24,7 @@ def test_the_camera_has_a_preview_and_goes_on_when_the_tab_is_closed(
     browser, film, mediapipe, monkeypatch
 ):
     def stream():
-        status = served.call("command", fields={"command": "status"})
+        status = served.command("status")
         return status["streams"].get("camera-film", {"frames": 0})
 
     monkeypatch.delenv("STREAMREC_MEDIAPIPE")  # the option must reach the daemon's tracker
@@ -34,9 +36,9 @@ def test_the_camera_has_a_preview_and_goes_on_when_the_tab_is_closed(
             page.select_option("#mode", "hands")
             page.wait_for_selector("#toast.good:has-text('camera://film.avi?track=hands')")
             page.wait_for_function(HAS_PREVIEW)
-        before = stream()
-        assert before["source"] == "hands"
-        assert until(lambda: stream()["frames"] > before["frames"] + 3)
+        until(lambda: stream().get("source") == "hands")
+        before = stream()["frames"]
+        until(lambda: stream()["frames"] > before + 3)
         with pytest.raises(StreamrecError, match="a video file that exists"):
             served.call("add_device", target="camera://absent.mp4")
         assert served.call("hello")["devices"] == [f"{film}?track=hands"]
@@ -44,7 +46,7 @@ def test_the_camera_has_a_preview_and_goes_on_when_the_tab_is_closed(
 
 def test_the_page_shows_the_camera_of_a_daemon_that_was_started_elsewhere(browser, film):
     with (
-        serving(None, "--source", film) as daemon,
+        serving(None, "--source", film, settings=PATIENT) as daemon,
         page_server("ui", publish=daemon.publish) as served,
         opened(browser, served.url) as page,
     ):

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from browsing import look, opened, page_server, toast
+from browsing import drag, look, opened, page_server, timeline_box, toast
 from repeating import joined, take
 from streamrec.files import read_labels, write_labels, write_recording
 from streamrec.recording import Span
+
+pytestmark = pytest.mark.slow
 
 # Clicks a button, and lists those of the tab that can be clicked before anything else has run.
 CLICK = """(id) => {
@@ -21,20 +23,31 @@ CLICK = """(id) => {
 UP = Span(0.8, 4.2, "up")
 
 
-@pytest.fixture(autouse=True)
-def day(here):
-    """Two repetitions, of which the first is labelled."""
+def write_day(folder):
+    """Write and return two repetitions, of which the first is labelled."""
     recording = joined([take(0), take(1)])[0]
-    write_recording(recording, "day.csv")
-    write_labels([UP], "day.labels.csv")
+    write_recording(recording, folder / "day.csv")
+    write_labels([UP], folder / "day.labels.csv")
     return recording
 
 
-def drag(page, recording, start, end, down=50):
-    box = page.locator("#timeline").bounding_box()
-    for press, t in ((page.mouse.down, start), (page.mouse.up, end)):
-        page.mouse.move(box["x"] + box["width"] * t / recording.t[-1], box["y"] + down)
-        press()
+@pytest.fixture(autouse=True)
+def day(here):
+    return write_day(here)
+
+
+@pytest.fixture(scope="module")
+def viewer(module_folder):
+    write_day(module_folder)
+    with page_server("view", module_folder / "day.csv") as served:
+        yield served
+
+
+@pytest.fixture
+def viewed_labels(viewer, module_folder):
+    """The label file of the recording that `viewer` shows, as it was at first."""
+    write_labels([UP], path := module_folder / "day.labels.csv")
+    return path
 
 
 def retype(page, field, text):
@@ -44,19 +57,23 @@ def retype(page, field, text):
 
 def select_first(page, count=1):
     page.wait_for_selector(f"#tally:text-is('{count} labelled')")
-    page.click("#timeline", position={"x": 200, "y": 50})
+    box = timeline_box(page)
+    page.mouse.click(box["x"] + 200, box["y"] + 50)
 
 
 def restart(page, servers, served, *arguments):
     servers.close()
     page.wait_for_selector(".light.dead")
     port = served.url.rpartition(":")[2]
-    return servers.enter_context(page_server(*arguments, "--port", port))
+    served = servers.enter_context(page_server(*arguments, "--port", port))
+    page.wait_for_selector(".light.good")
+    return served
 
 
 def test_buttons_follow_every_change_at_once(browser):
     with page_server("ui", "day.csv") as served, opened(browser, served.url) as page:
         page.wait_for_selector("#tally:text-is('1 labelled')")
+        served.wait_for_daemon()
         assert page.is_disabled("#undo")
         page.keyboard.press("ArrowDown")
         assert page.evaluate(CLICK, "reject") == ["Undo", "Save labels", "Close"]
@@ -71,8 +88,8 @@ def test_buttons_follow_every_change_at_once(browser):
         assert "Propose" not in page.evaluate(CLICK, "propose")
 
 
-def test_a_refused_edit_leaves_the_fields_and_is_not_called_saved(browser):
-    with page_server("view", "day.csv") as served, opened(browser, served.url) as page:
+def test_a_refused_edit_leaves_the_fields_and_is_not_called_saved(browser, viewer, viewed_labels):
+    with opened(browser, viewer.url) as page:
         select_first(page)
         for field, typed, why, kept in (
             ("#span-end", "0.5", "must end after it starts", "4.2"),
@@ -89,12 +106,14 @@ def test_a_refused_edit_leaves_the_fields_and_is_not_called_saved(browser):
         page.fill("#span-end", "4")
         page.keyboard.press("Control+s")
         toast(page, "Saved")
-    assert read_labels("day.labels.csv") == (UP._replace(end=4),)
+    assert read_labels(viewed_labels) == (UP._replace(end=4),)
 
 
-def test_a_drag_from_an_edge_marks_the_next_span_and_all_are_renamed_together(browser, day):
-    write_labels([UP._replace(label="gesture")], "day.labels.csv")
-    with page_server("view", "day.csv") as served, opened(browser, served.url) as page:
+def test_a_drag_from_an_edge_marks_the_next_span_and_all_are_renamed_together(
+    browser, day, viewer, viewed_labels
+):
+    write_labels([UP._replace(label="gesture")], viewed_labels)
+    with opened(browser, viewer.url) as page:
         select_first(page)
         drag(page, day, 4.17, 9)
         page.wait_for_selector("#tally:text-matches('^2 labelled')")
@@ -109,7 +128,7 @@ def test_a_drag_from_an_edge_marks_the_next_span_and_all_are_renamed_together(br
         retype(page, "#label-names input", "up")
         page.click("#save")
         toast(page, "Saved")
-    first, second = read_labels("day.labels.csv")
+    first, second = read_labels(viewed_labels)
     assert (first.label, second.label, first.end, second.start) == ("up", "up", 4.2, 4.2)
     assert (first.start, second.end) == pytest.approx((0.5, 9), abs=0.03)
 
@@ -117,8 +136,7 @@ def test_a_drag_from_an_edge_marks_the_next_span_and_all_are_renamed_together(br
 def test_events_follow_the_model_but_not_while_nobody_looks(browser):
     def rename(old, label):
         """As another tab would."""
-        fields = {"command": "rename", "example": old, "label": label, "train": True}
-        served.call("command", fields=fields)
+        served.command("rename", example=old, label=label, train=True)
 
     with page_server("ui", "day.csv") as served, opened(browser, served.url) as page:
         calls = []
@@ -128,7 +146,7 @@ def test_events_follow_the_model_but_not_while_nobody_looks(browser):
         page.wait_for_selector("#health .light:has-text('daemon')")
         page.click("#save-and-teach")
         toast(page, "learnt from it")
-        box = page.locator("#timeline").bounding_box()
+        box = timeline_box(page)
         page.mouse.click(box["x"] + box["width"] - 2, box["y"] + 50)
         page.wait_for_selector(".l1 .event span:text-matches('^up')")
         rename("up", "high")
@@ -144,11 +162,11 @@ def test_events_follow_the_model_but_not_while_nobody_looks(browser):
         page.wait_for_selector(".l1 .event span:text-matches('^tall')")
 
         page.get_by_role("tab", name="Teach").click()
-        served.call("command", fields={"command": "switch", "gesture": "tall", "on": False})
+        served.command("switch", gesture="tall", on=False)
         page.get_by_role("tab", name="Label").click()
-        page.wait_for_selector(".l1 .event", state="detached")
-        page.wait_for_selector("#recording-note:empty", state="attached")
-        assert not page.locator(".l1 .event").count()
+        page.wait_for_selector(  # all at one moment: the recording, recognised, has no event
+            "body:has(#title:text-is('day.csv')):has(#recording-note:empty):not(:has(.l1 .event))"
+        )
 
 
 def test_unsaved_labels_outlast_a_reload_and_a_restart(browser, day):

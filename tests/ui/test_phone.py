@@ -7,6 +7,8 @@ from browsing import NARROW, look, opened, page_server
 from serving import until
 from streamrec.client import Client, Pose
 
+pytestmark = pytest.mark.slow
+
 SENSORS = ("accelerometer", "linear-acceleration", "gyroscope")
 MAC = "Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) AppleWebKit/605.1.15 Safari/605.1.15"
 IPHONE = "Mozilla/5.0 (iPhone; CPU iPhone OS 17_5 like Mac OS X) AppleWebKit/605.1.15 CriOS/126.0"
@@ -33,15 +35,24 @@ PROMPT_AND_LOCKS = """() => {
 }"""
 
 
+@pytest.fixture(scope="module")
+def invited(module_folder):
+    """A server, and the address at which phones join it."""
+    with page_server("ui") as served:
+        yield served, served.wait_for_daemon().call("open_phone")["url"]
+
+
+def next_pose(served, stream):
+    with Client(served.publish, streams=stream, topics="pose", max_age_s=None) as client:
+        return until(lambda: isinstance(got := client.receive(0.1), Pose) and got)
+
+
 def test_a_phone_joins_by_its_code_and_sends_in_si_units(browser):
     with page_server("ui") as served, opened(browser, served.url) as page:
         page.get_by_role("button", name="Use a phone").click()
         page.wait_for_function("document.getElementById('phone-code').naturalWidth > 0")
         look(page, "invitation")
-        with (
-            opened(browser, page.inner_text("#phone-url"), NARROW) as phone,
-            Client(served.publish, streams="phone", topics="pose", max_age_s=None) as client,
-        ):
+        with opened(browser, page.inner_text("#phone-url"), NARROW) as phone:
             emulator = phone.context.new_cdp_session(phone)
             for kind, xyz in zip(SENSORS, ((1, 2, 12.8), (1, 2, 3), (0.5, 1, 1.5)), strict=True):
                 emulator.send("Emulation.setSensorOverrideEnabled", {"enabled": True, "type": kind})
@@ -52,7 +63,7 @@ def test_a_phone_joins_by_its_code_and_sends_in_si_units(browser):
             phone.click("#sensors")
             phone.wait_for_selector("#state:has-text('Sending as phone')")
             page.wait_for_selector("#teach")
-            pose = until(lambda: isinstance(got := client.receive(0.1), Pose) and got)
+            pose = next_pose(served, "phone")
             assert pose.channel_names == ("acc_x", "acc_y", "acc_z", "gyro_x", "gyro_y", "gyro_z")
             assert np.frombuffer(pose.values, "<f4") == pytest.approx(
                 [1, 2, 3, 0.5, 1, 1.5], abs=0.05
@@ -65,35 +76,33 @@ def test_a_phone_joins_by_its_code_and_sends_in_si_units(browser):
             look(phone, "phone-closed")
 
 
-def test_the_acceleration_of_iphones_and_ipads_is_reversed(browser):
-    with page_server("ui") as served:
-        url = served.call("open_phone")["url"]
-        for number, (agent, touches, sign) in enumerate(
-            [(ANDROID, 5, 1), (IPHONE, 5, -1), (MAC, 5, -1), (MAC, 0, 1)], 1
-        ):
-            stream = f"phone-{number}".removesuffix("-1")
-            with (
-                opened(browser, url, NARROW) as phone,
-                Client(served.publish, streams=stream, topics="pose", max_age_s=None) as client,
-            ):
-                phone.add_init_script(
-                    f"Object.defineProperty(navigator, 'userAgent', {{ value: {agent!r} }});"
-                    f"Object.defineProperty(navigator, 'maxTouchPoints', {{ value: {touches} }});"
-                )
-                phone.reload()
-                phone.evaluate(SHAKE)
-                phone.click("#sensors")
-                pose = until(lambda c=client: isinstance(got := c.receive(0.1), Pose) and got)
-                expected = [sign, 2 * sign, 3 * sign, np.pi / 2, 0, -np.pi / 2]
-                assert np.frombuffer(pose.values, "<f4") == pytest.approx(expected)
+@pytest.mark.parametrize(
+    ("agent", "touches", "sign"),
+    [(ANDROID, 5, 1), (IPHONE, 5, -1), (MAC, 5, -1), (MAC, 0, 1)],
+    ids=["android", "iphone", "ipad", "mac"],
+)
+def test_the_acceleration_of_iphones_and_ipads_is_reversed(browser, invited, agent, touches, sign):
+    served, url = invited
+    with opened(browser, url, NARROW) as phone:
+        phone.add_init_script(
+            f"Object.defineProperty(navigator, 'userAgent', {{ value: {agent!r} }});"
+            f"Object.defineProperty(navigator, 'maxTouchPoints', {{ value: {touches} }});"
+        )
+        phone.reload()
+        phone.evaluate(SHAKE)
+        phone.click("#sensors")
+        named = phone.wait_for_function("/^Sending as (.+)[.]$/.exec(state.textContent)?.[1]")
+        pose = next_pose(served, named.json_value())
+    expected = [sign, 2 * sign, 3 * sign, np.pi / 2, 0, -np.pi / 2]
+    assert np.frombuffer(pose.values, "<f4") == pytest.approx(expected)
 
 
-def test_the_screen_stays_on_from_the_tap_until_stop(browser):
+def test_the_screen_stays_on_from_the_tap_until_stop(browser, invited):
     def held(script="null"):
         phone.evaluate(script)
         return phone.evaluate("locks.filter((lock) => lock.held).length")
 
-    with page_server("ui") as served, opened(browser, served.call("open_phone")["url"]) as phone:
+    with opened(browser, invited[1]) as phone:
         phone.evaluate(PROMPT_AND_LOCKS)
         phone.evaluate(SHAKE)
         phone.click("#sensors")
@@ -117,10 +126,9 @@ def test_a_name_stays_with_its_phone_through_reloads_and_restarts(browser, tmp_p
             return page.evaluate(answer)["stream"]
 
     def names(*phones):
-        with page_server("ui", "--data", tmp_path) as served, opened(browser, served.url) as page:
-            page.get_by_role("button", name="Use a phone").click()
-            page.wait_for_function("document.getElementById('phone-code').naturalWidth > 0")
-            return [name(phone, page.inner_text("#phone-url")) for phone in phones]
+        with page_server("ui", "--data", tmp_path) as served:
+            url = served.wait_for_daemon().call("open_phone")["url"]
+            return [name(phone, url) for phone in phones]
 
     with (
         browser.new_context(ignore_https_errors=True) as first,

@@ -15,7 +15,7 @@ import aiohttp
 import psutil
 import pytest
 
-from browsing import fetch, page_server, site, talk
+from browsing import PATIENT, fetch, page_server, site, talk
 from programs import running
 from repeating import take
 from serving import PATIENCE_S, STREAMREC, run, serving, until
@@ -25,16 +25,25 @@ from streamrec.errors import StreamrecError
 from streamrec.files import load_examples, write_recording
 from streamrec.simulation import perform
 
+pytestmark = pytest.mark.slow
+
 GUEST = "http://localhost:8000"
 
 
 @pytest.fixture(scope="module")
-def attached(demo_model_path):
+def attached(module_folder, demo_model_path):
     with (
-        serving(demo_model_path, settings="dead_after_s = 30") as daemon,
+        serving(demo_model_path, settings=PATIENT) as daemon,
         page_server("ui", "--allow-origin", f"{GUEST}/page.html", publish=daemon.publish) as page,
     ):
+        talk(f"{page.url}/ws?topics=status", send_until_heard)
         yield daemon, page
+
+
+async def send_until_heard(link):
+    """Frames are dropped until the page's server has found the daemon's source."""
+    while "first" not in (await link.receive_json()).get("streams", ()):
+        await link.send_json({"stream": "first", "channel_names": ["x"], "channels": [0]})
 
 
 async def hear(link, wanted):
@@ -202,7 +211,7 @@ def test_mediapipe_is_fetched_once_checked_and_kept(tmp_path, monkeypatch):
 def test_saving_never_replaces_another_recording_of_the_same_name():
     spans = [[1.0, 2.0, "up"]]
     with page_server("ui", "--data", "data") as page:
-        commands.fetch_status(page.publish, None, PATIENCE_S)
+        page.wait_for_daemon()
         for number, name in enumerate(("take", "take-2")):
             write_recording(take(number), f"{number}/take.csv")
             key = page.call("open", path=f"{number}/take.csv")["id"]

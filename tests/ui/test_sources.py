@@ -3,24 +3,30 @@
 import contextlib
 
 import numpy as np
+import pytest
+from typer.testing import CliRunner
 
 import six_axis
-from browsing import Performer, look, opened, page_server, toast
+from browsing import Performer, look, opened, page_server, stop_clock, toast
 from puppet import Puppet, clips
 from saving import save_clip
-from serving import free_port, run, serving
+from serving import free_port, serving
 from streamrec import Example, Layout, Recording
+from streamrec.cli.models import app
 from streamrec.client.children import free_address
 from streamrec.files import write_labels, write_recording
 from streamrec.recording import Span
 from streamrec.store.library import Library
 from streamrec.store.retraining import retrain
 
+pytestmark = pytest.mark.slow
+
 
 def record(page, name, performer, recording):
+    performer.rest(1)
     page.fill("#name", name)
     page.keyboard.down(" ")  # straight after typing, with the cursor still in the field
-    page.wait_for_selector("#cue.recording")
+    performer.wait_for_take(page)
     performer.act(recording)
     page.keyboard.up(" ")
 
@@ -32,18 +38,22 @@ def test_a_phone_is_taught_after_a_webcam_and_both_are_there_after_a_restart(bro
         options = "--source", udp, "--port", port
         served = first_run.enter_context(page_server("ui", *options, publish=publish))
         page = stack.enter_context(opened(browser, served.url))
-        with Performer(udp, pushes, "webcam") as webcam:
+        stop_clock(page)
+        with Performer(served, udp, pushes, "webcam") as webcam:
             page.wait_for_selector("#gestures:has-text('No gestures yet')")
             page.get_by_role("button", name="Record a few").click()
             toast(page, "Name the gesture first")
+            usual_ms = page.evaluate("endlessMs")
+            page.evaluate("endlessMs = 300")  # so that no press is a long one on a busy machine
             page.locator("#name").press_sequentially("go on")  # short presses still type
+            page.evaluate(f"endlessMs = {usual_ms}")
             record(page, page.input_value("#name"), webcam, pushes)
             toast(page, "Kept 2 examples of go on.")
             page.wait_for_selector(".understood:text-is('a movement of the right arm')")
             page.get_by_role("tab", name="Source").click()
             page.get_by_role("button", name="Add a phone").click()
             page.wait_for_selector("#invitation")
-            with Performer(udp, shakes, "phone") as phone:
+            with Performer(served, udp, shakes, "phone") as phone:
                 page.wait_for_selector("#gestures:has-text('yet for this kind of source')")
                 assert "hips" not in page.inner_text("body")
                 look(page, "second-source")
@@ -77,7 +87,7 @@ def test_a_phone_is_taught_after_a_webcam_and_both_are_there_after_a_restart(bro
         fresh.wait_for_selector("#tally:text-is('2 labelled')")
         fresh.get_by_role("button", name="Save and teach").click()
         toast(fresh, "learnt from it")
-        sets = served.call("command", fields={"command": "sets"})["sets"]
+        sets = served.command("sets")["sets"]
         assert [each["gestures"] for each in sets] == [["go on"], ["jab", "shake"]]
         (path,) = served.call("recordings")["paths"]
         events = served.call("events", recording=served.call("open", path=path)["id"])["events"]
@@ -117,7 +127,7 @@ def test_a_table_is_opened_by_the_rules_that_its_model_was_taught_with(tmp_path)
     for example in six_axis.examples()[:4]:
         save(tmp_path / "clips" / f"{example.name}.csv", example.recording)
     save(tmp_path / "day.csv", six_axis.performed("shake", "push", seed=7))
-    assert run("train", "clips", "-o", "old.npz", "--rules", "earlier").returncode == 0
+    assert CliRunner().invoke(app, "train clips -o old.npz --rules earlier").exit_code == 0
     with page_server("view", "day.csv", "--model", "old.npz") as served:
         for key in (served.call("hello")["recording"], served.call("open", path="day.csv")["id"]):
             events = served.call("events", recording=key)["events"]

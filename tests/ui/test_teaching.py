@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from browsing import Performer, look, opened, page_server, toast
+from browsing import Performer, drag, look, opened, page_server, skip, stop_clock, toast
 from repeating import joined, take
 from serving import until
 from streamrec.client.children import free_address
 from streamrec.files import read_labels, write_labels, write_recording
 from streamrec.recording import Span
+
+pytestmark = pytest.mark.slow
 
 NAME = "<b>stretch</b>"
 SECOND_TEXT = '[patterns]\nsecond = ["up", "clap"]\n'
@@ -22,13 +24,14 @@ def test_from_nothing_to_a_sentence(browser):
         opened(browser, served.url) as page,
     ):
         page.wait_for_selector(".light.good")
+        stop_clock(page)
         look(page, "empty")
         page.fill("#device", udp.rpartition(":")[2])
         page.get_by_role("button", name="Find").click()
         page.wait_for_selector("#toast.bad")
         look(page, "no-device")
         toast(page, "Nothing arrived")
-        with Performer(udp, take(0), "anna") as anna:
+        with Performer(served, udp, take(0), "anna") as anna:
             page.get_by_role("button", name="Find").click()
             toast(page, "Found streamrec frames")
             page.wait_for_selector("#gestures:has-text('No gestures yet')")
@@ -40,6 +43,7 @@ def test_from_nothing_to_a_sentence(browser):
 
 
 def teach(page, anna):
+    anna.rest(1)
     page.fill("#name", NAME)
     page.keyboard.press("Enter")
     page.wait_for_selector("#cue.ready")
@@ -47,12 +51,14 @@ def teach(page, anna):
     page.keyboard.press("Escape")
     page.wait_for_selector("#cue", state="hidden")
     page.get_by_role("button", name="Record a few").click()
-    page.wait_for_selector("#cue.recording")
-    anna.act(take(1))
-    anna.act(take(2))
+    page.wait_for_selector("#cue.ready")
+    skip(page, 4)
+    anna.wait_for_take(page)
+    anna.act(take(1), rest_s=0)
+    anna.act(take(2), rest_s=3)  # which fills the take's 12 s
     toast(page, f"Kept 2 examples of {NAME}. Try it now.")
     page.keyboard.down(" ")
-    page.wait_for_selector("#cue.recording")
+    anna.wait_for_take(page)
     look(page, "recording-a-take")
     anna.act(take(3))
     page.keyboard.up(" ")
@@ -65,6 +71,7 @@ def teach(page, anna):
 
 def correct(page, anna):
     anna.act(take(5, "claps"))
+    anna.wait_until_shown(page)
     page.get_by_role("button", name="See why").click()
     page.wait_for_selector("#why-actions input")
     look(page, "why")
@@ -79,7 +86,7 @@ def correct(page, anna):
 
 def edit(page, served):
     def known():
-        gestures = served.call("command", fields={"command": "gestures"})["gestures"]
+        gestures = served.command("gestures")["gestures"]
         return {gesture["label"]: gesture for gesture in gestures}
 
     card = page.locator(".gesture", has_text="stretch")
@@ -98,8 +105,10 @@ def edit(page, served):
     look(page, "deleted")
     page.locator(".group .example", has_text="stretch").get_by_text("Restore").click()
     toast(page, "Restored")
-    card.get_by_label("Sensitivity").fill("0.6")
+    slider = card.get_by_label("Sensitivity").element_handle()
+    slider.fill("0.6")
     until(lambda: known()["stretch"]["sensitivity"] == 0.6)
+    slider.wait_for_element_state("hidden")  # the list is rebuilt, which could swallow a click
     card.get_by_label("Either side").click()
     until(lambda: known()["stretch"]["mirror"])
     page.wait_for_selector("#toast", state="hidden")
@@ -118,7 +127,7 @@ def compose(page, anna):
     page.fill("#vocabulary", text + '[roles]\nS = ["twice"]\n[grammar]\nrules = ["S"]')
     page.wait_for_selector("#verdict.good")
     anna.act(take(6))
-    anna.act(take(7))
+    anna.act(take(7), rest_s=4)
     page.wait_for_selector(".l3 .event:has-text('twice')")
     look(page, "composed")
 
@@ -130,10 +139,8 @@ def test_one_span_is_dragged_and_the_rest_are_decided_by_keyboard(browser):
     with page_server("ui", "takes/monday.csv") as served, opened(browser, served.url) as page:
         page.fill("#label-name", "=stretch")
         page.wait_for_selector("#title:text-is('monday.csv')")
-        box = page.locator("#timeline").bounding_box()
-        for press, t in zip((page.mouse.down, page.mouse.up), (0.8, 4.2), strict=True):
-            page.mouse.move(box["x"] + box["width"] * t / recording.t[-1], box["y"] + 50)
-            press()
+        served.wait_for_daemon()
+        drag(page, recording, 0.8, 4.2)
         page.wait_for_selector("#toast:is(.good, .bad)")
         look(page, "proposals")
         toast(page, "3 proposals")
@@ -176,7 +183,7 @@ def test_nothing_is_lost_between_uploads_tabs_and_undos(browser):
         ]
 
     def counts():
-        gestures = served.call("command", fields={"command": "gestures"})["gestures"]
+        gestures = served.command("gestures")["gestures"]
         return {gesture["label"]: gesture["examples"] for gesture in gestures}
 
     with page_server("ui") as served, opened(browser, served.url) as page:
@@ -226,7 +233,7 @@ def test_nothing_is_lost_between_uploads_tabs_and_undos(browser):
         page.locator(".example", has_text="deleted up").get_by_text("Undo").click()
         toast(page, "Undone")
         assert counts() == {"clap": 2, "up": 1}
-        assert served.call("command", fields={"command": "vocabulary"})["text"] == SECOND_TEXT
+        assert served.command("vocabulary")["text"] == SECOND_TEXT
         page.once("dialog", lambda question: question.accept())
         page.get_by_role("button", name="Erase the history").click()
         toast(page, "Erased")
@@ -244,6 +251,6 @@ def compose_in_two_tabs(browser, served, page):
         second.fill("#vocabulary", SECOND_TEXT)
         second.wait_for_selector("#verdict:has-text('changed since')")
         look(second, "compose-conflict")
-        assert served.call("command", fields={"command": "vocabulary"})["text"] == first_text
+        assert served.command("vocabulary")["text"] == first_text
         second.get_by_role("button", name="Replace it with mine").click()
         second.wait_for_selector("#verdict.good")

@@ -1,7 +1,9 @@
 """Watching daemons and recordings in Chromium, and the example page."""
 
+import contextlib
 import dataclasses
 import itertools
+import math
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,13 +12,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from browsing import Performer, look, opened, page_server, site
-from serving import serving, until
+from browsing import PATIENT, Performer, look, opened, page_server, site, timeline_box
+from serving import COMPILE_S, serving, until
 from streamrec.body import quaternions
 from streamrec.files import write_recording
 from streamrec.frames import Layout
 from streamrec.recording import Recording
 from streamrec.simulation import perform
+
+pytestmark = pytest.mark.slow
 
 EVIL = "<img src=x onerror=document.title='owned'>"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "web"
@@ -34,20 +38,32 @@ PIXELS = """() => {
 }"""
 
 
+@pytest.fixture(scope="module")
+def daemon(module_folder, demo_model_path):
+    with serving(demo_model_path, settings=PATIENT) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def viewer(daemon):
+    with page_server("view", "--endpoint", daemon.publish) as served:
+        yield served
+
+
 def test_a_daemon_is_shown_live_until_it_or_the_page_ends(browser, demo_model_path):
     recording = perform(["see"], seed=3).recording
     with (
-        serving(demo_model_path) as daemon,
+        serving(demo_model_path, settings=PATIENT) as daemon,
         page_server("view", "--endpoint", daemon.publish, "--stream", "nobody") as served,
         opened(browser, served.url) as page,
     ):
         page.wait_for_selector(".light.dead:has-text('no such performer')")
-        with Performer(daemon.udp, recording, EVIL) as performer:
+        with Performer(daemon, daemon.udp, recording, EVIL) as performer:
             page.wait_for_selector("#trouble:has-text('The daemon hears <img')")
             look(page, "unknown-stream")
             page.select_option("#performer", "")
             until(lambda: page.evaluate(PIXELS)["pale"] > 3000)
-            performer.act(recording)
+            performer.act(recording, rest_s=4)
             page.wait_for_selector(".l1 .event:has-text('circle_before_eyes'):has-text('s ago')")
             page.wait_for_selector(".l2 .event:has-text('see')")
             page.wait_for_selector(".l3 .event:has-text('see')")
@@ -62,7 +78,6 @@ def test_a_daemon_is_shown_live_until_it_or_the_page_ends(browser, demo_model_pa
             with opened(browser, served.url) as other:  # its choice is its own
                 other.wait_for_selector("#title:text-is('nobody')")
             assert page.inner_text("#title") == EVIL
-        page.wait_for_selector("#trouble:has-text('has stopped sending')")
         daemon.process.kill()
         page.wait_for_selector(".light.dead:has-text('no answer')")
         assert not page.query_selector(".event")
@@ -74,7 +89,7 @@ def test_a_daemon_is_shown_live_until_it_or_the_page_ends(browser, demo_model_pa
 
 
 def seek(page, t, first, last):
-    box = page.locator("#timeline").bounding_box()
+    box = timeline_box(page)
     page.mouse.click(box["x"] + box["width"] * (t - first) / (last - first), box["y"] + 8)
     assert until(lambda: abs(float(page.inner_text("#clock")[:-2]) - t) < 0.1)
 
@@ -122,8 +137,8 @@ def odd_recordings():
     }
 
 
-def test_every_kind_of_input_is_drawn_large_enough(browser):
-    with page_server("ui") as served, opened(browser, served.url) as page:
+def test_every_kind_of_input_is_drawn_large_enough(browser, viewer):
+    with opened(browser, viewer.url) as page:
         page.get_by_role("tab", name="Label").click()
         for name, recording in odd_recordings().items():
             write_recording(recording, f"{name}.npz")
@@ -141,11 +156,11 @@ def test_every_kind_of_input_is_drawn_large_enough(browser):
         look(page, "bad-file")
 
 
-def test_the_example_page_sends_frames_and_hears_of_the_end(browser):
+def test_the_example_page_sends_frames_and_hears_of_the_end(browser, daemon):
     assert len((EXAMPLE / "index.html").read_text().splitlines()) <= 20
     with (
         site(EXAMPLE) as origin,
-        page_server("ui", "--allow-origin", origin) as served,
+        page_server("ui", "--allow-origin", origin, publish=daemon.publish) as served,
         opened(browser, f"{origin}/?port={served.url.rpartition(':')[2]}") as page,
     ):
         page.wait_for_selector("li:text-matches('^mouse is sending')")
@@ -153,68 +168,78 @@ def test_the_example_page_sends_frames_and_hears_of_the_end(browser):
         page.wait_for_selector("li:text-matches('^no connection')")
 
 
-@pytest.fixture
-def listening(browser, demo_model_path):
-    """A daemon, and a page that keeps all that it hears through streamrec.js in `heard`."""
-    with (
-        serving(demo_model_path, settings="dead_after_s = 60") as daemon,
-        page_server("view", "--endpoint", daemon.publish) as served,
-        opened(browser, f"{served.url}/streamrec.js") as page,
-    ):
-        page.evaluate("""async () => {
-          const { connect } = await import("/streamrec.js");
-          window.heard = [];
-          connect((m) => heard.push(m), { topics: ["l1", "release", "status"], maxAgeS: 1.5 });
-        }""")
+@contextlib.contextmanager
+def listening(browser, served, stream):
+    """Yield a page that keeps what it hears of a stream, through streamrec.js, in `heard`."""
+    with opened(browser, f"{served.url}/streamrec.js") as page:
+        page.evaluate(
+            """async (stream) => {
+              const { connect } = await import("/streamrec.js");
+              window.heard = [];
+              const topics = ["l1", "release", "status"];
+              connect((m) => heard.push(m), { topics, streams: [stream], maxAgeS: 600 });
+            }""",
+            stream,
+        )
         page.wait_for_function("heard.some((m) => m.topic === 'status/')")
-        yield daemon, served, page
+        yield page
 
 
-def test_a_page_that_stalls_gets_notices_in_place_of_old_events(listening):
-    daemon, _, page = listening
-    page.evaluate("const real = Date.now; Date.now = () => real() + (window.late ?? 0)")
-    page.evaluate("""() => {  // time leaps just before each event is read, as after a stall
-      const parse = JSON.parse;
-      JSON.parse = (text) => {
-        window.late = text.includes('"level"') ? 2000 : 0;
-        return parse(text);
-      };
-    }""")
-    daemon.play(perform(["claps"], seed=3).recording)
-    page.wait_for_function("heard.some((m) => m.notice === 'stale' && m.event.label === 'clap')")
-    assert page.evaluate("heard.filter((m) => m.level)") == []
+def test_a_page_that_stalls_gets_notices_in_place_of_old_events(browser, daemon, viewer):
+    with listening(browser, viewer, "stalled") as page:
+        page.evaluate("""() => {  // time leaps while each event is read, as after a stall
+          const [parse, now] = [JSON.parse, Date.now];
+          JSON.parse = (text) => {
+            if (text.includes('"level"')) Date.now = () => now() + 700_000;
+            queueMicrotask(() => (Date.now = now));
+            return parse(text);
+          };
+        }""")
+        daemon.play(perform(["claps"], seed=3).recording, "stalled")
+        page.wait_for_function("heard.some((m) => m.notice == 'stale' && m.event.label == 'clap')")
+        assert page.evaluate("heard.filter((m) => m.level)") == []
 
 
-def test_a_held_pose_is_released_when_the_server_goes(listening):
-    daemon, served, page = listening
+def test_a_held_pose_is_released_when_the_server_goes(browser, daemon):
     performance = perform(["stop"], seed=3)
-    daemon.play(performance.recording.between(0, performance.motions[-1].end))
-    page.wait_for_function("heard.some((m) => m.level && m.held)")
-    served.program.process.kill()
-    page.wait_for_function("heard.at(-1).notice === 'closed'")
-    assert page.evaluate("heard.at(-2).topic") == "release/a/palm_left/"
+    with (
+        page_server("view", "--endpoint", daemon.publish) as served,
+        listening(browser, served, "holding") as page,
+    ):
+        daemon.play(performance.recording.between(0, performance.motions[-1].end), "holding")
+        page.wait_for_function("heard.some((m) => m.level && m.held)")
+        served.program.process.kill()
+        page.wait_for_function("heard.at(-1).notice === 'closed'")
+        assert page.evaluate("heard.at(-2).topic") == "release/holding/palm_left/"
 
 
-def test_a_delay_that_stays_can_be_accepted_in_the_page(browser, demo_model_path):
+def test_a_lasting_delay_can_be_accepted_and_a_silent_stream_is_reported(browser, demo_model_path):
     rows, done = itertools.cycle(perform(["sway"], seed=3).recording.frames("a")), threading.Event()
 
-    def pausing_game(daemon):
-        begun = time.monotonic()
-        while not done.wait(0.02):
+    def play_a_game_that_pauses(daemon):
+        """Pause the game's clock again and again, until the daemon has measured the delay."""
+        begun, next_pause = time.monotonic(), 2.5
+        while not done.wait(0.05):
             t = time.monotonic() - begun
-            if not 3 < t < 6:
-                frame = dataclasses.replace(next(rows), t=t - 3 * (t > 3), seq=None)
-                daemon.sender.send(frame)
+            daemon.sender.send(dataclasses.replace(next(rows), t=t, seq=None))
+            if daemon.status("a").get("lag_step", 0) > 1:
+                next_pause = math.inf
+            elif t > next_pause:
+                done.wait(1.5)
+                begun, next_pause = begun + 1.5, t + 6
 
     with (
         serving(demo_model_path) as daemon,
         page_server("view", "--endpoint", daemon.publish) as served,
-        opened(browser, served.url) as page,
         ThreadPoolExecutor(1) as pool,
     ):
-        pool.submit(pausing_game, daemon)
+        pool.submit(play_a_game_that_pauses, daemon)
         try:
-            page.get_by_role("button", name="Accept the lag").click()
-            until(lambda: daemon.status("a")["lag_step"] == 0)
+            until(lambda: daemon.status("a").get("lag_step", 0) > 1, COMPILE_S)
+            with opened(browser, served.url) as page:
+                page.get_by_role("button", name="Accept the lag").click()
+                until(lambda: daemon.status("a")["lag_step"] == 0)
+                done.set()
+                page.wait_for_selector("#trouble:has-text('has stopped sending')")
         finally:
             done.set()

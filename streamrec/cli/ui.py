@@ -94,7 +94,7 @@ def ui(
             stream=stream,
             port=port,
             browser=browser,
-            guests=tuple(allow_origin or ()),
+            allowed_origins=tuple(allow_origin or ()),
             mediapipe=mediapipe,
             phone_address=phone_address,
         )
@@ -140,7 +140,7 @@ def view(
             stream=stream,
             port=port,
             browser=browser and not attached,
-            guests=tuple(allow_origin or ()),
+            allowed_origins=tuple(allow_origin or ()),
             mediapipe=mediapipe,
             ends_with_input=attached,
         )

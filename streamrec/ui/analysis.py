@@ -14,6 +14,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+import msgspec
+
 from streamrec.body.devices import best_fit, has_parts, is_another_kind, source_kind
 from streamrec.errors import StreamrecError
 from streamrec.events import Event, Release
@@ -32,7 +34,7 @@ PRACTICE_LEAD_S = 3.0  # kept from before the first prompt of a practice round
 T = TypeVar("T")
 
 
-class Served(NamedTuple):
+class ModelInUse(NamedTuple):
     """A model file, with the daemon's choices: each gesture's sensitivity, and which are on."""
 
     path: str
@@ -41,7 +43,7 @@ class Served(NamedTuple):
     gesture_set: str = ""
 
 
-class Question(NamedTuple):
+class ExplainRequest(NamedTuple):
     """What "See why" asks: the fields of `WhyCalls.explain`."""
 
     start: float
@@ -51,7 +53,7 @@ class Question(NamedTuple):
     latest: bool
 
 
-class Answer(NamedTuple):
+class ExplainResult(NamedTuple):
     why: "Explanation"
     start: float  # of the stretch that was explained
     end: float
@@ -59,15 +61,23 @@ class Answer(NamedTuple):
     example: Recording | None  # the nearest one
 
 
-class Worker:
-    """One process, started when it is first needed."""
+class KeptExamples(msgspec.Struct):
+    examples: list[str]  # their ids
+    set: str  # the gesture set
+    change: int | None  # the number in that set's history
+
+
+class AnalysisProcess:
+    """Runs jobs one at a time in another process, which starts with the first job."""
 
     def __init__(self) -> None:
         self._pool: ProcessPoolExecutor | None = None
 
     async def run(self, job: Callable[..., T], *arguments: Any) -> T:
         if self._pool is None:
-            self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _begin)
+            self._pool = ProcessPoolExecutor(
+                1, multiprocessing.get_context("spawn"), _set_up_process
+            )
         try:
             return await asyncio.wrap_future(self._pool.submit(job, *arguments))
         except BrokenProcessPool:
@@ -87,7 +97,7 @@ def reading_for(models: Sequence[str], path: Path, options: ReadOptions) -> Read
 
     for file in models:
         with suppress(StreamrecError, OSError):  # opening or recognising it will say why
-            model = _model(Served(file, {}))
+            model = _model(ModelInUse(file, {}))
             own = as_taught(model, options)(str(path))
             is_usual = not (own.rules or own.guesses)
             if not is_usual and has_parts(read_recording(path, own).layout, model.layout):
@@ -95,12 +105,12 @@ def reading_for(models: Sequence[str], path: Path, options: ReadOptions) -> Read
     return options
 
 
-def recognise(served: Sequence[Served], recording: Recording) -> list[Event | Release]:
+def recognise(served: Sequence[ModelInUse], recording: Recording) -> list[Event | Release]:
     found = _recognizer(_fitting(served, recording)).run(recording)
     return [one for one in found if isinstance(one, Event | Release)]
 
 
-def activity(served: Sequence[Served], recording: Recording) -> dict[str, Any]:
+def activity(served: Sequence[ModelInUse], recording: Recording) -> dict[str, object]:
     """Every gesture's progress and confidence, at about twenty moments a second."""
     recognizer, moments = _recognizer(_fitting(served, recording)), list[float]()
     found = []
@@ -112,7 +122,9 @@ def activity(served: Sequence[Served], recording: Recording) -> dict[str, Any]:
     return {"t": moments, "activity": found}
 
 
-def explain(served: Sequence[Served], recording: Recording, question: Question) -> Answer:
+def explain(
+    served: Sequence[ModelInUse], recording: Recording, question: ExplainRequest
+) -> ExplainResult:
     own, (start, end, label, events, latest) = _fitting(served, recording), question
     recognizer, labels = _recognizer(own), tuple(_model(own).labels)
     if latest and (attempt := recognizer.latest_attempt(recording.between(start, end))):
@@ -124,10 +136,10 @@ def explain(served: Sequence[Served], recording: Recording, question: Question) 
     if why.example is not None:
         whole = _model(own).examples()[why.example].recording
         example = whole.between(why.example_start - MARGIN_S, why.example_end + MARGIN_S)
-    return Answer(why, start, end, labels, example)
+    return ExplainResult(why, start, end, labels, example)
 
 
-def practice_prompts(served: Served) -> tuple[list["Prompt"], float]:
+def practice_prompts(served: ModelInUse) -> tuple[list["Prompt"], float]:
     """What a practice round asks for, and the seconds before each prompt."""
     from streamrec import practice
 
@@ -135,7 +147,7 @@ def practice_prompts(served: Served) -> tuple[list["Prompt"], float]:
 
 
 def practice_score(
-    served: Served, recording: Recording, asked: list[Span], events: list[Event] | None
+    served: ModelInUse, recording: Recording, asked: list[Span], events: list[Event] | None
 ) -> "Score":
     from streamrec.practice import Round
 
@@ -147,21 +159,21 @@ def practice_score(
 
 def practice_keep(
     data: Path, main_model: str, gesture_set: str, recording: Recording, mistakes: list[Span]
-) -> dict[str, Any]:
+) -> KeptExamples:
     from streamrec import practice
     from streamrec.store import sets
 
     kept = practice.keep(sets.library_of(data, main_model, gesture_set), recording, mistakes)
-    return {"examples": kept.examples, "change": kept.change}
+    return KeptExamples(kept.examples, gesture_set, kept.change)
 
 
-def keep(data: Path, main_model: str, recording: Recording, label: str) -> dict[str, Any]:
+def keep(data: Path, main_model: str, recording: Recording, label: str) -> KeptExamples:
     """Keep a recording as one example, in the gesture set that it fits."""
     from streamrec.store import sets
 
     name = sets.for_source(data, main_model, recording.layout)
     kept = sets.library_of(data, main_model, name).keep(recording, label, whole=True)
-    return {"examples": kept.examples, "odd": kept.odd, "change": kept.change, "set": name}
+    return KeptExamples(kept.examples, name, kept.change)
 
 
 def propose(recording: Recording, spans: list[Span]) -> list[Span]:
@@ -176,7 +188,7 @@ def split(recording: Recording, label: str) -> list[Span]:
     return repetitions.split(recording, label)
 
 
-def _fitting(served: Sequence[Served], recording: Recording) -> Served:
+def _fitting(served: Sequence[ModelInUse], recording: Recording) -> ModelInUse:
     """The model that the recording's parts fit, or else one that will say which parts it lacks."""
     layouts = {own.path: _model(own).layout for own in served}
     path = best_fit(layouts, recording.layout)
@@ -189,7 +201,7 @@ def _fitting(served: Sequence[Served], recording: Recording) -> Served:
     )
 
 
-def _recognizer(served: Served) -> "Recognizer":
+def _recognizer(served: ModelInUse) -> "Recognizer":
     from streamrec.recognition.recognizer import Recognizer
 
     recognizer = Recognizer(_model(served))
@@ -201,18 +213,18 @@ def _recognizer(served: Served) -> "Recognizer":
     return recognizer
 
 
-def _model(served: Served) -> "Model":
+def _model(served: ModelInUse) -> "Model":
     return _loaded(served.path, os.stat(served.path).st_mtime_ns)
 
 
 @lru_cache(maxsize=4)
-def _loaded(path: str, _written: int) -> "Model":
+def _loaded(path: str, _mtime_ns: int) -> "Model":
     from streamrec.model import Model
 
     return Model.load(path)
 
 
-def _begin() -> None:
+def _set_up_process() -> None:
     """Yield to recognition, leave Ctrl-C to the server, and end when the server does."""
     if hasattr(os, "nice"):
         os.nice(10)

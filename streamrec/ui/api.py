@@ -1,13 +1,13 @@
 """What the page asks of its server, as JSON over the WebSocket `/api`. It is not public.
 
-Requests would not do: a browser makes only six at a time, and training can keep that many waiting.
+It does not use HTTP requests, since a browser makes only six at a time and training can block all.
 A call names a public coroutine of one of the services, and its fields are that method's arguments.
 """
 
 import asyncio
 import inspect
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 import msgspec
 from aiohttp import WSMsgType, web
@@ -18,13 +18,13 @@ from streamrec.ui import guard
 
 MAX_CALL_BYTES = 16 << 20
 
-Reply = dict[str, Any]
+Reply = Mapping[str, object] | msgspec.Struct  # static/types.d.ts has the page's view of each
 
 
 class Call(msgspec.Struct):
     id: int
     name: str
-    fields: dict[str, Any] = {}
+    fields: dict[str, object] = {}
 
 
 class Api:
@@ -50,7 +50,7 @@ class Api:
         return socket
 
     async def _answer(self, socket: web.WebSocketResponse, text: str) -> None:
-        answer: Reply = {"error": "this failed unexpectedly; the terminal says why"}
+        answer: dict[str, object] = {"error": "this failed unexpectedly; the terminal says why"}
         try:
             call = msgspec.json.decode(text, type=Call)
             answer["id"] = call.id
@@ -63,7 +63,7 @@ class Api:
             with suppress(ConnectionError):
                 await guard.send(socket, answer)
 
-    async def _dispatch(self, name: str, given: dict[str, Any]) -> Any:
+    async def _dispatch(self, name: str, given: dict[str, object]) -> object:
         if (method := self._methods.get(name)) is None:
             raise StreamrecError(f"there is no call {name!r}; reload the page")
         wanted = inspect.signature(method).parameters.items()

@@ -9,16 +9,19 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from streamrec import commands
 from streamrec.actions.location import default_path
 from streamrec.client import AsyncClient, Status
 from streamrec.client.children import free_address, running
 from streamrec.errors import StreamrecError
 from streamrec.limits import MAX_MESSAGE_BYTES
+from streamrec.protocol import replies
 from streamrec.recording import Recording
 from streamrec.sources.urls import Url
 from streamrec.store.folder import DEFAULT_ROOT, DataFolder
-from streamrec.ui.analysis import Served
+from streamrec.ui.analysis import ModelInUse
 from streamrec.ui.guard import LOOPBACK
 from streamrec.ui.landmarks import LiveLandmarks
 from streamrec.ui.options import Options
@@ -32,14 +35,14 @@ class Daemons:
         self.endpoints, self._options = options.endpoints, options
         self.devices = list(options.sources)  # of our own daemon
         self._statuses: dict[str, Status] = {}
-        self._inlet: tuple[str, int] | None = None  # where a daemon takes streamrec's own frames
+        self._frame_address: tuple[str, int] | None = None  # of a daemon's plain UDP source
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
         self._child: subprocess.Popen[bytes] | None = None
         self._running, self._restarting = ExitStack(), asyncio.Lock()
         self._landmarks = LiveLandmarks()
         self._own_source = free_address("udp")
-        ours = options.may_start and not options.keys and _is_local(self.endpoints[0])
-        if ours and not _is_bound(self.endpoints[0]):
+        may_start = options.may_start and not options.keys and _is_local(self.endpoints[0])
+        if may_start and not _is_bound(self.endpoints[0]):
             self._start()
         elif options.may_start:
             self._check_attached()
@@ -70,7 +73,7 @@ class Daemons:
             while True:
                 if isinstance(await client.receive(WATCH_S), Status):
                     self._statuses = client.statuses()
-                    self._inlet = self._find_inlet()
+                    self._frame_address = self._find_frame_address()
                 if self._child and self._child.poll() is not None and not self._restarting.locked():
                     raise StreamrecError(
                         f"the daemon stopped with exit status {self._child.returncode}"
@@ -80,8 +83,8 @@ class Daemons:
         """Pass on a frame, or the landmarks that a browser has found in a picture."""
         if len(frame) > MAX_MESSAGE_BYTES:
             raise StreamrecError(f"a frame is over the limit of {MAX_MESSAGE_BYTES} bytes")
-        if self._inlet:
-            self._socket.sendto(self._landmarks.as_frame(frame), self._inlet)
+        if self._frame_address:
+            self._socket.sendto(self._landmarks.as_frame(frame), self._frame_address)
         elif self._statuses:
             raise StreamrecError(
                 "the daemon has no source for the page's frames: run it on this computer, "
@@ -94,15 +97,15 @@ class Daemons:
         return any(source.url == url for status in local for source in status.sources)
 
     async def command(self, command: commands.Command, stream: str | None) -> dict[str, Any]:
-        """Give a command to the daemon of the stream that the page shows."""
+        """Send a command to the daemon that has this stream, and return its reply's fields."""
         control = commands.Control(self._endpoint(stream), keys=self._options.keys)
         return await asyncio.to_thread(control.send, command)
 
-    async def local(self, command: commands.Command, stream: str | None) -> dict[str, Any]:
-        """The same, for a reply that names files which are then used."""
+    async def local_status(self, stream: str | None = None) -> replies.StatusReply:
+        """Return a daemon's status. Raises unless it is on this computer, where its paths hold."""
         if not _is_local(self._endpoint(stream)):
             raise StreamrecError("this needs the daemon's files: run the page on its computer")
-        return await self.command(command, stream)
+        return msgspec.convert(await self.command(commands.Status(), stream), replies.StatusReply)
 
     async def recent(self, stream: str, start: float, end: float | None) -> Recording:
         """A stretch of a stream's recent frames, calibrated."""
@@ -118,24 +121,25 @@ class Daemons:
         first = options.model or DataFolder(options.data or Path(DEFAULT_ROOT)).model_path
         return [str(first)] if first.is_file() and (options.model or self.is_own) else []
 
-    async def served(self, stream: str | None, gesture_set: str | None = None) -> list[Served]:
+    async def served(self, stream: str | None, gesture_set: str | None = None) -> list[ModelInUse]:
         """The models to analyse with: that of the named set, or the stream's, or every set's."""
         if not self.endpoints:
-            return [Served(str(self._options.model), {})] if self._options.model else []
-        status = await self.local(commands.Status(), stream)
-        its, names = status["streams"].get(stream), list(status["sets"])
-        if gesture_set or its:
-            names = [gesture_set or its["set"]]
+            return [ModelInUse(str(self._options.model), {})] if self._options.model else []
+        status = await self.local_status(stream)
+        sending, names = status.streams.get(stream or ""), list[str | None](status.sets)
+        if gesture_set or sending:
+            names = [gesture_set or (sending.set if sending else None)]
         found = []
         for name in filter(None, names):
-            known = await self.local(commands.Gestures(stream if its else None, name), stream)
-            learnt = [gesture for gesture in known["gestures"] if gesture["learnt"]]
-            sensitivities = {gesture["label"]: gesture["sensitivity"] for gesture in learnt}
-            active = [gesture["label"] for gesture in learnt if gesture["on"]]
-            found.append(Served(known["model"], sensitivities, active, name))
+            reply = await self.command(commands.Gestures(stream if sending else None, name), stream)
+            known = msgspec.convert(reply, replies.GestureList)
+            learnt = [gesture for gesture in known.gestures if gesture.learnt]
+            sensitivities = {gesture.label: gesture.sensitivity for gesture in learnt}
+            active = [gesture.label for gesture in learnt if gesture.on]
+            found.append(ModelInUse(known.model, sensitivities, active, name))
         return [served for served in found if served.path]
 
-    async def use(self, devices: list[str]) -> None:
+    async def restart_with(self, devices: list[str]) -> None:
         """Start our own daemon again, with these devices."""
         if not self.is_own:
             raise StreamrecError(
@@ -158,7 +162,7 @@ class Daemons:
         self._child = self._running.enter_context(
             running("streamrec", "serve", *arguments, f"--publish={self.endpoints[0]}")
         )
-        self._inlet = Url.parse(self._own_source).host_and_port(None)
+        self._frame_address = Url.parse(self._own_source).host_and_port(None)
 
     def _check_attached(self) -> None:
         """Refuse options that the running daemon would silently overrule."""
@@ -177,7 +181,8 @@ class Daemons:
         for name, (given, field) in paths.items():
             if given and not (status[field] and given.resolve() == Path(status[field]).resolve()):
                 differing.append(name)
-        for name in differing:
+        if differing:
+            name = differing[0]
             raise StreamrecError(
                 f"a daemon with another {name} runs at {endpoint}. Leave {name} out to attach "
                 "to it, or start a second with --endpoint tcp://127.0.0.1:5566"
@@ -189,9 +194,9 @@ class Daemons:
         serving = (name for name, status in self._statuses.items() if stream in status.streams)
         return next(serving, self.endpoints[0])
 
-    def _find_inlet(self) -> tuple[str, int] | None:
+    def _find_frame_address(self) -> tuple[str, int] | None:
         if self.is_own:
-            return self._inlet
+            return self._frame_address
         for endpoint, status in self._statuses.items():
             for url in (Url.parse(source.url) for source in status.sources):
                 # Settings such as `axes` describe another sender, and would turn our frames.

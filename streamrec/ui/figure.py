@@ -6,8 +6,8 @@ joints goes through forward kinematics. Any other sensor is a set of three axes.
 
 import math
 import re
-from typing import Any
 
+import msgspec
 import numpy as np
 
 from streamrec.body import quaternions
@@ -20,11 +20,23 @@ AXIS_M = 0.4
 TRUNK_M = 0.5  # drawn below the shoulders where a camera does not see the hips
 _KNUCKLE = re.compile(r"((?:left_|right_)?)(thumb|index|middle|ring|little)_(\d|tip)")
 _CORNERS = ("left_thigh", "right_thigh", "left_upper_arm", "right_upper_arm")
-# A camera gives only the corners of the trunk. These lie so far from the hips to the shoulders.
+# A camera gives only the corners of the trunk. These joints are placed between them, each at
+# a share of the way from the hips to the shoulders.
 _TRUNK = {"hips": 0.05, "spine": 0.28, "chest": 0.58, "upper_chest": 0.82, "neck": 1.1}
 
 
-class Figure:
+class FigureDescription(msgspec.Struct):
+    """A stick figure as the page gets it. `bones` and `trailed` are indices into `names`."""
+
+    kind: str  # body, points, sensors or channels
+    names: tuple[str, ...]
+    bones: list[tuple[int, int]]
+    trailed: list[int]  # the points that leave a trail
+    channels: tuple[str, ...]
+    raw: bool  # the sensors' rest pose is unknown, so the body may look wrong
+
+
+class StickFigure:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         joints, sensors = canonical_names(layout.joints), canonical_names(layout.sensors)
@@ -33,8 +45,8 @@ class Figure:
         self._skeleton = load_skeleton("igs180" if layout.skeleton == "igs180" else "humanoid")
         self.is_body = self._suit or placed >= MIN_BODY_PARTS
         self.names = self._skeleton.names if self._suit else joints
-        self._cornered = set(_CORNERS) <= set(self.names) and not _TRUNK.keys() & set(self.names)
-        if self._cornered:
+        self._needs_trunk = set(_CORNERS) <= set(self.names) and not _TRUNK.keys() & set(self.names)
+        if self._needs_trunk:
             self.names += tuple(_TRUNK)
         if self.names:
             self.kind = "body" if self.is_body else "points"
@@ -49,23 +61,17 @@ class Figure:
             self.bones = [(i - i % 4, i) for i in range(len(self.names)) if i % 4]
             self.trailed = list(range(1, len(self.names), 4))[:4]
 
-    def described(self) -> dict[str, Any]:
-        """For the page. `raw` says that the rest pose is unknown, so the body may look wrong."""
-        return {
-            "kind": self.kind,
-            "names": self.names,
-            "bones": self.bones,
-            "trailed": self.trailed,
-            "channels": self.layout.channel_names,
-            "raw": self._suit and not self.layout.skeleton,
-        }
+    def description(self) -> FigureDescription:
+        raw = self._suit and not self.layout.skeleton
+        channels = self.layout.channel_names
+        return FigureDescription(self.kind, self.names, self.bones, self.trailed, channels, raw)
 
     def points(self, values: Floats) -> Floats:
         """(N, len(names), 3) for N frames, with NaN for what is not tracked."""
         positions, rotations, _ = self.layout.split(np.where(np.isfinite(values), values, np.nan))
         if self._suit:
             return self._skeleton.positions(rotations, self.layout.sensors)
-        if self._cornered:
+        if self._needs_trunk:
             return np.concatenate([positions, self._trunk(positions)], axis=1, dtype=np.float32)
         if self.kind != "sensors":
             return positions
@@ -86,7 +92,7 @@ class Figure:
 
 
 def _bones(names: tuple[str, ...], is_body: bool) -> list[tuple[int, int]]:
-    """Each known joint, after the nearest joint above it that is there."""
+    """Return (parent, child) index pairs. A missing parent is replaced by its own parent."""
     bones = []
     for index, name in enumerate(names):
         parent = _parent(name, is_body)

@@ -46,13 +46,13 @@ def origin_of(address: str) -> str:
     return f"{parts.scheme}://{parts.netloc.removesuffix(default)}"
 
 
-def own_page_only(guests: Collection[str]) -> Middleware:
+def own_page_only(allowed_origins: Collection[str]) -> Middleware:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         origin = request.headers.get("Origin")
         if request.url.host not in LOOPBACK:
             raise web.HTTPForbidden(text="open this page as 127.0.0.1 or localhost")
-        if origin and origin in guests and request.path in PUBLIC:
+        if origin and origin in allowed_origins and request.path in PUBLIC:
             response = await handler(request)
             if not response.prepared:
                 response.headers["Access-Control-Allow-Origin"] = origin

@@ -19,7 +19,7 @@ from streamrec.ui import guard
 REMEMBERED_STREAMS = 256
 
 
-class _Sighting(msgspec.Struct):
+class _LandmarkMessage(msgspec.Struct):
     """What the page sends in place of a frame."""
 
     stream: Annotated[str, msgspec.Meta(max_length=MAX_NAME_CHARS)]
@@ -36,7 +36,7 @@ class LiveLandmarks:
         """Return the JSON frame for a message with `page_landmarks`, and any other as it is."""
         if b'"page_landmarks":' not in message:
             return message
-        sent = msgspec.json.decode(message, type=_Sighting)
+        sent = msgspec.json.decode(message, type=_LandmarkMessage)
         track = sent.page_landmarks.track
         joints = self._placer_of(sent.stream, track).joints(sent.page_landmarks).astype(float)
         frame = {"stream": sent.stream, "seq": sent.seq, "t": sent.t, "channel_names": []}
@@ -47,7 +47,7 @@ class LiveLandmarks:
 
 
 async def video_as_csv(request: web.Request) -> web.Response:
-    """Answer the landmarks of each of a video's pictures with a recording, as `csv`."""
+    """ExplainResult the landmarks of each of a video's pictures with a recording, as `csv`."""
     return guard.answer({"csv": await asyncio.to_thread(_as_csv, await request.read())})
 
 

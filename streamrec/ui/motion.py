@@ -1,13 +1,13 @@
 """Frames as the page draws them: a figure's points, its trails, and how much it moves."""
 
 import threading
-from typing import Any
 
+import msgspec
 import numpy as np
 
 from streamrec.frames import Floats, Times
 from streamrec.recording import Recording
-from streamrec.ui.figure import Figure
+from streamrec.ui.figure import FigureDescription, StickFigure
 
 MOST_FRAMES = 2000  # of one drawing; a longer recording is thinned
 MOST_FPS = 60
@@ -19,20 +19,33 @@ ARM_M, MAX_ZOOM = 1.2, 8.0  # small movements are enlarged to an arm's before th
 _parser_ready = threading.Event()
 
 
-def drawn(recording: Recording) -> dict[str, Any]:
-    """The page's `Motion`. Its arrays are little-endian bytes."""
-    figure, t = Figure(recording.layout), recording.t
+Trail = list[tuple[str, float, float]]  # each primitive of a point's path, with its start and end
+
+
+class Drawing(msgspec.Struct):
+    """Frames as the page plays them. The bytes are little-endian float32."""
+
+    figure: FigureDescription
+    t: list[float]
+    points: bytes  # (frames, points, 3)
+    channels: bytes  # (frames, channels)
+    trails: list[Trail]
+
+
+def drawn(recording: Recording) -> Drawing:
+    """Return a recording for the page, thinned to at most MOST_FPS and MOST_FRAMES."""
+    figure, t = StickFigure(recording.layout), recording.t
     step = max(1 / MOST_FPS, float(np.ptp(t)) / MOST_FRAMES) if len(t) else 1.0
     rows = np.unique((t - t[:1]) // step, return_index=True)[1]
     t, values = t[rows], recording.values[rows]
     points = figure.points(values)
-    return {
-        "figure": figure.described(),
-        "t": t.tolist(),
-        "points": points.astype("<f4").tobytes(),
-        "channels": recording.layout.split(values)[2].astype("<f4").tobytes(),
-        "trails": trails(figure, t, points),
-    }
+    return Drawing(
+        figure=figure.description(),
+        t=t.tolist(),
+        points=points.astype("<f4").tobytes(),
+        channels=recording.layout.split(values)[2].astype("<f4").tobytes(),
+        trails=trails(figure, t, points),
+    )
 
 
 def effort_step(recording: Recording) -> float:
@@ -41,7 +54,7 @@ def effort_step(recording: Recording) -> float:
 
 def effort(recording: Recording) -> Floats:
     """How much moved in each step from the start: the fastest point, or else the channels."""
-    t, figure = recording.t, Figure(recording.layout)
+    t, figure = recording.t, StickFigure(recording.layout)
     rows = np.searchsorted(t, np.arange(t[0], t[-1], effort_step(recording)))
     values = recording.values[rows]
     moving = figure.points(values) if figure.names else recording.layout.split(values)[2][:, None]
@@ -50,8 +63,8 @@ def effort(recording: Recording) -> Floats:
     return np.nan_to_num(steps, posinf=0).max(axis=1).astype("<f4")
 
 
-def trails(figure: Figure, t: Times, points: Floats) -> list[list[tuple[str, float, float]]]:
-    """The primitives of each trailed point, with their times. None until `warm_up` is done."""
+def trails(figure: StickFigure, t: Times, points: Floats) -> list[Trail]:
+    """Return the trail of each trailed point, or no trails until `warm_up` is done."""
     if len(t) < 2 or t[-1] - t[0] > MOST_FRAMES / TRAIL_RATE or not _parser_ready.is_set():
         return []
     from streamrec import primitives

@@ -23,7 +23,7 @@ class Options:
     stream: str | None = None
     port: int = 8080
     browser: bool = False
-    guests: tuple[str, ...] = ()  # origins that may use the WebSocket
+    allowed_origins: tuple[str, ...] = ()  # origins that may use the WebSocket
     mediapipe: str | None = None
     phone_address: str | None = None
     ends_with_input: bool = False

@@ -1,8 +1,8 @@
-"""The one door to the network: HTTPS for a phone, which can send frames and nothing more.
+"""The only server that is open to the network: HTTPS for phones, which can only send frames.
 
-Browsers give sensors and cameras only to a secure page, so the door has a certificate of its own
-making, which the user accepts once. Safari does not extend that acceptance to WebSockets, so frames
-come as POST requests. Every path begins with a secret that only the QR code holds.
+Browsers give sensors and cameras only to a secure page, so this server has a self-signed
+certificate, which the user accepts once. Safari does not extend that acceptance to WebSockets, so
+frames come as POST requests. Every path begins with a secret that only the QR code holds.
 """
 
 import asyncio
@@ -14,7 +14,6 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import ifaddr
 import msgspec
@@ -37,10 +36,17 @@ COOKIE_S = 400 * 86_400  # the longest that browsers allow; each visit renews it
 _VIRTUAL = ("docker", "br-", "veth", "virbr", "vmnet", "vbox", "utun", "tun", "wg", "tailscale")
 
 
-class Batch(msgspec.Struct):
+class FrameBatch(msgspec.Struct):
     sender: str  # the page's own identifier, for a browser that keeps no cookies
-    frames: list[dict[str, Any]]
+    frames: list[dict[str, object]]
     apple: bool = False  # its acceleration has the opposite sign; see `phone_signs`
+
+
+class Invitation(msgspec.Struct):
+    url: str  # which the phone opens
+    code: str  # the URL as a QR code, in a data URI
+    address: str  # the IP address in the URL
+    addresses: list[str]  # all that the user may choose from
 
 
 def home_addresses() -> list[str]:
@@ -56,23 +62,21 @@ def home_addresses() -> list[str]:
     return [address for *_, address in sorted(found)]
 
 
-class Door:
+class PhoneServer:
     def __init__(
         self, send: Callable[[bytes], None], mediapipe: MediaPipe, address: str | None
     ) -> None:
         self._send, self._mediapipe, self._given = send, mediapipe, address
         self._runner: web.AppRunner | None = None
-        self.invitation: dict[str, Any] | None = None
+        self.invitation: Invitation | None = None
 
-    async def open(
-        self, address: str | None, data: Path, model: Path | None = None
-    ) -> dict[str, Any]:
-        """The address to visit and its QR code. On another address, the old code stops working.
+    async def open(self, address: str | None, data: Path, model: Path | None = None) -> Invitation:
+        """Start listening, unless it listens there already. A new address ends the old invitation.
 
         `data` is the daemon's data folder, which remembers the phones' names. `model` is the
         file that the daemon was started with, if any.
         """
-        if self.invitation and address in (None, self.invitation["address"]):
+        if self.invitation and address in (None, self.invitation.address):
             return self.invitation
         addresses = [self._given] if self._given else home_addresses()
         if not addresses or address not in (None, *addresses):
@@ -91,7 +95,7 @@ class Door:
         await web.TCPSite(self._runner, address, 0, ssl_context=_self_signed(address)).start()
         url = f"https://{address}:{self._runner.addresses[0][1]}/{secret}/"
         code = segno.make(url).svg_data_uri(light="white", omitsize=True)
-        self.invitation = {"url": url, "code": code, "address": address, "addresses": addresses}
+        self.invitation = Invitation(url, code, address, addresses)
         return self.invitation
 
     async def close(self) -> None:
@@ -132,13 +136,13 @@ class Door:
     async def _receive(
         self, names: PhoneNames, signs: PhoneSigns, request: web.Request
     ) -> web.Response:
-        batch = msgspec.json.decode(await request.read(), type=Batch)
+        batch = msgspec.json.decode(await request.read(), type=FrameBatch)
         stream = names.of(request.cookies.get(COOKIE) or batch.sender)
         native = await asyncio.to_thread(signs.are_native)
         frames = (
             map(reverse_acceleration, batch.frames) if batch.apple and not native else batch.frames
         )
-        for frame in frames:  # under a name of ours, so that it can pose as nobody else
+        for frame in frames:  # the server names the stream, so a phone cannot pose as another
             self._send(msgspec.json.encode(frame | {"stream": stream}))
         return guard.answer({"stream": stream, "native_signs": native})
 

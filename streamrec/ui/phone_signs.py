@@ -11,7 +11,6 @@ that join those have their phone's own sign too, and are listed in FILE.
 
 import logging
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -25,7 +24,7 @@ FILE = ".phone-signs"  # in the data folder: the identities of examples, one a l
 log = logging.getLogger(__name__)
 
 
-def reverse_acceleration(frame: dict[str, Any]) -> dict[str, Any]:
+def reverse_acceleration(frame: dict[str, object]) -> dict[str, object]:
     """The frame with its acceleration negated. A camera's frame is returned as it is."""
     values = frame.get("channels")
     if frame.get("channel_names") != list(CHANNELS) or not isinstance(values, list):

@@ -35,7 +35,7 @@ from streamrec.protocol import wire
 from streamrec.recording import Recording
 from streamrec.ui import guard, motion
 from streamrec.ui.daemons import Daemons
-from streamrec.ui.figure import Figure
+from streamrec.ui.figure import StickFigure
 
 MAX_SOCKETS = 64
 PARSED_S = 6.0  # of the past, for the trails
@@ -82,7 +82,7 @@ class Relay:
                     await out
                 except StreamrecError as error:
                     await guard.send(socket, {"notice": "error", "text": str(error)})
-                finally:  # silence must not pass for a quiet performer
+                finally:  # an open but silent socket would look like an idle performer
                     await socket.close()
 
         sending = asyncio.create_task(send())
@@ -122,11 +122,9 @@ async def _forward(client: AsyncClient, socket: web.WebSocketResponse, max_age_s
         await guard.send(socket, body)
 
 
-def as_json(message: Message) -> dict[str, Any]:
-    """The fields of docs/reference/protocol.md with their `topic`,
-    or a `notice` with its `text`.
-    """
-    body: dict[str, Any] = msgspec.to_builtins(message, builtin_types=(bytes,))
+def as_json(message: Message) -> dict[str, object]:
+    """Return a message's wire fields with its `topic`, or a `notice` with its `text`."""
+    body: dict[str, object] = msgspec.to_builtins(message, builtin_types=(bytes,))
     if isinstance(message, Notice):
         kind = re.sub(r"(?<=.)([A-Z])", r"_\1", type(message).__name__).lower()
         return {"notice": kind, "text": str(message), **body}
@@ -157,10 +155,10 @@ async def _draw(client: AsyncClient, socket: web.WebSocketResponse) -> None:
         if not isinstance(pose, Pose):
             continue
         layout = Layout(pose.joints, pose.sensors, pose.channel_names, pose.skeleton)
-        body: dict[str, Any] = {"t": pose.t, "activity": pose.activity}
+        body: dict[str, object] = {"t": pose.t, "activity": pose.activity}
         if figure is None or layout != figure.layout or pose.t <= past[-1][0]:
-            figure, parsed = Figure(layout), -np.inf
-            body["figure"] = figure.described()
+            figure, parsed = StickFigure(layout), -np.inf
+            body["figure"] = figure.description()
             past.clear()
         values = np.frombuffer(pose.values, "<f4")
         points = figure.points(values[None])[0]

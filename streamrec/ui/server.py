@@ -11,7 +11,6 @@ from aiohttp import web
 
 from streamrec.camera.assets import PLACE_VARIABLE
 from streamrec.errors import StreamrecError
-from streamrec.files.formats import is_read_as_table
 from streamrec.limits import MAX_RECORDING_BYTES
 from streamrec.ui import analysis, guard, motion, open_browser
 from streamrec.ui.api import Api
@@ -24,17 +23,17 @@ from streamrec.ui.calls.why import WhyCalls
 from streamrec.ui.daemons import Daemons
 from streamrec.ui.landmarks import video_as_csv
 from streamrec.ui.mediapipe import MediaPipe
+from streamrec.ui.open_recordings import OpenRecordings
 from streamrec.ui.options import Options
-from streamrec.ui.phone import Door
+from streamrec.ui.phone import PhoneServer
 from streamrec.ui.relay import MAX_SOCKETS, Relay
-from streamrec.ui.shelf import Shelf
 
 PORTS_TRIED = 100
 MAX_REQUEST_BYTES = MAX_RECORDING_BYTES  # an upload, which is never held in memory
 
 
 def run(options: Options, on_stop: Callable[[Callable[[], object]], None]) -> None:
-    """`on_stop` is given the call that stops it, for signal handlers."""
+    """Serve until stopped. `on_stop` receives a function with which signal handlers can stop it."""
 
     async def main() -> None:
         serving = asyncio.create_task(_serve(options))
@@ -55,36 +54,33 @@ def run(options: Options, on_stop: Callable[[Callable[[], object]], None]) -> No
 async def _serve(options: Options) -> None:
     loop = asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(2 * MAX_SOCKETS))  # each Client waits in one
-    guests = [guard.origin_of(address) for address in options.guests]
+    allowed_origins = [guard.origin_of(address) for address in options.allowed_origins]
     if options.mediapipe:  # for the daemon's cameras and for videos, which are other processes
         os.environ[PLACE_VARIABLE] = options.mediapipe
     async with AsyncExitStack() as stack:
-        shelf = stack.enter_context(closing(Shelf()))
-        opened = shelf.open(options.recording, options.reading) if options.recording else None
+        open_recordings = stack.enter_context(closing(OpenRecordings()))
         daemons = stack.enter_context(closing(Daemons(options)))
         mediapipe, relay = MediaPipe(options.mediapipe), Relay(daemons)
-        door = Door(daemons.send_frame, mediapipe, options.phone_address)
-        stack.push_async_callback(door.close)
-        worker = stack.enter_context(closing(analysis.Worker()))
-        recordings = RecordingCalls(options, daemons, shelf, worker)
-        if opened and options.recording and is_read_as_table(str(options.recording)):
-            # A table is read again, by the rules that the daemon's model was taught with.
-            opened = (await recordings.open(str(options.recording)))["id"]
+        phones = PhoneServer(daemons.send_frame, mediapipe, options.phone_address)
+        stack.push_async_callback(phones.close)
+        worker = stack.enter_context(closing(analysis.AnalysisProcess()))
+        recordings = RecordingCalls(options, daemons, open_recordings, worker)
+        opened = (await recordings.open(str(options.recording))).id if options.recording else None
         api = Api(
-            LiveCalls(options, daemons, door, opened),
+            LiveCalls(options, daemons, phones, opened),
             recordings,
-            WhyCalls(daemons, shelf, worker),
+            WhyCalls(daemons, open_recordings, worker),
             PracticeCalls(daemons, worker),
             ActionCalls(daemons),
-            JournalCalls(daemons, shelf, worker),
+            JournalCalls(daemons, open_recordings, worker),
         )
         if opened and options.model and not options.endpoints:
-            served, frames = await daemons.served(None), shelf.recording(opened)
+            served, frames = await daemons.served(None), open_recordings.recording(opened)
             first = frames.between(frames.t[0], frames.t[0] + 1)
-            await worker.run(analysis.recognise, served, first)  # does it suit the model?
+            await worker.run(analysis.recognise, served, first)  # raises if they do not fit
 
         app = web.Application(
-            middlewares=[guard.own_page_only(guests), guard.answering],
+            middlewares=[guard.own_page_only(allowed_origins), guard.answering],
             client_max_size=MAX_REQUEST_BYTES,
         )
         app.add_routes([*relay.routes(), *api.routes(), *recordings.routes(), *mediapipe.routes()])

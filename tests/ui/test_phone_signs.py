@@ -16,7 +16,7 @@ from streamrec.model.examples import identity
 from streamrec.store.library import Library
 from streamrec.store.retraining import retrain
 from streamrec.ui.mediapipe import MediaPipe
-from streamrec.ui.phone import Door
+from streamrec.ui.phone import PhoneServer
 from streamrec.ui.phone_signs import PhoneSigns, reverse_acceleration
 from tools.scorer import datasets
 
@@ -41,13 +41,13 @@ def sent(recording, apple):
     """What the daemon of DATA gets from a phone that makes this motion."""
 
     async def send():
-        door = Door(received.append, MediaPipe("no-such-folder"), "127.0.0.1")
-        url = (await door.open(None, DATA))["url"]
+        phones = PhoneServer(received.append, MediaPipe("no-such-folder"), "127.0.0.1")
+        url = (await phones.open(None, DATA)).url
         try:
             async with aiohttp.ClientSession(raise_for_status=True) as session:
                 await session.post(f"{url}frames", json=batch, ssl=False)
         finally:
-            await door.close()
+            await phones.close()
 
     names, received = recording.layout.channel_names, []
     rows = sensed(recording, apple).values.tolist()

@@ -27,14 +27,14 @@ from streamrec.simulation import perform
 
 pytestmark = pytest.mark.slow
 
-GUEST = "http://localhost:8000"
+ALLOWED = "http://localhost:8000"
 
 
 @pytest.fixture(scope="module")
 def attached(module_folder, demo_model_path):
     with (
         serving(demo_model_path, settings=PATIENT) as daemon,
-        page_server("ui", "--allow-origin", f"{GUEST}/page.html", publish=daemon.publish) as page,
+        page_server("ui", "--allow-origin", f"{ALLOWED}/page.html", publish=daemon.publish) as page,
     ):
         talk(f"{page.url}/ws?topics=status", send_until_heard)
         yield daemon, page
@@ -67,7 +67,7 @@ def test_frames_go_in_and_every_topic_comes_out_in_the_documented_fields(attache
         return heard
 
     topics = "topics=l1,l2,l3,release,state,shape&topics=pose,status&max_age_s=60"
-    heard = talk(f"{page.url}/ws?{topics}", conversation, origin=GUEST)
+    heard = talk(f"{page.url}/ws?{topics}", conversation, origin=ALLOWED)
     first = {m["topic"].partition("/")[0]: m for m in reversed(heard) if "topic" in m}
     assert first.keys() >= {"l1", "l2", "l3", "state", "shape", "pose", "status"}
     assert all(m.keys() >= {"v", "run", "seq", "sent"} for m in first.values())
@@ -99,10 +99,10 @@ def test_a_mistaken_subscription_is_refused_with_its_cause(attached, query):
 def test_other_sites_can_neither_read_nor_control(attached):
     _, page = attached
     port = urlsplit(page.url).port
-    assert fetch(f"{page.url}/streamrec.js", Origin=GUEST)[0] == 200
-    for origin in (GUEST, f"http://127.0.0.1:{port + 1}", "https://example.com", "null"):
+    assert fetch(f"{page.url}/streamrec.js", Origin=ALLOWED)[0] == 200
+    for origin in (ALLOWED, f"http://127.0.0.1:{port + 1}", "https://example.com", "null"):
         assert fetch(f"{page.url}/upload", b"", Origin=origin)[0] == 403
-        for path in ["/api", "/scene?stream=a"] + ["/ws"] * (origin != GUEST):
+        for path in ["/api", "/scene?stream=a"] + ["/ws"] * (origin != ALLOWED):
             with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
                 talk(page.url + path, None, origin=origin)
     rebound = f"example.com:{port}"

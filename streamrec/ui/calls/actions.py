@@ -49,6 +49,6 @@ class ActionCalls:
         return await self.actions(stream)
 
     async def _path(self, stream: str | None) -> Path:
-        if path := (await self._daemons.local(commands.Status(), stream))["actions_file"]:
+        if path := (await self._daemons.local_status(stream)).actions_file:
             return Path(path)
         raise StreamrecError("this daemon has no actions file; start it with --actions FILE")

@@ -3,7 +3,6 @@
 import asyncio
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from serial.tools.list_ports import comports
 
@@ -16,7 +15,7 @@ from streamrec.ui import motion
 from streamrec.ui.api import Reply
 from streamrec.ui.daemons import Daemons
 from streamrec.ui.options import Options
-from streamrec.ui.phone import Door
+from streamrec.ui.phone import PhoneServer
 
 PROBE_S = 2.0
 
@@ -25,7 +24,7 @@ PROBE_S = 2.0
 class LiveCalls:
     _options: Options
     _daemons: Daemons
-    _door: Door
+    _phones: PhoneServer
     _opened: str | None  # the id of the recording that the command line has named
 
     async def hello(self) -> Reply:
@@ -35,10 +34,10 @@ class LiveCalls:
             "devices": self._daemons.devices,
             "stream": self._options.stream,
             "recording": self._opened,
-            "phone": self._door.invitation,
+            "phone": self._phones.invitation,
         }
 
-    async def command(self, fields: dict[str, Any], stream: str | None) -> Reply:
+    async def command(self, fields: dict[str, object], stream: str | None) -> Reply:
         return await self._daemons.command(commands.parse(fields), stream)
 
     async def example(self, example: str, stream: str | None, set: str | None) -> Reply:
@@ -51,7 +50,7 @@ class LiveCalls:
         return {"ports": [{"name": port.device, "about": port.description} for port in found]}
 
     async def add_device(self, target: str) -> Reply:
-        """A bare port number means this computer alone: the network is opened only by name."""
+        """Probe a device and give it to the daemon. A bare port number listens on loopback only."""
         if target.startswith("camera://"):
             return await self._add_camera(Url.parse(target))
         target = f"127.0.0.1:{target}" if target.isdecimal() else target
@@ -63,7 +62,7 @@ class LiveCalls:
                 f"found {found.protocol}. This daemon was started elsewhere: start it again "
                 f"with --source {found.url}"
             )
-        await self._daemons.use([*self._daemons.devices, str(found.url)])
+        await self._daemons.restart_with([*self._daemons.devices, str(found.url)])
         return {"protocol": found.protocol, "devices": self._daemons.devices}
 
     async def _add_camera(self, url: Url) -> Reply:
@@ -75,7 +74,7 @@ class LiveCalls:
         open_source(str(url)).close()  # what would stop the daemon from starting raises here
         devices = {device: Url.parse(device) for device in self._daemons.devices}
         others = [d for d, u in devices.items() if (u.scheme, u.place) != (url.scheme, url.place)]
-        await self._daemons.use([*others, str(url)])
+        await self._daemons.restart_with([*others, str(url)])
         return {"protocol": "a camera", "devices": self._daemons.devices}
 
     async def preview(self, url: str) -> Reply:
@@ -84,13 +83,15 @@ class LiveCalls:
         return {"preview": await asyncio.to_thread(fetch_preview, url) if is_here else None}
 
     async def remove_device(self, url: str) -> Reply:
-        await self._daemons.use([device for device in self._daemons.devices if device != url])
+        await self._daemons.restart_with(
+            [device for device in self._daemons.devices if device != url]
+        )
         return {"devices": self._daemons.devices}
 
     async def open_phone(self, address: str | None) -> Reply:
-        status = await self._daemons.local(commands.Status(), None)
-        return await self._door.open(address, Path(status["data"]), self._options.model)
+        status = await self._daemons.local_status()
+        return await self._phones.open(address, Path(status.data), self._options.model)
 
     async def close_phone(self) -> Reply:
-        await self._door.close()
+        await self._phones.close()
         return {}

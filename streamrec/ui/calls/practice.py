@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from streamrec import commands
 from streamrec.errors import StreamrecError
 from streamrec.events import Event
 from streamrec.recording import Recording, Span
@@ -19,7 +18,7 @@ KEPT = 4  # rounds in memory
 
 
 @dataclass
-class _Gathered:
+class _RoundRecording:
     """A round's frames so far. They are fetched after each prompt, as the daemon keeps few."""
 
     stream: str
@@ -35,15 +34,15 @@ class _Gathered:
 
 
 class PracticeCalls:
-    def __init__(self, daemons: Daemons, worker: analysis.Worker) -> None:
+    def __init__(self, daemons: Daemons, worker: analysis.AnalysisProcess) -> None:
         self._daemons, self._worker = daemons, worker
-        self._rounds: dict[str, _Gathered] = {}
+        self._rounds: dict[str, _RoundRecording] = {}
 
     async def practice_begin(self, stream: str) -> Reply:
         """Returns the `round`'s id, its `prompts`, and the seconds to wait before each."""
         served = await self._served(stream)
         prompts, ready_s = await self._worker.run(analysis.practice_prompts, served)
-        key, gathered = secrets.token_hex(8), _Gathered(stream, served.gesture_set)
+        key, gathered = secrets.token_hex(8), _RoundRecording(stream, served.gesture_set)
         self._rounds = dict([*self._rounds.items(), (key, gathered)][-KEPT:])
         return {"round": key, "prompts": prompts, "ready": ready_s}
 
@@ -60,7 +59,7 @@ class PracticeCalls:
         return {}
 
     async def practice_score(self, round: str, events: list[Event] | None) -> Reply:
-        """Score the events that were announced, or with None what the served model would be."""
+        """Score the announced `events`. With None, recognise the round with the served model."""
         gathered = self._round(round)
         served = await self._served(gathered.stream, gathered.gesture_set)
         played = gathered.recording(), gathered.asked
@@ -72,19 +71,18 @@ class PracticeCalls:
     async def practice_keep(self, round: str, mistakes: list[Span]) -> Reply:
         """Keep these stretches as examples, as one change. Returns it, with its `set`."""
         gathered = self._round(round)
-        status = await self._daemons.local(commands.Status(), gathered.stream)
-        where = Path(status["data"]), status["model"], gathered.gesture_set
-        kept = await self._worker.run(
+        status = await self._daemons.local_status(gathered.stream)
+        where = Path(status.data), status.model, gathered.gesture_set
+        return await self._worker.run(
             analysis.practice_keep, *where, gathered.recording(), mistakes
         )
-        return kept | {"set": gathered.gesture_set}
 
-    def _round(self, key: str) -> _Gathered:
+    def _round(self, key: str) -> _RoundRecording:
         if key not in self._rounds:
             raise StreamrecError("this round is no longer kept; practise again")
         return self._rounds[key]
 
-    async def _served(self, stream: str, gesture_set: str | None = None) -> analysis.Served:
+    async def _served(self, stream: str, gesture_set: str | None = None) -> analysis.ModelInUse:
         found = await self._daemons.served(stream, gesture_set)
         if not found:
             raise StreamrecError("teach a gesture with this source first")

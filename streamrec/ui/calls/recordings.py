@@ -8,7 +8,6 @@ from pathlib import Path
 
 from aiohttp import BodyPartReader, web
 
-from streamrec import commands
 from streamrec.errors import StreamrecError
 from streamrec.events import fields
 from streamrec.files import ReadOptions
@@ -18,9 +17,10 @@ from streamrec.files.formats import SUFFIXES, is_read_as_table, visible
 from streamrec.files.labelling import LabelsChanged
 from streamrec.recording import IGNORE, Recording, Span
 from streamrec.store import sets
-from streamrec.ui import analysis, guard, motion, shelf
+from streamrec.ui import analysis, guard, label_saving, motion
 from streamrec.ui.api import Reply
 from streamrec.ui.daemons import Daemons
+from streamrec.ui.open_recordings import OpenRecordings, Overview, uploaded_recording
 from streamrec.ui.options import Options
 
 LONGEST_S = 30.0  # of a stretch to draw
@@ -30,15 +30,15 @@ LONGEST_S = 30.0  # of a stretch to draw
 class RecordingCalls:
     _options: Options
     _daemons: Daemons
-    _shelf: shelf.Shelf
-    _worker: analysis.Worker
+    _recordings: OpenRecordings
+    _worker: analysis.AnalysisProcess
 
     def routes(self) -> list[web.RouteDef]:
         return [web.post("/upload", self._upload)]
 
     async def recordings(self) -> Reply:
         """The labelled recordings at the top of each gesture set's folder."""
-        data = Path((await self._daemons.local(commands.Status(), None))["data"])
+        data = Path((await self._daemons.local_status()).data)
 
         def labelled() -> list[str]:
             entries = (f for name in sets.names(data) for f in visible(sets.folder_of(data, name)))
@@ -47,16 +47,16 @@ class RecordingCalls:
 
         return {"paths": await asyncio.to_thread(labelled) if data.is_dir() else []}
 
-    async def open(self, path: str) -> Reply:
+    async def open(self, path: str) -> Overview:
         return await self.overview(await self._open(Path(path).expanduser(), self._options.reading))
 
     async def _open(self, path: Path, reading: ReadOptions, uploaded: bool = False) -> str:
         if is_read_as_table(str(path)) and (models := self._daemons.model_paths()):
             reading = await self._worker.run(analysis.reading_for, models, path, reading)
-        return await asyncio.to_thread(self._shelf.open, path, reading, uploaded)
+        return await asyncio.to_thread(self._recordings.open, path, reading, uploaded)
 
     async def _upload(self, request: web.Request) -> web.Response:
-        folder = self._shelf.upload_folder()
+        folder = self._recordings.upload_folder()
         try:
             return await self._receive(request, folder)
         except BaseException:  # refused, or broken off
@@ -74,21 +74,22 @@ class RecordingCalls:
                         file.write(chunk)
                         check_size(Path(path.name), file.tell())
         try:
-            key = await self._open(await asyncio.to_thread(shelf.paired, folder), reading, True)
+            path = await asyncio.to_thread(uploaded_recording, folder)
+            key = await self._open(path, reading, uploaded=True)
         except StreamrecError as error:
             plain = str(error).replace(f"{folder}{os.sep}", "").replace(str(folder), "the choice")
             raise StreamrecError(plain) from None
         return guard.answer(await self.overview(key))
 
-    async def overview(self, recording: str) -> Reply:
-        return await asyncio.to_thread(self._shelf.overview, recording)
+    async def overview(self, recording: str) -> Overview:
+        return await asyncio.to_thread(self._recordings.overview, recording)
 
     async def window(self, recording: str, start: float, end: float) -> Reply:
         frames = (await self._read(recording)).between(start, min(end, start + LONGEST_S))
         return await asyncio.to_thread(motion.drawn, frames)
 
     async def events(self, recording: str) -> Reply:
-        """All of them, found once from the start, so that a seek changes nothing."""
+        """Recognise the whole recording at once, so that the events do not depend on seeking."""
         if not (served := await self._daemons.served(None)):
             return {"events": None}
         found = await self._worker.run(analysis.recognise, served, await self._read(recording))
@@ -113,27 +114,29 @@ class RecordingCalls:
     async def save(
         self, recording: str, spans: list[Span], seen: list[Span] | None, teach: bool
     ) -> Reply:
-        """The page began from the labels `seen`. If the file has others, they are `changed`."""
-        frames, opened = await self._read(recording), self._shelf.opened(recording)
-        shelf.check_spans(frames, spans, teach)
-        edit = shelf.LabelEdit(opened, frames, spans, list(opened.saved) if seen is None else seen)
-        status: Reply = {}
+        """Save `spans` if the file still has the labels `seen`. Else its own are `changed`."""
+        frames, opened = await self._read(recording), self._recordings.opened(recording)
+        label_saving.check_spans(frames, spans, teach)
+        edit = label_saving.LabelEdit(
+            opened, frames, spans, list(opened.saved) if seen is None else seen
+        )
+        status = None
         try:
-            status = await self._daemons.local(commands.Status(), None)
+            status = await self._daemons.local_status()
         except StreamrecError:
             if teach:  # labels alone need no daemon
                 raise
         try:
-            if status and (teach or shelf.is_training_file(opened.path, Path(status["data"]))):
-                data, model = Path(status["data"]), status["model"]
-                reply = await self._worker.run(shelf.save_in_folder, edit, data, model)
+            if status and (teach or label_saving.is_training_file(opened.path, Path(status.data))):
+                data, model = Path(status.data), status.model
+                reply = await self._worker.run(label_saving.save_in_folder, edit, data, model)
             else:
-                reply = await asyncio.to_thread(shelf.save_beside, edit)
+                reply = await asyncio.to_thread(label_saving.save_beside, edit)
         except LabelsChanged:
-            return {"changed": (await self.overview(recording))["spans"]}
+            return {"changed": (await self.overview(recording)).spans}
         opened.saved = tuple(spans)
         opened.shown |= {*edit.seen, *spans}
         return reply
 
     async def _read(self, key: str) -> Recording:
-        return await asyncio.to_thread(self._shelf.recording, key)
+        return await asyncio.to_thread(self._recordings.recording, key)

@@ -1,4 +1,4 @@
-"""The call behind "See why"."""
+"""The calls behind "See why" and "false"."""
 
 import asyncio
 from dataclasses import dataclass
@@ -7,12 +7,13 @@ import msgspec
 
 from streamrec.errors import StreamrecError
 from streamrec.events import Event
+from streamrec.store.take import false_stretch
 from streamrec.ui import analysis, motion
 from streamrec.ui.api import Reply
 from streamrec.ui.daemons import Daemons
-from streamrec.ui.shelf import Shelf
+from streamrec.ui.open_recordings import OpenRecordings
 
-# A recogniser is shown so much around a stretch. Earlier gestures make it more eager.
+# The context that a recogniser gets around a stretch. Earlier gestures make it more eager.
 BEFORE_S, AFTER_S = 20.0, 4.0
 LONGEST_S = 30.0
 
@@ -20,8 +21,13 @@ LONGEST_S = 30.0
 @dataclass
 class WhyCalls:
     _daemons: Daemons
-    _shelf: Shelf
-    _worker: analysis.Worker
+    _recordings: OpenRecordings
+    _worker: analysis.AnalysisProcess
+
+    async def false_stretch(self, event: Event) -> Reply:
+        """Return the `start` and `end` of the motion to ignore, if this event is false."""
+        start, end = false_stretch(event)
+        return {"start": start, "end": end}
 
     async def explain(
         self,
@@ -45,10 +51,12 @@ class WhyCalls:
         if recording is None:
             frames = await self._daemons.recent(stream or "", *around)
         else:
-            frames = (await asyncio.to_thread(self._shelf.recording, recording)).between(*around)
+            frames = (await asyncio.to_thread(self._recordings.recording, recording)).between(
+                *around
+            )
         if len(frames.between(start, end).t) < 2:
             raise StreamrecError("there are no frames at that moment")
-        question = analysis.Question(start, end, label, events, bool(latest))
+        question = analysis.ExplainRequest(start, end, label, events, bool(latest))
         answer = await self._worker.run(analysis.explain, served, frames, question)
         why = answer.why
         made = frames.between(why.start - analysis.MARGIN_S, why.end + analysis.MARGIN_S)

@@ -8,11 +8,11 @@ import { exampleVocabulary } from "./example.js";
 const TYPING_MS = 700;
 const WAITING =
   "Not applied yet, as the recogniser does not answer. Your text is kept until it does.";
-/** @type {Sheet["verdict"]} */
+/** @type {VocabularyDraft["verdict"]} */
 const APPLIED = { text: "Applied. Try it now.", kind: "good" };
 
 /** The vocabulary of one gesture set, as this tab has it. */
-class Sheet {
+class VocabularyDraft {
   /** What the editor shows. */
   text = "";
   /** The daemon's text that the edits began from. */
@@ -32,7 +32,7 @@ class Sheet {
     if (key) Object.assign(this, readDraft(key));
   }
 
-  get isDraft() {
+  get isEdited() {
     return this.text !== this.served;
   }
 
@@ -44,17 +44,17 @@ class Sheet {
 
   keep() {
     const { key, text, served, version } = this;
-    if (key) keepDraft(key, this.isDraft ? { text, served, version } : null);
+    if (key) keepDraft(key, this.isEdited ? { text, served, version } : null);
   }
 }
 
 export class Compose {
   #editor = $("vocabulary", "textarea");
-  #sheet = new Sheet("", "");
-  /** @type {Map<string, Sheet>} */
-  #sheets = new Map();
+  #draft = new VocabularyDraft("", "");
+  /** @type {Map<string, VocabularyDraft>} */
+  #drafts = new Map();
   /** What the verdict depends on besides the text, as it was when the daemon last gave one. */
-  #judged = "";
+  #checkedWith = "";
   #timer = 0;
   #syncing = Promise.resolve();
 
@@ -66,8 +66,8 @@ export class Compose {
     $("discard").onclick = () => this.#discard();
     live.addEventListener("model", () => {
       this.#follow();
-      const matters = this.#sheet.isDraft || !$("compose").hidden;
-      if (matters && this.#judged !== this.#circumstances) this.refresh();
+      const matters = this.#draft.isEdited || !$("compose").hidden;
+      if (matters && this.#checkedWith !== this.#circumstances) this.refresh();
     });
   }
 
@@ -78,26 +78,21 @@ export class Compose {
     return this.#syncing;
   }
 
-  get #status() {
-    const all = [...this.live.statuses.values()];
-    return all.find((status) => this.live.name in status.streams) ?? all.at(0);
-  }
-
   get #circumstances() {
-    return JSON.stringify([this.#sheet.key, this.#status?.run, this.live.labels]);
+    return JSON.stringify([this.#draft.key, this.live.status?.run, this.live.labels]);
   }
 
-  /** Turns to the sheet of the gesture set that is shown. With no daemon, the last one stays. */
+  /** Turns to the draft of the gesture set that is shown. With no daemon, the last one stays. */
   #follow() {
-    const [status, before, { set }] = [this.#status, this.#sheet, this.live];
+    const [status, before, { set }] = [this.live.status, this.#draft, this.live];
     const key = status ? `vocabulary of ${set} in ${status.data}` : before.key;
     if (key !== before.key) {
-      this.#sheet = this.#sheets.get(key) ?? new Sheet(key, set);
-      this.#sheets.set(key, this.#sheet);
+      this.#draft = this.#drafts.get(key) ?? new VocabularyDraft(key, set);
+      this.#drafts.set(key, this.#draft);
       if (!before.key && before.text) {
         // This was typed before the page knew whose it was. It must not replace a kept draft.
-        this.#sheet.text = [this.#sheet.text, before.text].filter(Boolean).join("\n");
-        this.#sheet.keep();
+        this.#draft.text = [this.#draft.text, before.text].filter(Boolean).join("\n");
+        this.#draft.keep();
       }
     }
     this.#show();
@@ -112,7 +107,7 @@ export class Compose {
   }
 
   #edited() {
-    Object.assign(this.#sheet, { text: this.#editor.value, verdict: { text: "" } }).keep();
+    Object.assign(this.#draft, { text: this.#editor.value, verdict: { text: "" } }).keep();
     this.#show();
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => {
@@ -122,23 +117,23 @@ export class Compose {
   }
 
   #discard() {
-    Object.assign(this.#sheet, { text: this.#sheet.served, verdict: { text: "" } }).keep();
+    Object.assign(this.#draft, { text: this.#draft.served, verdict: { text: "" } }).keep();
     return this.refresh();
   }
 
   /** Applies the user's text over what another tab or program has made of the vocabulary. */
   async #overrule() {
-    const sheet = this.#sheet;
-    sheet.verdict = { text: "Applying…" };
+    const draft = this.#draft;
+    draft.verdict = { text: "Applying…" };
     this.#show();
-    await this.#fetch(sheet).then(
-      (now) => sheet.rebase(now),
+    await this.#fetch(draft).then(
+      (now) => draft.rebase(now),
       () => null, // it is tried again below, which says why it fails
     );
     return this.refresh();
   }
 
-  /** @param {Sheet} sheet */
+  /** @param {VocabularyDraft} draft */
   async #fetch({ set }) {
     const { text, version } = await this.live.command("vocabulary", { set });
     return { text: text.replace(/\r\n?/g, "\n"), version }; // as a textarea has it
@@ -146,48 +141,48 @@ export class Compose {
 
   async #sync() {
     this.#follow();
-    const sheet = this.#sheet;
-    let { text } = sheet;
-    this.#judged = this.#circumstances;
+    const draft = this.#draft;
+    let { text } = draft;
+    this.#checkedWith = this.#circumstances;
     try {
-      if (!this.#status) throw new Error(WAITING);
-      const now = await this.#fetch(sheet);
-      if (!sheet.isDraft) {
-        if (sheet.verdict.kind !== "good" || now.text !== sheet.text) sheet.verdict = { text: "" };
-        sheet.text = now.text;
-      } else if (now.text === sheet.text) sheet.verdict = APPLIED;
-      if (now.text === sheet.served || now.text === sheet.text) sheet.rebase(now);
-      ({ text } = sheet);
-      if (sheet.isDraft && !this.#timer) await this.#apply(sheet);
+      if (!this.live.status) throw new Error(WAITING);
+      const now = await this.#fetch(draft);
+      if (!draft.isEdited) {
+        if (draft.verdict.kind !== "good" || now.text !== draft.text) draft.verdict = { text: "" };
+        draft.text = now.text;
+      } else if (now.text === draft.text) draft.verdict = APPLIED;
+      if (now.text === draft.served || now.text === draft.text) draft.rebase(now);
+      ({ text } = draft);
+      if (draft.isEdited && !this.#timer) await this.#apply(draft);
     } catch (error) {
-      if (!(error instanceof Refusal)) this.#judged = "";
-      if (text === sheet.text) sheet.verdict = verdictOn(error, sheet.isDraft);
+      if (!(error instanceof Refusal)) this.#checkedWith = "";
+      if (text === draft.text) draft.verdict = verdictOn(error, draft.isEdited);
     }
     this.#show();
   }
 
-  /** @param {Sheet} sheet */
-  async #apply(sheet) {
-    const { text, version, set } = sheet;
-    sheet.verdict = { text: "Applying…" };
+  /** @param {VocabularyDraft} draft */
+  async #apply(draft) {
+    const { text, version, set } = draft;
+    draft.verdict = { text: "Applying…" };
     this.#show();
     const reply = await this.live.command("vocabulary", { text, version, set });
-    sheet.rebase({ text, version: reply.version });
-    if (!sheet.isDraft) sheet.verdict = APPLIED;
+    draft.rebase({ text, version: reply.version });
+    if (!draft.isEdited) draft.verdict = APPLIED;
   }
 
   #show() {
-    const [editor, sheet, { labels, sets }] = [this.#editor, this.#sheet, this.live];
-    const { text, kind = "", line = null, conflict = false } = sheet.verdict;
-    if (editor.value !== sheet.text) editor.value = sheet.text;
-    editor.rows = Math.max(12, sheet.text.split("\n").length + (line ? 5 : 1));
-    editor.disabled = Boolean(this.#status) && !labels.length && !sheet.isDraft;
-    $("sample").hidden = !labels.length || !sheet.version || Boolean(sheet.text.trim());
-    $("discard").hidden = !sheet.isDraft || kind !== "bad" || conflict;
+    const [editor, draft, { labels, sets }] = [this.#editor, this.#draft, this.live];
+    const { text, kind = "", line = null, conflict = false } = draft.verdict;
+    if (editor.value !== draft.text) editor.value = draft.text;
+    editor.rows = Math.max(12, draft.text.split("\n").length + (line ? 5 : 1));
+    editor.disabled = Boolean(this.live.status) && !labels.length && !draft.isEdited;
+    $("sample").hidden = !labels.length || !draft.version || Boolean(draft.text.trim());
+    $("discard").hidden = !draft.isEdited || kind !== "bad" || conflict;
     $("fault").hidden = !line;
     $("fault").style.setProperty("--line", String(line));
     fill($("fault-text"), text);
-    const source = sets.size > 1 && sets.get(sheet.set)?.source;
+    const source = sets.size > 1 && sets.get(draft.set)?.source;
     fill(
       $("vocabulary-of"),
       source && `Each kind of source has its own vocabulary. This one is for: ${source}.`,
@@ -213,11 +208,11 @@ export class Compose {
 
 /**
  * @param {unknown} error
- * @param {boolean} isDraft whether the user has text that is not applied
- * @returns {Sheet["verdict"]}
+ * @param {boolean} isEdited whether the user has text that is not applied
+ * @returns {VocabularyDraft["verdict"]}
  */
-function verdictOn(error, isDraft) {
-  if (!(error instanceof Refusal)) return { text: isDraft ? WAITING : "" };
+function verdictOn(error, isEdited) {
+  if (!(error instanceof Refusal)) return { text: isEdited ? WAITING : "" };
   const text = reason(reason(error).replace(/^Vocabulary: (line \d+: )?/i, ""));
   return { text, kind: "bad", line: error.line, conflict: text.includes("has been changed since") };
 }

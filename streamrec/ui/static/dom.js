@@ -58,6 +58,11 @@ export function button(text, action, className = "") {
   return h("button", { type: "button", className, onclick: () => attempt(action) }, text);
 }
 
+/** @param {() => unknown} replay */
+export function replayButton(replay) {
+  return Object.assign(button("▶", replay, "tiny play"), { ariaLabel: "Replay" });
+}
+
 /**
  * Runs what the user asked for, and shows why if it fails.
  * @param {() => unknown} action
@@ -79,7 +84,7 @@ export function reason(error) {
 let fading = 0;
 
 /**
- * A line at the foot of the panel. Bad news stays until it is dismissed or replaced.
+ * Shows a toast at the foot of the panel. An error stays until it is dismissed or replaced.
  * @param {string} text
  * @param {"good" | "bad" | "busy"} kind
  * @param {...Child} actions

@@ -3,7 +3,6 @@
 import { call } from "./api.js";
 import { $, attempt, button, fill, h, reason, say } from "./dom.js";
 import { IGNORE } from "./takes.js";
-import { falseStretch } from "./teach.js";
 
 export class Journal {
   /** @type {JournalEntry[]} */
@@ -54,7 +53,7 @@ export class Journal {
       "div",
       { className: `row example entry${entry.false ? " refuted" : ""}` },
       h("small", {}, new Date(1000 * entry.time).toLocaleTimeString()),
-      h("span", {}, told(entry)),
+      h("span", {}, summary(entry)),
       entry.frames && button(isGesture ? "why" : "play", () => this.#open(entry), "tiny"),
       entry.kind === "event" && (entry.false ? h("small", {}, "marked false") : marking),
     );
@@ -64,7 +63,7 @@ export class Journal {
   async #open(entry) {
     const { live, why } = this;
     const { recording, drawn } = await call("journal_open", { frames: entry.frames });
-    if (entry.level !== 1) return why.replay(told(entry), drawn);
+    if (entry.level !== 1) return why.replay(summary(entry), drawn);
     const isServed = Object.values(live.status?.model_hashes ?? {}).includes(entry.model);
     const note = "The model has changed since, so this is compared with today's examples.";
     say(isServed ? "" : note);
@@ -92,9 +91,11 @@ export class Journal {
     await this.#mark(entry, true);
     const undo = button("Undo", () => unmark().then(() => say("Undone.")));
     if (entry.level !== 1) return say("Marked false.", "good", undo);
-    await this.#keep(entry, IGNORE, falseStretch(entry), unmark).catch((error) =>
-      say(`Marked false, but not learnt: ${reason(error)}`, "bad", undo),
-    );
+    try {
+      await this.#keep(entry, IGNORE, await call("false_stretch", { event: entry }), unmark);
+    } catch (error) {
+      say(`Marked false, but not learnt: ${reason(error)}`, "bad", undo);
+    }
   }
 
   /**
@@ -140,7 +141,7 @@ export class Journal {
  * An entry in a few words.
  * @param {JournalEntry} entry
  */
-function told(entry) {
+function summary(entry) {
   const { kind, level, label, stream, problem } = entry;
   if (kind === "event") {
     const notes = [`${Math.round(100 * entry.confidence)}%`, entry.blocked];

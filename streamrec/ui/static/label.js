@@ -4,10 +4,10 @@ import { call, server } from "./api.js";
 import { $, attempt, button, counted, h, isTyping, reason, say, update } from "./dom.js";
 import { Fields } from "./fields.js";
 import { bars } from "./hud.js";
-import { Handle, openFiles, openPath } from "./opening.js";
+import { openFiles, openPath, RemoteRecording } from "./opening.js";
 import { Recorded } from "./recorded.js";
 import { Spans } from "./spans.js";
-import { Unsaved } from "./unsaved.js";
+import { UnsavedLabels } from "./unsaved.js";
 
 const NUDGE_S = 0.05;
 const FIRST_VIEW_S = 60;
@@ -15,11 +15,11 @@ const MOST_BARS = 16;
 
 /**
  * @typedef {object} Opened
- * @property {Handle} handle
+ * @property {RemoteRecording} handle
  * @property {Recorded} feed
  * @property {Spans} spans
- * @property {Unsaved} unsaved
- * @property {Handle["video"]} video
+ * @property {UnsavedLabels} unsaved
+ * @property {RemoteRecording["video"]} video
  */
 
 export class Label {
@@ -84,7 +84,7 @@ export class Label {
       "beforeunload",
       (event) => this.opened?.spans.unsaved && event.preventDefault(),
     );
-    const interrupted = Unsaved.interrupted();
+    const interrupted = UnsavedLabels.interrupted();
     if (interrupted) this.#read(openPath(interrupted)).then(() => $("to-label").click());
   }
 
@@ -102,7 +102,7 @@ export class Label {
 
   /** @param {Overview} overview of a recording that the server has opened by its path */
   open(overview) {
-    this.#begin(new Handle(overview));
+    this.#begin(new RemoteRecording(overview));
     this.show();
   }
 
@@ -193,23 +193,23 @@ export class Label {
     }
   }
 
-  /** @param {Promise<Handle>} opening */
+  /** @param {Promise<RemoteRecording>} opening */
   #read(opening) {
     const begun = opening.then((handle) => this.#begin(handle));
     return this.#act(() => this.#during("reading", begun));
   }
 
-  /** @param {Handle} handle */
+  /** @param {RemoteRecording} handle */
   #begin(handle) {
     // After a reload, both the command line's recording and an interrupted one may be opened.
-    if (this.opened?.spans.unsaved) return say(this.opened.unsaved.news);
+    if (this.opened?.spans.unsaved) return say(this.opened.unsaved.message);
     const spans = new Spans(handle.overview);
-    const unsaved = new Unsaved(handle.overview, spans);
+    const unsaved = new UnsavedLabels(handle.overview, spans);
     handle.saved = () => spans.saved;
     this.opened = { handle, feed: new Recorded(handle), spans, unsaved, video: handle.video };
     this.timeline.whole = spans.whole;
     this.timeline.show(handle.overview.first, FIRST_VIEW_S);
-    say(unsaved.news);
+    say(unsaved.message);
   }
 
   /** @param {Opened} opened */
@@ -315,8 +315,8 @@ export class Label {
     }
     spans.markSaved(saved);
     if (spans === this.opened?.spans) unsaved.keep();
-    /** @type {typeof say} an edit that was refused meanwhile is the greater news */
-    const tell = (...news) => (this.#refusal ? say(this.#refusal, "bad") : say(...news));
+    /** @type {typeof say} the error of an edit that was refused meanwhile takes priority */
+    const tell = (...message) => (this.#refusal ? say(this.#refusal, "bad") : say(...message));
     const left = spans.proposed.length ? ", without the proposals that wait" : "";
     const had = others ? ` It keeps ${counted(others, "label")} that it had already.` : "";
     tell(`Saved ${path}${left}.${teach ? " Learning…" : ""}`, teach ? "busy" : "good");

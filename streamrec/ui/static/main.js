@@ -155,8 +155,8 @@ function showWelcome() {
 /** @param {Feed} feed */
 function showLists(feed) {
   const recording = opened()?.feed;
-  sources.tend();
-  why.tend(feed);
+  sources.sync();
+  why.sync(feed);
   teach.show();
   $("to-journal").hidden = !live.status?.journal && tab !== "journal";
   if (untouched && (live.sets.size || (live.name && !live.absence()))) turnTo("teach");

@@ -8,11 +8,11 @@ interface Landmarks {
   track: "body" | "hands" | "both";
   t: number;
   aspect: number;
-  body: Part | null;
-  hands: (Part & { label: "Left" | "Right" })[];
+  body: LandmarkGroup | null;
+  hands: (LandmarkGroup & { label: "Left" | "Right" })[];
 }
 
-interface Part {
+interface LandmarkGroup {
   picture: Point[];
   world: Point[];
 }

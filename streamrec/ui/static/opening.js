@@ -10,7 +10,7 @@ const VIDEO = /\.(mp4|m4v|mov|mkv|webm|ogv|avi)$/i;
 /** @typedef {{picture: Picture, show(t: number): void}} Video */
 
 /** A recording that the server has open. A server that has forgotten it is given it again. */
-export class Handle {
+export class RemoteRecording {
   /** @type {Video | null} what the landmarks were found in */
   video = null;
   /** @type {() => Rows} the labels as they were last read or saved */
@@ -89,7 +89,7 @@ export function extentOf({ first, last, frames }) {
 /** @param {string} path */
 export async function openPath(path) {
   say("Reading…", "busy");
-  return new Handle(await call("open", { path }));
+  return new RemoteRecording(await call("open", { path }));
 }
 
 /** @param {File[]} files a recording or a video, and perhaps its labels */
@@ -98,7 +98,7 @@ export async function openFiles(files) {
   for (const file of files) if (file !== film) form.append("file", file);
   if (film) return openVideo(film, form);
   say("Reading…", "busy");
-  return new Handle(await post("upload", form), form);
+  return new RemoteRecording(await post("upload", form), form);
 }
 
 /**
@@ -121,7 +121,7 @@ async function openVideo(film, form) {
       return !stop.disabled;
     });
     form.append("landmarks", new File(csv, film.name.replace(VIDEO, ".csv")));
-    const handle = new Handle(await post("upload", form), form);
+    const handle = new RemoteRecording(await post("upload", form), form);
     handle.video = { picture, show };
     return handle;
   } catch (error) {

@@ -30,7 +30,7 @@ export function drawLandmarks(canvas, { body, hands }, mirrored) {
   const at = (mark) =>
     isSeen(mark) && { x: width * (mirrored ? 1 - mark[0] : mark[0]), y: height * mark[1] };
   /**
-   * @param {Part} part
+   * @param {LandmarkGroup} part
    * @param {number[][]} chains
    * @param {"L" | "R" | null} side is written beside the first landmark
    */

@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { Cue } from "./cue.js";
-import { $, button, counted, fill, h, reason, say } from "./dom.js";
+import { $, button, counted, fill, h, reason, replayButton, say } from "./dom.js";
 import { IGNORE } from "./takes.js";
 
 export class Practice {
@@ -95,8 +95,7 @@ export class Practice {
     const rows = mistakes.map(({ start, end, text }, index) => {
       const replay = async () =>
         this.replay(text, await call("practice_replay", { round, start, end }));
-      const play = button("▶", replay, "tiny play");
-      play.ariaLabel = "Replay";
+      const play = replayButton(replay);
       boxes[index].ariaLabel = `Keep: ${text}`;
       return h("div", { className: "row example" }, boxes[index], h("span", {}, text), play);
     });

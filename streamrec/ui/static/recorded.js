@@ -31,7 +31,7 @@ export class Recorded {
   #outdated = true;
   #recognising = false;
 
-  /** @param {import("./opening.js").Handle} handle */
+  /** @param {import("./opening.js").RemoteRecording} handle */
   constructor(handle) {
     const { overview } = handle;
     this.#handle = handle;

@@ -138,11 +138,11 @@ export class Sources {
   }
 
   /** Turns to a phone or a device that was asked for, once it sends. */
-  tend() {
+  sync() {
     const { live } = this;
     $("phone", "button").disabled = $("welcome-other", "button").disabled = !live.statuses.size;
     if (live.closed) this.#showInvitation(null); // its code has ended with the server
-    this.#tendDaemonCamera();
+    this.#syncDaemonCamera();
     const fresh = this.#earlier && this.#sending().find((name) => !this.#earlier?.has(name));
     if (!fresh) return;
     this.#earlier = null;
@@ -151,7 +151,7 @@ export class Sources {
   }
 
   /** Shows its picture, and says why none comes from one that was just asked for. */
-  #tendDaemonCamera() {
+  #syncDaemonCamera() {
     const { url, connected, problem } = this.#cameraStatus ?? {};
     if (url !== this.#preview?.url) {
       this.#preview?.stop();

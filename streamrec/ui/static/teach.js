@@ -1,39 +1,25 @@
-// The Teach tab: the gestures, their choices and their examples. Each action is a control command.
+// The Teach tab: it keeps the gesture list up to date, and sends the user's changes to the daemon.
 
-import { Actions, actionsOf } from "./actions.js";
+import { Actions } from "./actions.js";
 import { call } from "./api.js";
 import { Cue } from "./cue.js";
-import { $, attempt, button, clamp, counted, fill, h, pause, say, update } from "./dom.js";
-import { bars } from "./hud.js";
+import { $, attempt, button, counted, fill, h, pause, say, update } from "./dom.js";
+import { GestureList, newName } from "./gesture-list.js";
 import { Practice } from "./practice.js";
 import { Sets } from "./sets.js";
 import { IGNORE, PREPARING, Takes } from "./takes.js";
 
-const KINDS = {
-  auto: "automatic",
-  movement: "a movement",
-  pose: "a held pose",
-  ongoing: "ongoing",
-};
-
-// Kept around a false event, as `false_stretch` in store/take.py does.
-const [BEFORE_FALSE_S, BEFORE_HELD_S, AFTER_FALSE_S] = [0.3, 1, 1];
-
-/**
- * The motion to ignore, if an event is false.
- * @param {Recognised} event
- */
-export function falseStretch({ start, t, held }) {
-  return { start: start - (held ? BEFORE_HELD_S : BEFORE_FALSE_S), end: t + AFTER_FALSE_S };
-}
-
 export class Teach {
   /** @type {Gesture[]} */
   gestures = [];
-  /** @type {Set<string>} the lists that are unfolded */
-  #open = new Set();
-  /** @type {Set<string>} examples that are unlike their gesture's others */
-  #odd = new Set();
+  #list = new GestureList({
+    choose: (command, fields, trains) => this.#choose(command, fields, trains),
+    edit: (command, fields, done) => this.#edit(command, fields, done),
+    rename: (gesture, input) => this.#rename(gesture, input),
+    replay: (example) => this.#replay(example),
+    undo: (change) => this.undo(change),
+    purge: () => this.#purge(),
+  });
   #refreshes = 0;
   #shown = 0;
   /** The gesture set whose lists are shown. */
@@ -91,8 +77,10 @@ export class Teach {
     event.refuted = true;
     try {
       this.#sayLearning();
-      await pause(clamp(AFTER_FALSE_S - this.live.age(event), 0, AFTER_FALSE_S)); // for those frames
-      this.#refuted.set(await this.keep(IGNORE, falseStretch(event)), event);
+      /** @type {Stretch} */
+      const stretch = await call("false_stretch", { event });
+      await pause(stretch.end - event.t - this.live.age(event)); // until its last frames have come
+      this.#refuted.set(await this.keep(IGNORE, stretch), event);
     } catch (error) {
       event.refuted = false;
       throw error;
@@ -103,7 +91,7 @@ export class Teach {
   show() {
     const { live } = this;
     for (const one of $("teach-form").querySelectorAll("button")) {
-      const isHeld = one.id === "hold" && this.takes.holding; // it must feel its release
+      const isHeld = one.id === "hold" && this.takes.holding; // a disabled button would miss its release
       one.disabled = Boolean(Cue.current) && !isHeld;
     }
     $("gestures").inert = Boolean(Cue.current);
@@ -128,9 +116,7 @@ export class Teach {
       this.#set = set;
       this.practice.clear();
       this.practice.warnings = [];
-      const row = (/** @type {string} */ label) =>
-        h("div", { className: "row" }, h("span", {}, label), bars(label));
-      update($("gestures"), set, () => live.labels.map(row)); // the rest waits for the daemon
+      this.#list.showNames(set, live.labels);
     }
     /** @typedef {{gestures: Gesture[], advice: string[], data: string}} Known */
     /** @type {[Known, {examples: Example[]}, {examples: Example[]}, {changes: Change[]}, void]} */
@@ -148,36 +134,20 @@ export class Teach {
       if (event) event.refuted = !undone;
     }
     this.gestures = gestures;
-    const of = (/** @type {string} */ label) => examples.filter((e) => e.labels.includes(label));
-    const takes = removed.examples.filter((e) => e.reason === "unfinished");
-    const deleted = removed.examples.filter((e) => e.reason !== "renamed" && !takes.includes(e));
     fill($("labels"), ...gestures.map(({ label }) => h("option", { value: label })));
     fill($("data"), `Kept in ${data}`);
     const warned = gestures.flatMap((gesture) => gesture.warnings);
     const general = advice.filter((text) => !warned.includes(text));
     fill($("advice"), ...general.map((text) => h("p", { className: "note" }, text)));
-    const practised = this.practice.warnings;
-    const warningsOf = (/** @type {Gesture} */ { label, warnings }) => [
-      ...warnings,
-      ...practised.flatMap(([own, text]) => (own === label ? text : [])),
-    ];
-    const whose = live.sets.size ? " for this kind of source" : "";
-    $("gestures-head").hidden = !gestures.length;
-    update($("gestures"), [set, gestures, examples, removed, changes, practised], () => [
-      ...gestures.flatMap((gesture) => [
-        this.#gesture(gesture, of(gesture.label)),
-        gesture.understood && h("p", { className: "understood" }, gesture.understood),
-        ...warningsOf(gesture).map((text) => h("p", { className: "note warning" }, text)),
-        actionsOf(gesture.label),
-      ]),
-      !gestures.length && h("p", {}, `No gestures yet${whose}. Name one, and show it a few times.`),
-      this.#group("Motion to ignore", of(IGNORE).length, of(IGNORE).map(this.#example, this)),
-      this.#group("Deleted", deleted.length, this.#deleted(deleted)),
-      this.#group("Unfinished takes", takes.length, takes.map(this.#removed, this)),
-      this.#group("History", changes.length, changes.map(this.#change, this)),
-      changes.length + takes.length > 0 &&
-        button("Erase the history and what was deleted", () => this.#purge(), "quiet"),
-    ]);
+    this.#list.show({
+      set,
+      gestures,
+      examples,
+      removed: removed.examples,
+      changes,
+      practiceWarnings: this.practice.warnings,
+      hasModels: live.sets.size > 0,
+    });
   }
 
   /**
@@ -199,8 +169,8 @@ export class Teach {
    * @param {Kept} reply
    */
   async #kept(label, { examples, change, set, odd = [], broken, untrained }) {
-    for (const id of odd) this.#odd.add(id);
-    if (odd.length) this.#open.add(label);
+    for (const id of odd) this.#list.odd.add(id);
+    if (odd.length) this.#list.unfolded.add(label);
     this.live.separate = false;
     /** @type {{gestures: Gesture[]}} */
     const { gestures } = await this.live.command("gestures", { set });
@@ -249,7 +219,7 @@ export class Teach {
       input.value = gesture;
       return;
     }
-    this.#open.add(label);
+    this.#list.unfolded.add(label);
     const done = merges ? `Merged ${gesture} into ${label}.` : "Renamed.";
     if (merges) return this.#edit("rename", { example: gesture, label }, done);
     await this.#edit("rename", { example: gesture, label }, done, (change) => {
@@ -269,6 +239,7 @@ export class Teach {
   }
 
   /**
+   * Sends a command, refreshes the list, and returns the reply.
    * @param {string} command
    * @param {object} fields
    */
@@ -277,7 +248,7 @@ export class Teach {
     const reply = await this.live
       .command(command, fields)
       .catch((error) => {
-        update($("gestures"), null, () => []); // so that the control shows the daemon's value again
+        this.#list.clear();
         throw error;
       })
       .finally(() => this.refresh());
@@ -292,155 +263,4 @@ export class Teach {
       await call("example", { example, stream: this.live.name, set: this.#set }),
     );
   }
-
-  /**
-   * @param {Gesture} gesture
-   * @param {Example[]} examples
-   */
-  #gesture({ label, examples: made, learnt, kind, stated, mirror, on, sensitivity }, examples) {
-    /** @type {<E extends HTMLElement>(element: E, act: (element: E) => unknown) => E} */
-    const changing = (element, act) =>
-      Object.assign(element, { onchange: () => attempt(() => act(element)) });
-    const gesture = label;
-    const switched = changing(
-      h("input", { type: "checkbox", role: "switch", checked: on, disabled: !learnt }),
-      ({ checked }) => this.#choose("switch", { gesture, on: checked }),
-    );
-    switched.ariaLabel = `Recognise ${label}`;
-    const eagerness = changing(
-      h("input", { type: "range", min: "0", max: "1", step: "0.05", value: String(sensitivity) }),
-      ({ valueAsNumber }) => this.#choose("sensitivity", { gesture, value: valueAsNumber }),
-    );
-    const mirrored = changing(h("input", { type: "checkbox", checked: mirror }), ({ checked }) =>
-      this.#choose("mirror", { gesture, on: checked }, true),
-    );
-    const options = Object.entries(KINDS).map(([value, text]) => {
-      const found = value === "auto" && !stated && kind ? `: ${kind}` : "";
-      return h("option", { value, selected: value === (stated ? kind : "auto") }, text + found);
-    });
-    const kinds = changing(h("select", {}, ...options), ({ value }) =>
-      this.#choose("kind", { gesture, kind: value }, true),
-    );
-    const name = changing(h("input", { value: label, maxLength: 200 }), (input) =>
-      this.#rename(label, input),
-    );
-    const more = () => {
-      $("name", "input").value = label;
-      $("teach-form", "form").requestSubmit();
-    };
-    const remove = () => this.#edit("delete", { example: label }, `Deleted ${label}.`);
-    const count = learnt ? String(made) : "not learnt";
-    return this.#folding(
-      label,
-      `gesture${on ? "" : " off"}`,
-      [h("span", { title: label }, label), h("small", {}, count), bars(label), switched],
-      h("label", {}, "Name", name),
-      h("label", { title: "From strict to eager" }, "Sensitivity", eagerness),
-      h("label", {}, "It is", kinds),
-      h("label", {}, "Either side", mirrored),
-      ...examples.map((example) => this.#example(example)),
-      h("div", { className: "row" }, button("Record more", more), button("Delete gesture", remove)),
-    );
-  }
-
-  /** @param {Example} example */
-  #example({ id, labels, seconds }) {
-    const name = h("input", { value: labels.join(", "), ariaLabel: "The gesture that it shows" });
-    name.setAttribute("list", "labels");
-    name.onchange = () =>
-      attempt(() =>
-        this.#edit("rename", { example: id, label: newName(name, labels[0]) }, "Renamed."),
-      );
-    const play = button("▶", () => this.#replay(id), "tiny play");
-    play.ariaLabel = "Replay";
-    return h(
-      "div",
-      { className: "row example", title: id },
-      play,
-      name,
-      h("small", {}, `${seconds.toFixed(1)} s`, this.#odd.has(id) && h("b", {}, " odd")),
-      button("Delete", () => this.#edit("delete", { example: id }, "Deleted."), "tiny"),
-    );
-  }
-
-  /**
-   * Rows for deleted examples. Those that left a gesture together can be restored together.
-   * @param {Example[]} examples
-   */
-  #deleted(examples) {
-    const batches = Map.groupBy(examples, (e) => JSON.stringify([e.change, e.labels]));
-    return [...batches.values()].flatMap((batch) => {
-      const [{ labels, change }] = batch;
-      const rows = batch.map(this.#removed, this);
-      if (batch.length < 2 || labels.length > 1) return rows;
-      const restore = () => this.#edit("restore", { example: labels[0], change }, "Restored.");
-      const title = h("strong", {}, `${spoken(labels[0])}, ${counted(batch.length, "example")}`);
-      const all = button("Restore all", restore, "tiny");
-      return [h("div", { className: "row example" }, h("span", {}, title), all), ...rows];
-    });
-  }
-
-  /** @param {Example} example */
-  #removed({ id, labels, seconds }) {
-    const play = button("▶", () => this.#replay(id), "tiny play");
-    play.ariaLabel = "Replay";
-    return h(
-      "div",
-      { className: "row example" },
-      play,
-      h("span", {}, `${labels.map(spoken).join(", ")}, ${seconds.toFixed(1)} s`),
-      button("Restore", () => this.#edit("restore", { example: id }, "Restored."), "tiny"),
-    );
-  }
-
-  /** @param {Change} change */
-  #change({ change, when, summary, undone }) {
-    return h(
-      "div",
-      { className: "row example", title: new Date(1000 * when).toLocaleString() },
-      h("span", { title: summary }, `${change}. ${summary}`),
-      undone ? h("small", {}, "undone") : button("Undo", () => this.undo(change), "tiny"),
-    );
-  }
-
-  /**
-   * @param {string} title
-   * @param {number} count
-   * @param {Node[]} rows
-   */
-  #group(title, count, rows) {
-    const summary = [h("span", {}, title), h("small", {}, String(count))];
-    return count > 0 && this.#folding(`\n${title}`, "group", summary, ...rows);
-  }
-
-  /**
-   * @param {string} key
-   * @param {string} className
-   * @param {Node[]} summary
-   * @param {...Node} content
-   */
-  #folding(key, className, summary, ...content) {
-    const open = this.#open.has(key);
-    const details = h("details", { className, open }, h("summary", {}, ...summary), ...content);
-    // A `toggle` event could come after the list has been rebuilt.
-    const note = () => this.#open[details.open ? "add" : "delete"](key);
-    new MutationObserver(note).observe(details, { attributeFilter: ["open"] });
-    return details;
-  }
-}
-
-/**
- * The name in a field. An empty one is refused, and the field gets its earlier name back.
- * @param {HTMLInputElement} input
- * @param {string} earlier
- */
-function newName(input, earlier) {
-  if (input.value.trim()) return input.value.trim();
-  input.value = earlier;
-  throw new Error("a gesture needs a name, so it keeps the one that it had");
-}
-
-/** @param {string} label */
-function spoken(label) {
-  return label === IGNORE ? "to ignore" : label;
 }

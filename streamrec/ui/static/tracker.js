@@ -98,7 +98,7 @@ function isWebGlEmulated() {
 /**
  * @param {Landmark[]} picture
  * @param {Landmark[]} world
- * @returns {Part}
+ * @returns {LandmarkGroup}
  */
 function part(picture, world) {
   /** @param {...number} values */

@@ -3,9 +3,9 @@
 import { keepDraft, readDraft } from "./drafts.js";
 import { extentOf } from "./opening.js";
 
-export class Unsaved {
+export class UnsavedLabels {
   /** What to tell the user, if labels have been brought back. */
-  news = "";
+  message = "";
   #overview;
   #spans;
   /** @type {unknown[]} what the draft was last made from */
@@ -27,7 +27,7 @@ export class Unsaved {
     this.#spans = spans;
     const draft = overview.uploaded ? null : readDraft(this.#key);
     if (draft) spans.restore(draft);
-    if (spans.unsaved) this.news = `Your unsaved labels of ${overview.name} are back.`;
+    if (spans.unsaved) this.message = `Your unsaved labels of ${overview.name} are back.`;
   }
 
   get #key() {
@@ -52,6 +52,6 @@ export class Unsaved {
     if (this.#overview.uploaded) return; // a reloaded page could not read the file again
     keepDraft(this.#key, draft);
     const labelling = draft && this.#overview.path;
-    if (Unsaved.interrupted() !== labelling) history.replaceState({ labelling }, "");
+    if (UnsavedLabels.interrupted() !== labelling) history.replaceState({ labelling }, "");
   }
 }

@@ -110,7 +110,7 @@ export class Why {
    * Closes the explanation of a feed that is no longer shown, and renews one that its events outdate.
    * @param {Feed} feed
    */
-  tend(feed) {
+  sync(feed) {
     const question = this.#question;
     if (!question) return;
     if (question.feed !== feed || question.name !== feed.name) this.close();

@@ -1,4 +1,4 @@
-"""How raw sensors sit on the body, found from a held pose.
+"""Finding how raw sensors are mounted on the body, from a held pose.
 
 A sensor reports q = B M: its segment's rotation B, which is the identity in a T-pose that faces +X,
 and its own fixed mounting M. A known pose gives B, and so M.
@@ -66,7 +66,10 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return f"{advice}, or calibrate again now in the {other}-pose, without turning."
 
     def mounts(self, sensors: Sequence[str], needed: NDArray[np.intp] | None = None) -> Array:
-        """(S, 4) to multiply on the right of these sensors' readings, or of the `needed` ones."""
+        """Return the (S, 4) quaternions by which to right-multiply these sensors' readings.
+
+        `needed` picks some of the sensors by their indices.
+        """
         chosen = np.arange(len(sensors)) if needed is None else needed
         found = match(sensors, self.sensors)[chosen]
         if (found < 0).any():

@@ -45,8 +45,8 @@ class Prompt(msgspec.Struct, frozen=True):
     advice: str
 
 
-class Mistake(msgspec.Struct, frozen=True):
-    """A stretch that showed `label`, or with IGNORE nothing, but was `heard` otherwise."""
+class PracticeMistake(msgspec.Struct, frozen=True):
+    """A stretch in which `label` was asked for, but the gestures in `heard` were announced."""
 
     label: str
     start: float
@@ -55,11 +55,11 @@ class Mistake(msgspec.Struct, frozen=True):
     text: str
 
 
-class Score(msgspec.Struct, frozen=True):
+class PracticeScore(msgspec.Struct, frozen=True):
     made: int  # prompts for a gesture at which something moved
     recognised: int
     false: int  # events of a gesture that was not asked for
-    mistakes: tuple[Mistake, ...]
+    mistakes: tuple[PracticeMistake, ...]
     warnings: dict[str, str]  # for each gesture that ordinary movement has set off
     text: str
 
@@ -83,10 +83,10 @@ class Round:
     recording: Recording
     asked: Sequence[Span]
 
-    def score(self, model: Trained, events: Sequence[Event]) -> Score:
+    def score(self, model: Trained, events: Sequence[Event]) -> PracticeScore:
         """Score the L1 events that `model` has announced during the round."""
         made = recognised = false = 0
-        mistakes: list[Mistake] = []
+        mistakes: list[PracticeMistake] = []
         ends = [*(span.start - EARLY_S for span in self.asked[1:]), inf]
         for (start, end, label), until in zip(self.asked, ends, strict=True):
             own = [e for e in events if start - EARLY_S <= (e.start + e.end) / 2 < until]
@@ -101,15 +101,17 @@ class Round:
             made += bool(heard or is_mistake)
             recognised += label in heard
             if is_mistake:
-                mistakes.append(Mistake(label, start - EARLY_S, end, heard, _told(label, heard)))
+                mistakes.append(
+                    PracticeMistake(label, start - EARLY_S, end, heard, _told(label, heard))
+                )
         text = f"{recognised} of {made} recognised, and {false} false event{'s' * (false != 1)}"
         unmade = sum(span.label != IGNORE for span in self.asked) - made
         text += f". Nothing moved at {unmade} of the prompts" * bool(unmade)
         ordinary = (mistake.heard[0] for mistake in mistakes if mistake.label == IGNORE)
         warnings = {label: LIKE_ORDINARY.format(label) for label in ordinary}
-        return Score(made, recognised, false, tuple(mistakes), warnings, text)
+        return PracticeScore(made, recognised, false, tuple(mistakes), warnings, text)
 
-    def score_again(self, recognizer: Recognizer) -> Score:
+    def score_again(self, recognizer: Recognizer) -> PracticeScore:
         """Score what a recogniser makes of the round's frames, as after learning from them."""
         events = [
             e for e in recognizer.run(self.recording) if isinstance(e, Event) and e.level == 1
@@ -124,15 +126,17 @@ class Round:
         return True
 
 
-def keep(library: Library, recording: Recording, mistakes: Iterable[Mistake | Span]) -> Changed:
+def keep(
+    library: Library, recording: Recording, mistakes: Iterable[PracticeMistake | Span]
+) -> Changed:
     """Make examples of a round's mistakes, as one change. Returns the `examples` and `change`."""
     takes = [(recording.between(each.start, each.end), each.label) for each in mistakes]
     return library.keep_all(takes, "a practice round")
 
 
-def _false_event(event: Event) -> Mistake:
+def _false_event(event: Event) -> PracticeMistake:
     text = f"ordinary movement was taken for {event.label}"
-    return Mistake(IGNORE, *false_stretch(event), (event.label,), text)
+    return PracticeMistake(IGNORE, *false_stretch(event), (event.label,), text)
 
 
 def _told(label: str, heard: Sequence[str]) -> str:

@@ -52,7 +52,7 @@ class CameraDecoder(Decoder):
         self._layout = replace(layout, joints=tuple(self.renaming.get(j, j) for j in layout.joints))
 
     def decode(self, packet: bytes) -> list[Frame]:
-        report = msgspec.json.decode(packet, type=process.Report)
+        report = msgspec.json.decode(packet, type=process.TrackerReport)
         if report.t is not None and len(report.values) != 4 * self._layout.width:
             raise ValueError("a frame has other joints than `track` says")
         self.notice = report.problem

@@ -9,7 +9,7 @@ from dataclasses import replace
 from operator import itemgetter
 
 from streamrec.body.axes import Axes, metres
-from streamrec.body.headings import Columns, interpret, is_telling
+from streamrec.body.headings import ColumnRoles, interpret, is_time_or_coordinate
 from streamrec.body.names import canonical
 from streamrec.errors import StreamrecError
 from streamrec.frames import Frame, Layout
@@ -58,7 +58,7 @@ def is_unit(four: Row) -> bool:
 
 
 class Reading:
-    """Says which number is what. Raises ValueError if that conflicts with the settings.
+    """Maps a row's numbers to a frame. Raises ValueError if the headings and settings conflict.
 
     The settings' names take the place of the headings, but a labelled quaternion keeps its order.
     `counting` are columns that have shown themselves to be counters.
@@ -92,7 +92,7 @@ class Reading:
         self._stroke = channels.pop(settings.stroke, self._stroke)
         clocks = [*found.clocks]
         for name, column in list(channels.items()):
-            named = interpret([name], own=True).clocks if is_telling(name) else ()
+            named = interpret([name], own=True).clocks if is_time_or_coordinate(name) else ()
             clocks += [clock._replace(column=column) for clock in named]
             if column in counting or any(clock.column == column for clock in clocks):
                 del channels[name]
@@ -108,7 +108,7 @@ class Reading:
         self.layout = self._parts.layout
 
     def frame(self, stream: str, row: Row, checked: bool = False) -> Frame:
-        """`checked` is for a medium without a checksum: quaternions must have length 1."""
+        """Return a row as a frame. With `checked`, quaternions must have length 1."""
         numbers = self._take(row)
         for at in self._quaternions if checked else ():
             length = math.hypot(*numbers[at : at + 4])
@@ -123,7 +123,7 @@ class Reading:
         )
 
     def _time(self, row: Row) -> float | None:
-        """The board's clock, if its unit is known, until it proves too coarse or a duration."""
+        """Return the board's time in seconds, or None if its clock is of no use."""
         if self._clock is None:
             return None
         before, self._t = self._t, row[self._clock.column] * (self._clock.seconds or 0)
@@ -134,7 +134,7 @@ class Reading:
 
 
 def _named(
-    named: Layout, found: Columns, headings: Sequence[str], stroke: int | None
+    named: Layout, found: ColumnRoles, headings: Sequence[str], stroke: int | None
 ) -> tuple[Layout, list[int]]:
     """The layout with the names that the settings give, and the column of each of its numbers."""
     labelled = found.layout
@@ -159,7 +159,7 @@ def _named(
     )
 
 
-def _wxyz(four: list[int], headings: Sequence[str], order: str, found: Columns) -> list[int]:
+def _wxyz(four: list[int], headings: Sequence[str], order: str, found: ColumnRoles) -> list[int]:
     """A quaternion's columns: as `interpret` sorted them if they are lettered, else by `order`."""
     first = 3 * len(found.layout.joints)
     labelled = four[0] in found.order[first : first + 4 * len(found.layout.sensors)]

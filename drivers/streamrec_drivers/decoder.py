@@ -41,7 +41,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Decoder:
-    """A subclass writes `decode`, and raises ValueError, with the cause, for bad bytes."""
+    """The base of the decoders. A subclass writes `decode`, and raises ValueError for bad bytes."""
 
     def __init__(self, settings: Settings) -> None:
         self.stream, self.renaming = settings.stream, settings.renaming()
@@ -77,7 +77,7 @@ class Decoder:
         """Bytes were lost, or the device was plugged in again: drop any unfinished packet."""
 
     def tick(self, now: float) -> None:
-        """Time passes, on the monotonic clock."""
+        """Do any timed work. `now` is the monotonic clock."""
 
 
 class Splitter:
@@ -88,7 +88,7 @@ class Splitter:
         self._open = b""
 
     def split(self, data: bytes) -> list[bytes]:
-        """The finished pieces. One past the limit comes cut to the limit plus one byte."""
+        """Return the finished pieces. One that is too long is cut to the limit plus one byte."""
         *pieces, rest = (self._open + data).split(self._delimiter)
         self._open = rest[: self._limit + 1]
         return [piece[: self._limit + 1] for piece in pieces]

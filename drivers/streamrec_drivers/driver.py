@@ -50,7 +50,7 @@ class LinkSender:
 
 
 def any_bytes(chunks: Sequence[bytes]) -> Mapping[str, str] | None:
-    """Recognition for a protocol that needs no settings: decoding the bytes will tell."""
+    """Accept any bytes, for a protocol that needs no settings: decoding them will tell."""
     return {}
 
 
@@ -166,7 +166,7 @@ def _paths(url: Url) -> list[str]:
 
 def _share(url: Url, settings: Settings, index: int, ports: int) -> Settings:
     """The settings of one port among several: the names are dealt out to them in order."""
-    shares: dict[str, Any] = {}
+    shares: dict[str, object] = {}
     for key in PART_NAMES:
         names = getattr(settings, key, ())
         each, over = divmod(len(names), ports)

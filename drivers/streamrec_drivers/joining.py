@@ -15,7 +15,7 @@ SILENT_S = 1.0  # the same for a kind of message, whose age is known only from t
 NAN = struct.pack("<f", math.nan)
 
 
-class Joiner:
+class DeviceJoiner:
     """The first device that is still sending sets the pace; the others add their latest values.
 
     The devices share no clock, so a joined frame has the time of its arrival.

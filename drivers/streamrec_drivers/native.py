@@ -45,8 +45,8 @@ Numbers = bytes | Annotated[list[Row | float | None], msgspec.Meta(max_length=4 
 Time = Annotated[float, msgspec.Meta(gt=-MAX_TIME_S, lt=MAX_TIME_S)]  # which also rules out NaN
 
 
-class Plain(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    """The usual packet."""
+class BytesPacket(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """A packet whose numbers are float32 bytes, which is the usual and quickest form."""
 
     stream: Name = ""
     seq: int | None = None
@@ -62,7 +62,7 @@ class Plain(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 
 class Packet(msgspec.Struct, gc=False):
-    """Any packet."""
+    """A packet in any form, including lists of numbers."""
 
     stream: Name | int | None = None
     seq: int | None = None
@@ -83,7 +83,7 @@ class NativeSettings(PartSettings, frozen=True, kw_only=True):
 
 
 class _Stream:
-    """`names` are the latest that it was given; `shape` and `layout` are its last packet's."""
+    """What is remembered of a stream: its latest `names`, and its last `shape` and `layout`."""
 
     __slots__ = ("layout", "name", "names", "shape")
 
@@ -97,7 +97,7 @@ class NativeDecoder(Decoder):
         super().__init__(settings)
         self._names, self._axes = settings.layout(), settings.convention()
         self._converts = self._axes != Axes()
-        self._plain = msgspec.msgpack.Decoder(Plain).decode
+        self._plain = msgspec.msgpack.Decoder(BytesPacket).decode
         self._any = msgspec.msgpack.Decoder(Packet).decode
         self._streams: dict[str, _Stream] = {}
         self._older: dict[str, _Stream] = {}  # not heard since room was last made
@@ -252,7 +252,7 @@ class NativeEncoder:
         layout, values = frame.layout, frame.values
         first = 12 * len(layout.joints)
         second = first + 16 * len(layout.sensors)
-        packet: dict[str, Any] = {"stream": frame.stream, "seq": frame.seq, "t": frame.t}
+        packet: dict[str, object] = {"stream": frame.stream, "seq": frame.seq, "t": frame.t}
         packet["positions"], packet["channels"] = values[:first] or None, values[second:] or None
         packet["stroke"] = frame.stroke or None
         if layout.sensors and self._compact:

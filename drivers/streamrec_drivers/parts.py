@@ -71,7 +71,7 @@ def check_name(name: str) -> str:
 
 
 def renamed(layout: Layout, renaming: Mapping[str, str]) -> Layout:
-    """With the user's own map alone: names that a user chose stay as they were in training."""
+    """Apply the user's name map and nothing else, so that names stay as they were in training."""
     kinds = layout.names_by_kind
     joints, sensors, channels = (tuple(renaming.get(n, n) for n in names) for names in kinds)
     return Layout(joints, sensors, channels, layout.skeleton)

@@ -54,7 +54,7 @@ REST = {  # w, x, y, z
 VERSION_4 = {"Spine1": "spine", "Spine4": "chest"}  # as the same segments are named in version 3
 
 
-class Vector(msgspec.Struct, gc=False):
+class Position(msgspec.Struct, gc=False):
     x: float
     y: float
     z: float
@@ -68,7 +68,7 @@ class Quaternion(msgspec.Struct, gc=False):
 
 
 class Joint(msgspec.Struct, gc=False):
-    position: Vector
+    position: Position
     rotation: Quaternion
     name: Name = ""
 
@@ -84,14 +84,14 @@ class Meta(msgspec.Struct, rename="camel"):
     has_right_hand: bool = False
 
 
-class Actor(msgspec.Struct):
+class SceneActor(msgspec.Struct):
     name: Name = ""
     meta: Meta = msgspec.field(default_factory=Meta)
     body: Annotated[dict[Name, Joint], msgspec.Meta(max_length=MAX_PARTS)] = {}
     joints: Joints = []
 
 
-Actors = Annotated[list[Actor], msgspec.Meta(max_length=MAX_ACTORS)]
+Actors = Annotated[list[SceneActor], msgspec.Meta(max_length=MAX_ACTORS)]
 
 
 class Scene(msgspec.Struct):
@@ -123,7 +123,7 @@ class RokokoDecoder(Decoder):
             frames.append(parts.frame(self.stream, None, t, list(chain(*numbers))))
         return frames
 
-    def _actor(self, actor: Actor, t: float | None) -> Frame:
+    def _actor(self, actor: SceneActor, t: float | None) -> Frame:
         meta = actor.meta
         joints = actor.body or {joint.name: joint for joint in actor.joints}
         worn = (

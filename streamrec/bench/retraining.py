@@ -22,7 +22,7 @@ from streamrec.frames import Layout
 from streamrec.recording import Recording
 from streamrec.simulation import RATE
 from streamrec.simulation.actor import REST, Actor
-from streamrec.simulation.figure import Arm
+from streamrec.simulation.body_model import Arm
 from streamrec.sources import open_sender
 from streamrec.store.library import Library
 from streamrec.store.retraining import retrain

@@ -16,10 +16,6 @@ _FINGERS = ("thumb", "index", "middle", "ring", "little")
 _BODY = ("upper_arm", "forearm", "thigh", "shin")
 
 
-class LacksParts(StreamrecError):
-    """A source is like the one that taught some gestures, but sends only some of its parts."""
-
-
 @lru_cache(maxsize=256)
 def source_kind(layout: Layout) -> str:
     """Return what a user would call a source with these parts, such as "body and hands"."""
@@ -64,7 +60,7 @@ def fit_for_teaching(taught: Mapping[str, Layout], source: Layout, separate: boo
     """Return the name of the taught layout that a source's examples join, or None for a new one.
 
     With `separate`, they join only the same kind of source, so that none of their parts is dropped.
-    Without it, a source that has merely lost some parts raises LacksParts: its examples would be
+    Without it, a source that has merely lost some parts is refused: its examples would be
     out of use as soon as those parts were back.
     """
     alike = {name: own for name, own in taught.items() if source_kind(own) == source_kind(source)}
@@ -74,7 +70,7 @@ def fit_for_teaching(taught: Mapping[str, Layout], source: Layout, separate: boo
             try:
                 find_parts(whole, source)
             except StreamrecError as error:
-                raise LacksParts(
+                raise StreamrecError(
                     "this source lacks parts that the gestures were taught with. Connect them, or "
                     f"keep separate gestures for it, as `separate` does ({error})"
                 ) from None

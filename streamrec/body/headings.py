@@ -77,24 +77,28 @@ _FINGERS = re.compile(r"thumb|middle", re.IGNORECASE)
 Numbers = NDArray[np.float64]
 
 
-class Clock(NamedTuple):
+class TimeColumn(NamedTuple):
+    """A column that holds the time."""
+
     column: int
     seconds: float | None  # in one of its units, if the heading says
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnRoles:
     """`numbers[order]` is a frame of `layout`, with its quaternions as w, x, y, z."""
 
     layout: Layout
     order: tuple[int, ...]
     units: tuple[str, ...]  # of each joint, where its headings state one
-    clocks: tuple[Clock, ...]  # the best first
+    clocks: tuple[TimeColumn, ...]  # the best first
     counters: tuple[int, ...]  # likewise
     remarks: tuple[int, ...]  # neither time nor motion: a label, a battery's charge, a confidence
 
 
-class _Part(NamedTuple):
+class _ColumnGroup(NamedTuple):
+    """The columns of one joint, sensor or channel."""
+
     kind: int
     name: str
     columns: tuple[int, ...]
@@ -103,7 +107,7 @@ class _Part(NamedTuple):
 
 def interpret(
     headings: Sequence[str], sample: ArrayLike = (), *, own: bool = False, lengths: bool = False
-) -> Columns:
+) -> ColumnRoles:
     """Sort out columns by their headings. Those with an empty heading are passed over.
 
     `sample` is some consecutive rows, which settle what names leave open. `own` says that the table
@@ -112,15 +116,15 @@ def interpret(
     """
     rows = np.asarray(sample, np.float64).reshape(-1, len(headings) or 1)
     free = {column: heading for column, heading in enumerate(headings) if heading}
-    parts: list[_Part] = []
-    for found in (_spelt_out(free, own), _vectors(free, rows, own, lengths)):
+    parts: list[_ColumnGroup] = []
+    for found in (_own_spellings(free, own), _vectors(free, rows, own, lengths)):
         for part in found:
             parts.append(part)
             for column in part.columns:
                 del free[column]
-    clocks, counters, remarks = _bookkeeping(free, rows, parts, own)
+    clocks, counters, remarks = _sort_other_columns(free, rows, parts, own)
     others = {*(clock.column for clock in clocks), *counters, *remarks}
-    parts += [_Part(_CHANNEL, name, (at,)) for at, name in free.items() if at not in others]
+    parts += [_ColumnGroup(_CHANNEL, name, (at,)) for at, name in free.items() if at not in others]
     parts.sort(key=lambda part: (part.kind, min(part.columns)))
     seen: set[tuple[int, str]] = set()
     for part in parts:
@@ -128,7 +132,7 @@ def interpret(
             raise StreamrecError(f"two columns are named {headings[part.columns[0]]!r}")
         seen.add((part.kind, part.name))
     joints, sensors, channels = (tuple(p.name for p in parts if p.kind == k) for k in range(3))
-    return Columns(
+    return ColumnRoles(
         Layout(joints, sensors, channels),
         tuple(column for part in parts for column in part.columns),
         tuple(part.unit for part in parts if part.kind == _JOINT),
@@ -142,8 +146,8 @@ def is_clock(heading: str) -> bool:
     return bool(_CLOCK.search(_words(heading)))
 
 
-def is_telling(heading: str) -> bool:
-    """Whether a heading on its own is that of a time or a coordinate."""
+def is_time_or_coordinate(heading: str) -> bool:
+    """Return whether a heading on its own is that of a time or a coordinate."""
     return is_clock(heading) or bool(re.search(r"\b[qagm]?[xyz]\b", _words(heading)))
 
 
@@ -152,7 +156,8 @@ def _words(text: str) -> str:
     return " ".join(_WORD.findall(text)).casefold()
 
 
-def _spelt_out(free: dict[int, str], own: bool) -> Iterator[_Part]:
+def _own_spellings(free: dict[int, str], own: bool) -> Iterator[_ColumnGroup]:
+    """Yield the parts whose headings are spelt as streamrec writes them, such as NAME.x."""
     kinds: list[dict[str, tuple[str, dict[str, int]]]] = [{} for _ in SUFFIXES]
     headings = {heading.casefold() for heading in free.values()}
     for column, heading in free.items():
@@ -175,7 +180,7 @@ def _spelt_out(free: dict[int, str], own: bool) -> Iterator[_Part]:
         for stem, columns in parts.values():
             if lacking := [f"{stem}.{suffix}" for suffix in suffixes if suffix not in columns]:
                 raise StreamrecError(f"the column {lacking[0]!r} is missing")
-            yield _Part(kind, stem, tuple(columns[suffix] for suffix in suffixes))
+            yield _ColumnGroup(kind, stem, tuple(columns[suffix] for suffix in suffixes))
 
 
 class _Family(NamedTuple):
@@ -204,7 +209,9 @@ def _families(free: tuple[tuple[int, str], ...]) -> list[_Family]:
     return sorted(several, key=lambda family: bool(family.after))  # Xglobal_y is Xglobal's y
 
 
-def _vectors(free: dict[int, str], rows: Numbers, own: bool, lengths: bool) -> Iterator[_Part]:
+def _vectors(
+    free: dict[int, str], rows: Numbers, own: bool, lengths: bool
+) -> Iterator[_ColumnGroup]:
     """Joints and sensors in other people's spellings, and the axes of other vectors as channels."""
     families = _families(tuple(free.items()))
 
@@ -233,7 +240,7 @@ def _vectors(free: dict[int, str], rows: Numbers, own: bool, lengths: bool) -> I
         if columns:
             name = _stem(family, _SENSOR)
             lengths |= not name  # beside a bare quaternion, as in x, y, z, qx, qy, qz, qw
-            yield _Part(_SENSOR, name if name[:1].isalpha() else f"imu{name or 1}", columns)
+            yield _ColumnGroup(_SENSOR, name if name[:1].isalpha() else f"imu{name or 1}", columns)
 
     lengths |= sum("z" in f.members and _stem(f, _JOINT).isdigit() for f in families) > 2
     for family in (f for f in families if "x" in f.members or f.before.endswith("[")):
@@ -241,9 +248,9 @@ def _vectors(free: dict[int, str], rows: Numbers, own: bool, lengths: bool) -> I
         name = _stem(family, _JOINT)
         if columns and _is_position(family, lengths):
             name = f"point{name}" if name.isdigit() or not name else name
-            yield _Part(_JOINT, name, columns, unit_named(family.unit))
+            yield _ColumnGroup(_JOINT, name, columns, unit_named(family.unit))
         elif columns:
-            yield from [_Part(_CHANNEL, free[column], (column,)) for column in columns]
+            yield from [_ColumnGroup(_CHANNEL, free[column], (column,)) for column in columns]
         elif not own and (pair := unclaimed(family, "xy")) and canonical(name):
             raise StreamrecError(
                 f"the column {family.before + 'z' + family.after!r} is missing, though "
@@ -275,10 +282,10 @@ def _is_position(family: _Family, lengths: bool) -> bool:
     return lengths or not re.fullmatch(r"(axis|raw|value|val|norm|out|data)? ?\d*", words)
 
 
-def _bookkeeping(
-    free: dict[int, str], rows: Numbers, parts: list[_Part], own: bool
-) -> tuple[list[Clock], list[int], list[int]]:
-    """The clocks, counters and remarks among the columns that are no part of a vector."""
+def _sort_other_columns(
+    free: dict[int, str], rows: Numbers, parts: list[_ColumnGroup], own: bool
+) -> tuple[list[TimeColumn], list[int], list[int]]:
+    """Return the time, counter and remark columns among those that are in no vector."""
     ranked, counters, remarks, unknown = [], list[int](), list[int](), list[int]()
     glove = any(map(_FINGERS.search, free.values()))
     joints = {part.name for part in parts if part.kind == _JOINT}
@@ -294,7 +301,9 @@ def _bookkeeping(
             seconds = next((_SECONDS[word] for word in units if word in _SECONDS), None)
             rank = _TIME.index(stem) if stem in _TIME else len(_TIME)
             relative = "elapsed" in words and seconds is not None
-            ranked.append(((stem != "t", not relative, rank, not seconds), Clock(column, seconds)))
+            ranked.append(
+                ((stem != "t", not relative, rank, not seconds), TimeColumn(column, seconds))
+            )
         elif whole and _COUNTER.fullmatch(words) and not (glove and "x" in words):
             counters.append(column)
         elif (
@@ -314,18 +323,18 @@ def _bookkeeping(
     time = rows[:, clocks[0].column] if clocks else None
     if time is None and 0 in unknown and len(rows):  # a first column that rises evenly is a clock
         time = np.linspace(rows[0, 0], rows[-1, 0], len(rows))
-    steady = [column for column in unknown if counts(rows[:, column], time)]
+    steady = [column for column in unknown if is_counter(rows[:, column], time)]
     return clocks, counters + steady * (bool(parts) or steady != unknown), remarks
 
 
-def _is_remark(words: str, parts: list[_Part]) -> bool:
+def _is_remark(words: str, parts: list[_ColumnGroup]) -> bool:
     kinds = {part.kind for part in parts}
     patterns = [_REMARK, _IDENTITY, _CLOCK]
     patterns += [_QUALITY] * (_JOINT in kinds) + [_EULER] * (_SENSOR in kinds)
     return any(pattern.search(words) for pattern in patterns)
 
 
-def counts(values: Numbers, time: Numbers | None = None) -> bool:
+def is_counter(values: Numbers, time: Numbers | None = None) -> bool:
     """Whether consecutive values are those of a counter or a clock, whatever their name.
 
     They are if they are whole numbers that rise evenly, or if they keep step with `time` in some

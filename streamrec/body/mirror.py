@@ -19,7 +19,7 @@ def can_mirror(layout: Layout) -> bool:
 
 
 def symmetry_of(layout: Layout, takes: Sequence[Floats]) -> Symmetry | None:
-    """What `mirrored` should be given for this layout, or None if it needs nothing.
+    """Return the symmetry that `mirrored` needs for this layout, or None if it needs none.
 
     Each take is (frames, layout.width) values: a few seconds that ideally begin and end at rest.
     Raises StreamrecError if the layout needs a symmetry and the takes do not show it.

@@ -234,7 +234,7 @@ def _meanings(parsed: list[tuple[str, str]]) -> list[str]:
 
 
 def _back(parsed: list[tuple[str, str]]) -> dict[tuple[str, str], str]:
-    """Share out spine, chest and upper_chest among however many segments the back has."""
+    """Assign the names spine, chest and upper_chest to however many segments the back has."""
     places = {}
     for side, word in parsed:
         stem = word.rstrip("0123456789")

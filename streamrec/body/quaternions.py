@@ -1,4 +1,10 @@
-"""Rotations as arrays of quaternions (..., 4), w first. Every function broadcasts."""
+"""Rotations as arrays of quaternions (..., 4), w first. Every function broadcasts.
+
+SciPy's `Rotation` is the reference in the tests, but is not used here. It raises on the NaN that
+marks an untracked sensor, it takes 0.3 s to import, which the daemon would pay at every start, and
+with SciPy 1.17 it was 4 times slower for one suit's product and 4 to 5 times slower to convert
+100,000 matrices or Euler angles.
+"""
 
 from typing import Any
 

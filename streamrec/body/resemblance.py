@@ -1,8 +1,8 @@
-"""Whether a frame shows the body that a model's examples show.
+"""Detecting a source whose parts come in the wrong order, or whose rotations use other axes.
 
-Parts that come in another order, or rotations in other axes, raise no error: they just make a body
-that nobody has. So a frame is compared with the examples' postures, and doubted only if it is far
-from all of them while another reading of its numbers is near one.
+Neither mistake raises an error: the frames just show an impossible body. So a frame is compared
+with the examples' postures, and doubted only if it is far from all of them while another reading of
+its numbers is near one.
 """
 
 from __future__ import annotations
@@ -31,14 +31,14 @@ _UPS = ("y", "-y", "-z")
 
 
 def as_model(recording: Recording, layout: Layout) -> Recording:
-    """A recording's parts, as a model with this layout picks them."""
+    """Return a recording with only the parts of `layout`, in its order."""
     arrays, found = recording.layout.split(recording.values), find_parts(layout, recording.layout)
     return Recording.of(recording.t, layout, *(a[:, f] for a, f in zip(arrays, found, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
-class Postures:
-    """What does not change with where a performer stands and faces."""
+class ExamplePostures:
+    """A sample of the examples' postures, in terms that do not depend on place or heading."""
 
     bones: Indices  # (2, B) pairs of joints that stay equally far apart
     lengths: Array  # (B,)
@@ -46,7 +46,7 @@ class Postures:
     tilts: Array  # (P, S, 3): the world's up, in each sensor's own axes
 
     @classmethod
-    def of(cls, recordings: Sequence[Recording], layout: Layout) -> Postures:
+    def of(cls, recordings: Sequence[Recording], layout: Layout) -> ExamplePostures:
         samples = [np.empty((0, layout.width), np.float32)]
         chosen = recordings[:: len(recordings) // POSTURES + 1]
         for each in chosen:
@@ -103,7 +103,7 @@ class Postures:
         return best if others[best] < NEARER * distance else "z"
 
     def _distance(self, tilts: Array) -> float:
-        """To the nearest posture, or 0 if too few sensors are tracked to tell."""
+        """Return the distance to the nearest posture, or 0 if too few sensors are tracked."""
         tracked = tilts.any(axis=-1)
         if not (FEWEST <= tracked.sum() <= MOST and len(self.tilts)):
             return 0.0
@@ -111,7 +111,7 @@ class Postures:
 
 
 def _tilts(rotations: Array, up: Array | tuple[int, ...] = (0, 0, 1)) -> Array:
-    """Zero for a sensor that is not tracked."""
+    """Return the up direction in each sensor's own axes, or zeros where it is not tracked."""
     with np.errstate(all="ignore"):
         back = quaternions.conjugate(rotations / np.linalg.norm(rotations, axis=-1, keepdims=True))
         return np.nan_to_num(quaternions.rotate(back, up)).astype(np.float32)
@@ -122,7 +122,7 @@ def _chord(cosines: Array) -> Array:
 
 
 def _apart(positions: Array) -> Array:
-    """(P, J, J), with no joints if they are too few or too many to judge."""
+    """Return the (P, J, J) distances between joints, with J = 0 if they are too few or many."""
     positions = positions if FEWEST <= positions.shape[1] <= MOST else positions[:, :0]
     with np.errstate(all="ignore"):
         apart = np.linalg.norm(positions[:, None] - positions[:, :, None], axis=-1)

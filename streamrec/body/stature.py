@@ -1,8 +1,10 @@
-"""The unit of length and the up axis, as a body's own size and bearing show them.
+"""Estimating a source's unit of length and up axis from the size and direction of its body.
 
-What a source is assumed to use stands unless the body contradicts it: a child is small, and people
-lie down. Someone who lies along Y and someone who stands in a world with Y up differ only in where
-the floor is, so a finding may be unsure.
+The assumed unit and axis hold unless the body clearly contradicts them, since children are small
+and people lie down.
+
+Someone who lies along Y and someone who stands in a world with Y up differ only in where the floor
+is, so an estimate may be unsure.
 """
 
 import re
@@ -55,22 +57,24 @@ _LEVELS = tuple(
 )
 
 
-class Finding(NamedTuple):
+class Estimate(NamedTuple):
+    """A unit or an up axis, and whether the evidence for it is conclusive."""
+
     value: str  # a unit such as "cm", or an up axis such as "y"
     sure: bool = True
 
 
 @dataclass(frozen=True, eq=False)
-class Stature:
+class BodyGeometry:
     """Positions (N, J, 3) from a sample of frames, in whatever unit and axes they came in."""
 
     joints: tuple[str, ...]
     positions: Array
-    stride: float = 0.0  # how far a joint gets in a second, at its brisker times
+    stride: float = 0.0  # how far a joint gets in a second, at the upper quartile
 
     @classmethod
-    def of(cls, *recordings: Recording) -> "Stature":
-        """Of one recording, or of several together, with the joints of the first."""
+    def of(cls, *recordings: Recording) -> "BodyGeometry":
+        """Sample one recording, or several together, with the joints of the first."""
         joints, samples, strides = recordings[0].layout.joints, [], [0.0]
         for recording in recordings[:: len(recordings) // SAMPLE_FRAMES + 1]:
             found, t = match(joints, recording.layout.joints), recording.t
@@ -86,7 +90,7 @@ class Stature:
         return cls(joints, positions, float(np.nanmax(strides)))
 
     def size(self) -> float | None:
-        """As a share of the standard adult's in metres, if known bones agree on it."""
+        """Return the body's size as a share of a standard adult's in metres, or None if unclear."""
         names = canonical_names(self.joints)
         bones = [bone for bone in _bones() if bone[0] in names and bone[1] in names]
         if len(bones) < 2 or not len(self.positions):
@@ -104,24 +108,25 @@ class Stature:
         extents = np.fmax.reduce(self.positions, axis=1) - np.fmin.reduce(self.positions, axis=1)
         return float(np.fmax(_quantile(extents.max(axis=1), 0.5), self.stride))
 
-    def unit(self, assumed: str = "m") -> Finding:
+    def unit(self, assumed: str = "m") -> Estimate:
+        """Estimate the unit of the positions. The `assumed` one holds unless it is implausible."""
         size = self.size()
         if size is None:
             away = _quantile(np.linalg.norm(self.positions, axis=-1), 0.5)
             rooms = np.fmax(self.spread() / _ROOM_M, away / _AWAY_M) * metres(assumed)
             if rooms > 1:
-                return Finding("mm" if rooms > 10 else "cm", sure=False)
-            return Finding(assumed)
+                return Estimate("mm" if rooms > 10 else "cm", sure=False)
+            return Estimate(assumed)
         if _POSSIBLE[0] <= size * metres(assumed) <= _POSSIBLE[1]:
-            return Finding(assumed)
+            return Estimate(assumed)
         if unit := unit_for(size):
-            return Finding(unit)
-        return Finding(assumed) if size < 1 else Finding(_nearest_unit(size), sure=False)
+            return Estimate(unit)
+        return Estimate(assumed) if size < 1 else Estimate(_nearest_unit(size), sure=False)
 
-    def up(self, assumed: str = "z", unit: str = "m", stated: bool = True) -> Finding:
-        """`stated` is whether the source promises the `assumed` axis, or that is only a guess."""
+    def up(self, assumed: str = "z", unit: str = "m", stated: bool = True) -> Estimate:
+        """Estimate the up axis. `stated` is whether the source promises the `assumed` one."""
         if not self.positions.size:
-            return Finding(assumed)
+            return Estimate(assumed)
         points, lines = self.positions * metres(unit), self._lines()
         if not len(lines):
             return self._up_by_height(points, assumed, stated)
@@ -134,20 +139,20 @@ class Stature:
         if shares[assumed] > 0.1 or leaning:  # upright as assumed at times, or else bent over
             other = "z" if assumed == "y" else "y"
             if lies or shares[other] < 0.3:
-                return Finding(assumed)
+                return Estimate(assumed)
             # Only a floor is touched all the time, as a person goes from standing to lying.
             lowest = np.abs(np.fmin.reduce(points @ _DIRECTIONS[other], axis=1))
             if _quantile(lowest, 0.95) < _TOUCHING_M or (
                 aloft and shares[other] >= shares[assumed]
             ):
-                return Finding(other)
-            return Finding(assumed) if shares[assumed] else Finding(other, sure=not stated)
+                return Estimate(other)
+            return Estimate(assumed) if shares[assumed] else Estimate(other, sure=not stated)
         stands = _on_floor(points, best)
         if stands != lies:
-            return Finding(best if stands else assumed)
+            return Estimate(best if stands else assumed)
         if best.endswith("x"):  # hardly any system has X up
-            return Finding(best if stands and not stated else assumed)
-        return Finding(best, sure=(aloft and best[-1] != assumed[-1]) or not stated)
+            return Estimate(best if stands and not stated else assumed)
+        return Estimate(best, sure=(aloft and best[-1] != assumed[-1]) or not stated)
 
     def bearing(self) -> str:
         """The axis, such as "z" or "-y", along which the body points from its feet to its head.
@@ -157,18 +162,18 @@ class Stature:
         line = normalise(self._lines().sum(axis=0))
         return next((axis for axis, way in _DIRECTIONS.items() if line @ way > _ALONG), "")
 
-    def _up_by_height(self, points: Array, assumed: str, stated: bool) -> Finding:
-        """For joints that show no upright body: only their heights above the floor can tell."""
+    def _up_by_height(self, points: Array, assumed: str, stated: bool) -> Estimate:
+        """Estimate the up axis from heights alone, for joints that show no upright body."""
         below = _below(points, assumed)
         if (below or not stated) and (tallest := _tallest(points)):
-            return Finding(tallest)
+            return Estimate(tallest)
         if below and assumed.startswith("-") and not _below(points, assumed[1:]):
-            return Finding(assumed[1:])
+            return Estimate(assumed[1:])
         head = points[:, _levels(self.joints)[0][1]]  # as of a headset and its controllers
         heights = {axis: _quantile(head @ _DIRECTIONS[axis], 0.5) for axis in (assumed, "y", "z")}
         if heights[assumed] < 0.6 and (tall := [a for a in "yz" if 1 < heights[a] < 2.1]):
-            return Finding(tall[0], sure=not stated)
-        return Finding(assumed)
+            return Estimate(tall[0], sure=not stated)
+        return Estimate(assumed)
 
     def _lines(self) -> Array:
         """(N, 3) unit vectors up the body, from its lowest known level to its highest."""
@@ -183,7 +188,10 @@ class Stature:
 
 
 class Misfit(NamedTuple):
-    """How to bring a stream into line with the examples. What already fits is "m", and "z"."""
+    """How to convert a stream to the examples' unit and up axis.
+
+    A `unit` of "m" and an `up` of "z" mean that no conversion is needed.
+    """
 
     unit: str
     up: str
@@ -195,11 +203,11 @@ class Misfit(NamedTuple):
         return Axes.with_up(self.up, metres(self.unit))
 
 
-def misfit(stream: Stature, examples: Stature | None = None) -> Misfit | None:
-    """Whether a stream has another unit or up axis than a model's examples, or than is standard."""
-    unit, theirs = stream.unit(), examples.unit() if examples else Finding("m")
+def misfit(stream: BodyGeometry, examples: BodyGeometry | None = None) -> Misfit | None:
+    """Return how a stream's unit or up axis differs from the examples' or the standard, or None."""
+    unit, theirs = stream.unit(), examples.unit() if examples else Estimate("m")
     up = stream.up("z", unit.value, stated=unit.value == "m")
-    their_up = examples.up("z", theirs.value, theirs.value == "m") if examples else Finding("z")
+    their_up = examples.up("z", theirs.value, theirs.value == "m") if examples else Estimate("z")
     scale, causes = metres(unit.value) / metres(theirs.value), []
     if examples and not (unit.sure and theirs.sure):  # no bones, so only a large factor is clear
         ratio = stream.spread() / max(examples.spread(), 1e-9)

@@ -172,7 +172,7 @@ def _together_scores(axes: Doubles, postures: Doubles, pairs: Sequence[tuple[int
 
 
 def _mounting_scores(axes: Doubles, postures: Doubles, pairs: Sequence[tuple[int, int]]) -> Doubles:
-    """Two habits of rigs and of wearers, each with an even chance of holding.
+    """Score each axis by two common habits of mounting, each with a prior of one half.
 
     The two sensors of a pair are mounted alike, which makes their flip a pure reflection. And one
     of the trunk sensor's own axes is the lateral one. Each is weighed against random mountings.

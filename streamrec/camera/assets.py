@@ -27,7 +27,7 @@ def cache_folder(name: str) -> Path:
 
 
 class Assets:
-    """`place` is a folder that holds pose/ and hands/, or the address of a mirror.
+    """MediaPipe's files. `place` is a folder that holds pose/ and hands/, or a mirror's address.
 
     By default it is what STREAMREC_MEDIAPIPE says, or else the address where they are published.
     """

@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from streamrec.camera.landmarks import Hand
+from streamrec.camera.landmarks import HandLandmarks
 from streamrec.camera.networks import MIN_PRESENCE, Detection, Detector, Network
 from streamrec.camera.regions import Picture, Points, Region, rotation, upright_angle
 
@@ -20,7 +20,7 @@ STEADY = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]  # the landmarks without the 
 
 
 class HandTracker:
-    """It takes the bytes of FILES."""
+    """Tracks up to two hands. It is made from the bytes of the model FILES."""
 
     def __init__(self, packed: bytes, landmarks: bytes) -> None:
         self._detector = Detector(packed[PALM_MODEL], {8: 2, 16: 6}, darkest=0.0)
@@ -31,7 +31,7 @@ class HandTracker:
         """Forget the hands, as after a cut."""
         self._regions: list[Region] = []
 
-    def track(self, picture: Picture) -> list[Hand]:
+    def track(self, picture: Picture) -> list[HandLandmarks]:
         """Return the hands in the picture. They are not smoothed."""
         regions, self._regions = self._regions, []
         if len(regions) < MAX_HANDS:
@@ -45,7 +45,7 @@ class HandTracker:
                 self._regions.append(_around_hand(pixels))
                 shares = np.column_stack([pixels / picture.shape[1::-1], np.ones(len(pixels))])
                 metres = region.to_camera(world.reshape(-1, 3).astype(float))
-                hand = Hand(
+                hand = HandLandmarks(
                     shares.tolist(), metres.tolist(), "Left" if leftness[0] > 0.5 else "Right"
                 )
                 hands.append(hand)

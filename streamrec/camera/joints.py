@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from streamrec.body.axes import Axes
 from streamrec.body.devices import source_kind
 from streamrec.body.names import SIDES
-from streamrec.camera.landmarks import Body, Hand, Landmarks, Track
+from streamrec.camera.landmarks import BodyLandmarks, HandLandmarks, Landmarks, Track
 from streamrec.frames import Floats, Layout
 
 POSE = (
@@ -61,14 +61,14 @@ _SOURCE_AXIS, _SIGN = Axes.with_up(CAMERA_AXES).gather(Layout(("any",)))
 Points = NDArray[np.float64]
 
 
-class _Ruler(NamedTuple):
+class _SizeReference(NamedTuple):
     anchors: list[int]  # the landmarks that give a part's place in the picture
     measured: list[int]  # those that give its size
     settle_s: float  # how quickly that size may change
 
 
-_TRUNK = _Ruler([11, 12], [0, 7, 8, 11, 12, 23, 24], 0.6)
-_PALM = _Ruler([0, 5, 17], [0, 1, 5, 9, 13, 17], 0.15)
+_TRUNK = _SizeReference([11, 12], [0, 7, 8, 11, 12, 23, 24], 0.6)
+_PALM = _SizeReference([0, 5, 17], [0, 1, 5, 9, 13, 17], 0.15)
 
 
 def track_for(layout: Layout) -> Track:
@@ -102,7 +102,13 @@ class JointPlacer:
         joints[~np.isfinite(joints).all(axis=1)] = np.nan
         return joints
 
-    def _place(self, name: str, part: Body | Hand, ruler: _Ruler, found: Landmarks) -> Points:
+    def _place(
+        self,
+        name: str,
+        part: BodyLandmarks | HandLandmarks,
+        ruler: _SizeReference,
+        found: Landmarks,
+    ) -> Points:
         """Return a part's landmarks in metres from the camera, in the camera's axes.
 
         MediaPipe gives a part's shape in metres, but not where it is. That comes from its place in
@@ -121,7 +127,7 @@ class JointPlacer:
         return world - world[ruler.anchors].mean(axis=0) + place
 
 
-def _by_side(found: Landmarks) -> Iterator[tuple[int, Hand]]:
+def _by_side(found: Landmarks) -> Iterator[tuple[int, HandLandmarks]]:
     """Pair each hand with the performer's side that it is on, as an index into SIDES."""
     wrists = [hand.picture[0][:2] for hand in found.hands]
     sides = [int(hand.label == "Left") for hand in found.hands]
@@ -137,7 +143,7 @@ def _by_side(found: Landmarks) -> Iterator[tuple[int, Hand]]:
     return zip(sides, found.hands, strict=False)
 
 
-def _is_seen(part: Body | Hand) -> NDArray[np.bool_]:
+def _is_seen(part: BodyLandmarks | HandLandmarks) -> NDArray[np.bool_]:
     """MediaPipe also guesses at landmarks that are hidden or outside the picture."""
     x, y, visibility = np.array(part.picture).T
     return (np.minimum(x, y) >= 0) & (np.maximum(x, y) <= 1) & (visibility >= MIN_VISIBILITY)

@@ -15,12 +15,12 @@ _BodyPoints = Annotated[list[Triple], Meta(min_length=33, max_length=33)]
 _HandPoints = Annotated[list[Triple], Meta(min_length=21, max_length=21)]
 
 
-class Body(Struct):
+class BodyLandmarks(Struct):
     picture: _BodyPoints
     world: _BodyPoints
 
 
-class Hand(Struct):
+class HandLandmarks(Struct):
     picture: _HandPoints
     world: _HandPoints
     label: Literal["Left", "Right"]  # MediaPipe's own, which takes the picture to be mirrored
@@ -30,5 +30,5 @@ class Landmarks(Struct):
     track: Track  # what was looked for
     t: float  # seconds, on any clock that does not go back
     aspect: float  # the picture's height over its width
-    body: Body | None = None
-    hands: Annotated[list[Hand], Meta(max_length=2)] = []
+    body: BodyLandmarks | None = None
+    hands: Annotated[list[HandLandmarks], Meta(max_length=2)] = []

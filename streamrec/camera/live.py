@@ -17,7 +17,7 @@ from streamrec.camera.assets import Assets
 from streamrec.camera.joints import JointPlacer
 from streamrec.camera.landmarks import Landmarks, Track
 from streamrec.camera.preview import Preview, PreviewServer
-from streamrec.camera.process import FETCHING, LiveJob, Report
+from streamrec.camera.process import FETCHING, LiveJob, TrackerReport
 from streamrec.camera.regions import Picture
 from streamrec.camera.tracker import FILES, Tracker
 from streamrec.errors import StreamrecError
@@ -30,7 +30,7 @@ DARK = 12  # of 255: a picture with nothing brighter shows nothing
 PREVIEW_WIDTH_PX = 320
 
 
-class Newest:
+class LatestPicture:
     """Hands pictures from one thread to another. A new one replaces one that has not been taken."""
 
     def __init__(self) -> None:
@@ -51,11 +51,11 @@ class Newest:
         return item
 
 
-def run(job: LiveJob, send: Callable[[Report], None]) -> None:
+def run(job: LiveJob, send: Callable[[TrackerReport], None]) -> None:
     """Send a report for each tracked picture, and one a second while there is none. Never ends."""
-    assets, newest = Assets(), Newest()
+    assets, newest = Assets(), LatestPicture()
     if any(map(assets.must_fetch, FILES[job.track])):
-        send(Report(FETCHING))
+        send(TrackerReport(FETCHING))
     tracker = Tracker(job.track, assets)
     threading.Thread(target=_track, args=(job, tracker, newest, send), daemon=True).start()
     while True:
@@ -79,7 +79,9 @@ def _pictures(job: LiveJob) -> Iterator[pictures.Timed]:
     return pictures.played(Path(job.place), job.loop)
 
 
-def _track(job: LiveJob, tracker: Tracker, newest: Newest, send: Callable[[Report], None]) -> None:
+def _track(
+    job: LiveJob, tracker: Tracker, newest: LatestPicture, send: Callable[[TrackerReport], None]
+) -> None:
     placer, problem, seen_at, waited_s = JointPlacer(), "", None, 0.0
     latest: tuple[Picture, Landmarks] | None = None
     PreviewServer(job.url, lambda: latest and _preview(*latest, not job.is_video))
@@ -94,11 +96,11 @@ def _track(job: LiveJob, tracker: Tracker, newest: Newest, send: Callable[[Repor
             joints, latest = placer.joints(found), (picture, found)
             seen_at = t if seen_at is None or np.isfinite(joints).any() else seen_at
             problem = _why_unseen(picture, job.track) if t - seen_at > UNSEEN_S else ""
-            send(Report(problem, t, joints.tobytes()))
+            send(TrackerReport(problem, t, joints.tobytes()))
         else:
             stalled = "no picture is coming from the camera" if waited_s > 2 * REPORT_S else ""
             problem, latest = item or problem or stalled, None
-            send(Report(problem))
+            send(TrackerReport(problem))
 
 
 def _why_unseen(picture: Picture, track: Track) -> str:

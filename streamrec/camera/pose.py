@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from streamrec.camera.landmarks import Body
+from streamrec.camera.landmarks import BodyLandmarks
 from streamrec.camera.networks import MIN_PRESENCE, Detector, Network, sigmoid
 from streamrec.camera.regions import Picture, Points, Region, upright_angle
 from streamrec.camera.smoothing import OneEuroFilter
@@ -24,7 +24,7 @@ MIN_HEAT = 0.5
 
 
 class PoseTracker:
-    """It takes the bytes of FILES."""
+    """Tracks one person. It is made from the bytes of the model FILES."""
 
     def __init__(self, detector: bytes, landmarks: bytes) -> None:
         self._detector = Detector(detector, {8: 2, 16: 2, 32: 6}, darkest=-1.0)
@@ -38,7 +38,7 @@ class PoseTracker:
         self._pixels, self._world = OneEuroFilter(0.05, 80), OneEuroFilter(0.1, 40)
         self._alignment = OneEuroFilter(0.01, 10)
 
-    def track(self, picture: Picture, t: float) -> Body | None:
+    def track(self, picture: Picture, t: float) -> BodyLandmarks | None:
         """Return the smoothed landmarks in the picture of time `t`, or None if nobody is in it."""
         region = self._region or self._detect(picture)
         if region is None:
@@ -59,7 +59,7 @@ class PoseTracker:
         self._visibility = visibility
         shares = self._pixels.push(pixels[BODY], t, body_px) / picture.shape[1::-1]
         metres = self._world.push(region.to_camera(world.reshape(-1, 3)[BODY].astype(float)), t)
-        return Body(np.column_stack([shares, visibility]).tolist(), metres.tolist())
+        return BodyLandmarks(np.column_stack([shares, visibility]).tolist(), metres.tolist())
 
     def _detect(self, picture: Picture) -> Region | None:
         person = next(self._detector.detect(picture), None)

@@ -16,14 +16,14 @@ FETCHING = "fetching MediaPipe's models, which is needed only once"
 
 
 class VideoJob(msgspec.Struct, tag=True):
-    """Track a whole file, and write each `Report` to the standard output as a line of JSON."""
+    """Track a whole file, and write each report to the standard output as a line of JSON."""
 
     path: str
     track: Track
 
 
 class LiveJob(msgspec.Struct, tag=True):
-    """Track for good, and send each `Report` as a datagram of JSON to `port` on loopback."""
+    """Track until stopped, and send each report as a JSON datagram to `port` on loopback."""
 
     url: str
     place: str  # a camera's number or device file, or a video file
@@ -36,8 +36,8 @@ class LiveJob(msgspec.Struct, tag=True):
     port: int
 
 
-class Report(msgspec.Struct):
-    """A picture's joints, or without `t` only a sign of life."""
+class TrackerReport(msgspec.Struct):
+    """A picture's joints. Without `t`, it is only a heartbeat."""
 
     problem: str = ""
     t: float | None = None

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import msgspec
 
-from streamrec.camera.process import LiveJob, Report, VideoJob
+from streamrec.camera.process import LiveJob, TrackerReport, VideoJob
 from streamrec.errors import StreamrecError
 
-Send = Callable[[Report], None]
+Send = Callable[[TrackerReport], None]
 
 
 def main() -> None:
@@ -25,7 +25,7 @@ def main() -> None:
     def fail(error: BaseException | None) -> None:
         is_plain = isinstance(error, StreamrecError | OSError)
         with suppress(OSError):
-            send(Report(str(error) if is_plain else f"tracking failed: {error!r}"))
+            send(TrackerReport(str(error) if is_plain else f"tracking failed: {error!r}"))
         os._exit(1)
 
     sys.excepthook = lambda _, error, __: fail(error)
@@ -48,10 +48,10 @@ def _run(job: VideoJob | LiveJob, send: Send) -> None:
         return live.run(job, send)
     tracker, placer = Tracker(job.track, Assets()), JointPlacer()
     for t, picture in from_video(Path(job.path)):
-        send(Report("", t, placer.joints(tracker.find(picture, t)).tobytes()))
+        send(TrackerReport("", t, placer.joints(tracker.find(picture, t)).tobytes()))
 
 
-def _to_output(report: Report) -> None:
+def _to_output(report: TrackerReport) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
     sys.stdout.buffer.flush()
 
@@ -60,7 +60,7 @@ def _to_port(port: int) -> Send:
     link = socket.socket(type=socket.SOCK_DGRAM)
     link.bind(("127.0.0.1", 0))
 
-    def send(report: Report) -> None:
+    def send(report: TrackerReport) -> None:
         with suppress(OSError):  # a full buffer loses one frame
             link.sendto(msgspec.json.encode(report), ("127.0.0.1", port))
 

@@ -10,7 +10,7 @@ from streamrec.cli.reading import Names, Rate, Track, Unit, Up, read_options
 from streamrec.errors import StreamrecError
 
 if TYPE_CHECKING:
-    from streamrec.sources.probe import Finding
+    from streamrec.sources.probe import ProbeResult
 
 SHOWN_PERFORMERS = 8
 SLOW_RATE = 15
@@ -41,7 +41,7 @@ def probe(
         raise StreamrecError(f"{save} exists already: choose another name")
     if medium := capture_medium(Path(target)):
         url = Url(medium, "0.0.0.0:9000" if medium == "udp" else "PORT", {})
-        heard = probing.Heard(url, list(read_capture(Path(target))))
+        heard = probing.Reception(url, list(read_capture(Path(target))))
         found = probing.identify(url, heard.chunks)
     else:
         heard, found = probing.find(target, seconds)
@@ -67,7 +67,7 @@ def _list_ports() -> None:
     _say(f"Drivers: {', '.join(schemes())}")
 
 
-def _describe(found: "Finding") -> None:
+def _describe(found: "ProbeResult") -> None:
     _say(f"protocol  {found.protocol}")
     for stream, layout, rate in found.performers[:SHOWN_PERFORMERS]:
         _say(f"stream    {stream}, " + (f"{rate:.1f} frames a second" if rate else "one frame"))

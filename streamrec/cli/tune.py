@@ -59,11 +59,11 @@ def tune(
 
     from streamrec.errors import printable
     from streamrec.evaluation import trials, tuning, tuning_record, tuning_summary
-    from streamrec.evaluation.tuned_model import Destination
+    from streamrec.evaluation.tuned_model import TunedModelWriter
     from streamrec.model import Model
     from streamrec.recognition.recognizer import warm_up
 
-    destination = Destination(model, output)
+    destination = TunedModelWriter(model, output)
     trained = Model.load(model)
     record = tuning_record.read(model, trained)
     with showing_bar() as (say, reached):

@@ -23,8 +23,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from streamrec.body.resemblance import Postures, as_model
-from streamrec.body.stature import Misfit, Stature, misfit
+from streamrec.body.resemblance import ExamplePostures, as_model
+from streamrec.body.stature import BodyGeometry, Misfit, misfit
 from streamrec.daemon.conversion import Conversion
 from streamrec.daemon.jobs import Jobs
 from streamrec.daemon.stream import Stream
@@ -56,8 +56,8 @@ TURNED = (
 class _ModelBody(NamedTuple):
     """The postures and the size of the body in a model's examples."""
 
-    postures: Postures
-    stature: Stature | None
+    postures: ExamplePostures
+    stature: BodyGeometry | None
 
 
 @dataclass(slots=True)
@@ -146,7 +146,7 @@ class Inspector:
             return True
         state.frames.append(frame)
         positions = joined([frame]).positions.astype(float)
-        up = Stature(stream.named(frame.layout).joints, positions).bearing()
+        up = BodyGeometry(stream.named(frame.layout).joints, positions).bearing()
         state.fits = state.fits + 1 if up == state.newest_up else 1
         state.newest_up = up
         if up in ("", _up(stream)) or state.fits < FITS:
@@ -155,7 +155,7 @@ class Inspector:
         evidence = state.frames if up == state.first_up else [*state.first, *state.frames]
         try:
             examples = measured.result().stature if measured else None
-            found = misfit(Stature.of(_sample(stream, evidence)), examples)
+            found = misfit(BodyGeometry.of(_sample(stream, evidence)), examples)
         except (StreamrecError, OSError):  # it is inspected afresh once that has been mended
             return True
         if (found.up == up and _is_convertible(found, stream)) if found else up == "z":
@@ -181,10 +181,10 @@ def _is_convertible(found: Misfit, stream: Stream) -> bool:
 @np.errstate(all="ignore")
 def _measure(model: Model) -> _ModelBody:
     recordings = [example.recording for example in model.examples()]
-    # Stature takes its joints from the first.
+    # BodyGeometry takes its joints from the first.
     parts = Recording(np.empty(0), np.empty((0, model.layout.width), np.float32), model.layout)
-    stature = Stature.of(parts, *recordings) if model.layout.joints else None
-    return _ModelBody(Postures.of(recordings, model.layout), stature)
+    stature = BodyGeometry.of(parts, *recordings) if model.layout.joints else None
+    return _ModelBody(ExamplePostures.of(recordings, model.layout), stature)
 
 
 def _examine(
@@ -196,7 +196,7 @@ def _examine(
     """
     model = stream.fitting_model
     used = as_model(sample, model.layout) if model else sample
-    stature = Stature.of(sample) if sample.layout.joints else None
+    stature = BodyGeometry.of(sample) if sample.layout.joints else None
     has_bones = bool(stature and stature.size())
     found = None
     if stature and (used.layout.joints or has_bones):

@@ -14,7 +14,7 @@ _CHAR_WIDTH = 5.8
 
 
 def confusion_matrix(section: Section) -> Markup:
-    """Rows are what was made. With too many gestures, those with the lowest F1 are shown."""
+    """Return the matrix, with true labels as rows. Of many gestures, the worst are shown."""
     streamed = section.minutes is not None
     labels = sorted(worst_first(section.gestures)[:MATRIX_LABELS]) + [NOTHING] * streamed
     names = [label or tag("em", "nothing") for label in labels]
@@ -66,7 +66,7 @@ def timeline_rows(stream: StreamOutcome) -> int:
 
 
 def timeline(stream: StreamOutcome, most_rows: int) -> list[Markup]:
-    """Rows with truth above events. Those with mistakes are kept first."""
+    """Return rows of labels above events. If there are too many, those with mistakes are kept."""
     first, rows = float(stream.example.recording.t[0]), timeline_rows(stream)
     length, matching = max(stream.seconds, 1e-3) / rows, stream.matching
     drawn: dict[int, list[Markup]] = {}

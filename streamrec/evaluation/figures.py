@@ -21,7 +21,7 @@ Outcome = TypeVar("Outcome", ClipOutcome, StreamOutcome)
 
 
 class Score(msgspec.Struct):
-    """Of one gesture, one person, or everything."""
+    """The counts and rates of one gesture, one person, or all together."""
 
     made: int
     found: int
@@ -46,7 +46,7 @@ class Bin(msgspec.Struct):
 
 
 class Mistake(msgspec.Struct):
-    """A `label` that equals its `truth` is a repeat. A miss has `reason` (a key) and `why`."""
+    """A miss or a false alarm. It is a repeat if `label` equals `truth`. A miss has a `reason`."""
 
     file: str
     truth: str
@@ -174,7 +174,7 @@ def _streams(streams: Sequence[StreamOutcome]) -> Section:
 
 
 def _mistakes(stream: StreamOutcome) -> list[Mistake]:
-    """A miss that some false alarm lies in counts once, as taken for that."""
+    """Return a stream's mistakes. A miss with a false alarm in it counts once, as a confusion."""
     name, matching = stream.example.name, stream.matching
     span_of = {id(event): span for event, span in matching.mistaken}
     unexplained = dict(stream.explanations)
@@ -208,7 +208,7 @@ def wording(explanation: Explanation, span: Span) -> str:
 
 
 def worst_first(scores: Mapping[str, Score]) -> list[str]:
-    """By F1, and then by the number of mistakes. What was never made, only announced, leads."""
+    """Return the names by F1, then by mistakes. Labels that were never made come first."""
 
     def badness(name: str) -> tuple[float, int]:
         score = scores[name]

@@ -1,4 +1,4 @@
-"""Setting announced events against the spans that say what really happened.
+"""Pairing announced events with the labelled spans.
 
 Each span can be found once, by an event with its label that fits it in time. Every other event is
 a false alarm, a repeat included.
@@ -17,18 +17,18 @@ Rule = Callable[[Event, Span], bool]  # may hold only for an event and a span th
 
 
 def covers(event: Event, span: Span) -> bool:
-    """For tight labels: over half of the span is covered, by an event that is not much longer."""
+    """Return whether an event covers over half of a span and is not much longer (tight labels)."""
     length = span.end - span.start
     return _overlap(event, span) > length / 2 and event.end - event.start <= 2 * length + 1
 
 
 def centred(event: Event, span: Span) -> bool:
-    """For loose labels, and held poses: the event's middle is in the span."""
+    """Return whether an event's middle is in a span (loose labels, and held poses)."""
     return span.start <= (event.start + event.end) / 2 <= span.end
 
 
 def fits(event: Event, span: Span) -> bool:
-    """For labels of either kind."""
+    """Return whether an event matches a span by `covers` or `centred`."""
     return centred(event, span) or covers(event, span)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from streamrec.evaluation.coverage import Coverage
 from streamrec.evaluation.matching import Matching
-from streamrec.evaluation.watching import Coverage
 from streamrec.recognition.explanation import Explanation
 from streamrec.recording import Example, Span
 

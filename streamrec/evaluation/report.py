@@ -22,7 +22,7 @@ OPEN_TIMELINE_ROWS = 20  # the streams after these start folded
 
 
 def write_report(outcomes: Outcomes, figures: Figures, subject: str, path: Path) -> None:
-    """`subject` says what was scored, and on what."""
+    """Write the report to `path`. `subject` names the model and the data."""
     body: list[Content] = [
         tag("h1", "Evaluation"),
         tag("p", subject, class_="quiet"),
@@ -126,7 +126,7 @@ def _mistakes(section: Section) -> Markup:
     ]
     heads = ["Recording", "Made", "Answer", "Confidence", "Start, s", "End, s"]
     shown = slice(-2 if section.minutes is None else None)
-    table = tables.Table(heads[shown], [row[shown] for row in rows], words=3)
+    table = tables.TextTable(heads[shown], [row[shown] for row in rows], words=3)
     count = len(section.mistakes)
     title = f"Mistakes ({count})" if count == len(rows) else f"Mistakes ({len(rows)} of {count})"
     return tag("details", tag("summary", title), _table(table))
@@ -168,5 +168,5 @@ def _legend(kinds: dict[str, str], hint: str) -> Markup:
     return tag("p", keys, tag("span", hint, class_="quiet"), class_="legend")
 
 
-def _table(table: tables.Table) -> Markup:
+def _table(table: tables.TextTable) -> Markup:
     return tag("div", tables.as_html(table), class_="scrolls")

@@ -20,6 +20,7 @@ COLUMNS = (
     *("file", "person", "level", "outcome", "truth", "truth_start", "truth_end"),
     *("label", "start", "end", "t", "confidence", "delay", "reason", "why"),
 )
+_Row = dict[str, Any]  # some of the COLUMNS
 
 
 class Evaluation(Outcomes):
@@ -29,7 +30,7 @@ class Evaluation(Outcomes):
 
     def to_table(self) -> "pandas.DataFrame":
         """A row for each clip, labelled span and false alarm. See docs/reference/evaluating.md."""
-        rows: list[dict[str, Any]] = [
+        rows: list[_Row] = [
             {
                 "file": clip.example.name,
                 "person": clip.person,
@@ -68,9 +69,9 @@ class Evaluation(Outcomes):
         return str(tag("div", join(parts), class_="tex2jax_ignore mathjax_ignore"))
 
 
-def _rows(stream: StreamOutcome) -> Iterator[dict[str, Any]]:
-    def row(outcome: str, span: Span | None, event: Event | None) -> dict[str, Any]:
-        fields: dict[str, Any] = {"file": stream.example.name, "person": stream.person}
+def _rows(stream: StreamOutcome) -> Iterator[_Row]:
+    def row(outcome: str, span: Span | None, event: Event | None) -> _Row:
+        fields: _Row = {"file": stream.example.name, "person": stream.person}
         fields |= {"level": stream.level, "outcome": outcome}
         if span:
             fields |= {"truth": span.label, "truth_start": span.start, "truth_end": span.end}

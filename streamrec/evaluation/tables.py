@@ -23,7 +23,7 @@ BURSTS = (
 )
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """The first `words` columns hold text, and the others numbers."""
 
     heads: list[str]
@@ -59,7 +59,7 @@ def headlines(section: Section) -> list[tuple[str, str]]:
     return lines
 
 
-def score_table(section: Section, of: str, scores: Mapping[str, Score]) -> Table:
+def score_table(section: Section, of: str, scores: Mapping[str, Score]) -> TextTable:
     heads = [of, "Made", "Found", "False", "Precision", "Recall", "F1", "False/min", "Delay, s"]
     rows = []
     for name in worst_first(scores):
@@ -71,7 +71,7 @@ def score_table(section: Section, of: str, scores: Mapping[str, Score]) -> Table
         counts = (score.made, score.found, score.false_alarms)
         rows.append([name, *map(str, counts), *map(number, shares), delay])
     shown = slice(-2 if section.minutes is None else None)
-    return Table(heads[shown], [row[shown] for row in rows])
+    return TextTable(heads[shown], [row[shown] for row in rows])
 
 
 def rate_basis(rate: Rate) -> str:
@@ -81,7 +81,7 @@ def rate_basis(rate: Rate) -> str:
     return f"{rate.count} in {amount(rate.hours)} h; 95% bound {amount(rate.upper_95)}"
 
 
-def rate_tables(section: Section, level: int) -> Iterator[tuple[str, Table]]:
+def rate_tables(section: Section, level: int) -> Iterator[tuple[str, TextTable]]:
     """Yield a title and the false events by the hour, the worst first, for each kind of stream."""
     for source, where in SOURCES.items():
         if rates := getattr(section.false_events, source, None):
@@ -91,21 +91,21 @@ def rate_tables(section: Section, level: int) -> Iterator[tuple[str, Table]]:
                 for name, rate in (("(all)", rates.overall), *worst)
             ]
             heads = [NOUNS[level], "False", "Hours", "An hour", "95% bound"]
-            yield f"False events {where}", Table(heads, rows)
+            yield f"False events {where}", TextTable(heads, rows)
 
 
-def calibration_table(section: Section) -> Table:
+def calibration_table(section: Section) -> TextTable:
     rows = [
         [f"{b.low:.1f} to {b.high:.1f}", str(b.count), number(b.confidence), number(b.right)]
         for b in section.calibration
     ]
-    return Table(["Confidence", "Answers", "Mean", "Share right"], rows)
+    return TextTable(["Confidence", "Answers", "Mean", "Share right"], rows)
 
 
-def miss_table(section: Section) -> Table:
+def miss_table(section: Section) -> TextTable:
     """Each miss with its cause."""
     rows = [[m.file, number(m.start), m.truth, m.why] for m in section.mistakes if m.why]
-    return Table(["Recording", "At, s", "Missed", "Why"], rows, words=4)
+    return TextTable(["Recording", "At, s", "Missed", "Why"], rows, words=4)
 
 
 def confusions(section: Section) -> list[tuple[str, str, int]]:
@@ -123,7 +123,7 @@ def confusions(section: Section) -> list[tuple[str, str, int]]:
     return sorted(found, key=lambda row: (-row[2], row[0], row[0] == row[1], row[1]))
 
 
-def confusion_table(section: Section) -> Table:
+def confusion_table(section: Section) -> TextTable:
     """The `confusions`, each beside the number of times that its gesture was made."""
     rows = [
         [
@@ -134,10 +134,10 @@ def confusion_table(section: Section) -> Table:
         ]
         for truth, label, times in confusions(section)
     ]
-    return Table(["Made", "Taken for", "Times", "Out of"], rows, words=2)
+    return TextTable(["Made", "Taken for", "Times", "Out of"], rows, words=2)
 
 
-def as_html(table: Table) -> Markup:
+def as_html(table: TextTable) -> Markup:
     def row(cell: str, texts: list[str]) -> Markup:
         kinds = ["words" if column < table.words else "number" for column in range(len(texts))]
         return tag("tr", (tag(cell, t, class_=kind) for t, kind in zip(texts, kinds, strict=True)))

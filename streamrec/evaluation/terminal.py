@@ -34,7 +34,7 @@ def as_text(figures: Figures) -> str:
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
 
 
-def aligned(table: tables.Table) -> list[str]:
+def aligned(table: tables.TextTable) -> list[str]:
     """Return a table as indented lines."""
     rows = [table.heads, *table.rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]

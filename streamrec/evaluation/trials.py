@@ -7,12 +7,12 @@ import msgspec
 
 from streamrec.body.matching import listed
 from streamrec.errors import StreamrecError, printable
+from streamrec.evaluation.coverage import Coverage, CoverageRecognizer
 from streamrec.evaluation.matching import Rule, fits, match_events
 from streamrec.evaluation.outcomes import ClipOutcome, Source, StreamOutcome
 from streamrec.evaluation.peaks import best_candidates, peaks_of
 from streamrec.evaluation.result import Evaluation
-from streamrec.evaluation.truth import Lexicon, Truth, lies_in
-from streamrec.evaluation.watching import Coverage, Watcher
+from streamrec.evaluation.truth import GroundTruth, Lexicon, lies_in
 from streamrec.events import Event
 from streamrec.language.names import hint
 from streamrec.language.vocabulary import Vocabulary
@@ -46,21 +46,21 @@ def evaluate(
     other sensitivities would give, which takes a second pass. `explain` says why spans were missed.
     """
     own = sensitivities_of(model, sensitivity, gesture_sensitivity)
-    watcher, lexicon, outcomes = Watcher(model), Lexicon(model), Evaluation()
+    recognizer, lexicon, outcomes = CoverageRecognizer(model), Lexicon(model), Evaluation()
     for gesture, value in own.items():
-        watcher.set_sensitivity(value, gesture)
+        recognizer.set_sensitivity(value, gesture)
     truths = [lexicon.truth_of(example) for example in examples]
     has_patterns = any(2 in truth.levels for truth in truths)
     for number, (example, advance) in enumerate(_with_progress(examples, reached), 1):
         progress(printable(f"Scoring {example.name}, {number} of {len(examples)}"))
         try:
             if example.label is not None and example.label in lexicon.gestures:
-                label, confidence = watcher.classify(example.recording)
+                label, confidence = recognizer.classify(example.recording)
                 outcomes.clips.append(
                     ClipOutcome(example, person, example.label, label, confidence)
                 )
                 continue
-            events, visible = watcher.watch(example.recording, advance)
+            events, visible = recognizer.run_with_coverage(example.recording, advance)
         except StreamrecError as error:
             raise StreamrecError(f"{printable(example.name)}: {error}") from error
         truth, coverage = truths[number - 1], Coverage(lexicon, visible)
@@ -68,7 +68,7 @@ def evaluate(
             scored = _scored(events, level, truth, lexicon)
             matching = match_events(scored, truth.levels.get(level, []), rule)
             missed = matching.misses if level == 1 and explain else []
-            why = {span: _explain(watcher, example.recording, span, events) for span in missed}
+            why = {span: _explain(recognizer, example.recording, span, events) for span in missed}
             outcomes.streams.append(
                 StreamOutcome(
                     example, person, level, matching, truth.untaught, why, source, coverage, own
@@ -183,7 +183,7 @@ def cross_validate(
 
 
 def trained_on(model: Model, examples: Sequence[Example]) -> list[str]:
-    """A note, if by their content some of these are the model's own training examples."""
+    """Return a note if some of these recordings are the model's own training examples."""
     taught = model.examples()
     own = {mark for example in taught for mark in marks(example)}
     lengths = {len(example.recording.t) for example in taught}  # spares hashing hours of frames
@@ -205,7 +205,7 @@ def _check_sensitivities(
             raise StreamrecError(f"no gesture is called {gesture!r}; {hint(gesture, gestures)}")
 
 
-def _sources(truth: Truth, lexicon: Lexicon, has_patterns: bool) -> dict[int, Source]:
+def _sources(truth: GroundTruth, lexicon: Lexicon, has_patterns: bool) -> dict[int, Source]:
     """Return the levels at which a stream is scored, and what it is to each.
 
     A stream labelled at one level says nothing of the others. One with nothing but sentences still
@@ -219,14 +219,16 @@ def _sources(truth: Truth, lexicon: Lexicon, has_patterns: bool) -> dict[int, So
     return dict(sorted(sources.items()))
 
 
-def _scored(events: Sequence[Event], level: int, truth: Truth, lexicon: Lexicon) -> list[Event]:
+def _scored(
+    events: Sequence[Event], level: int, truth: GroundTruth, lexicon: Lexicon
+) -> list[Event]:
     """Return the events of a level, less the fragments of sentences that were partly spoken."""
     if level == 3:
         return [e for e in events if e.level == 3 and not lies_in(e.start, e.end, truth.spoken)]
     return [e for e in events if e.level == level and e.label in lexicon.names(level)]
 
 
-def _notes(truths: Sequence[Truth], outcomes: Evaluation, person: str) -> list[str]:
+def _notes(truths: Sequence[GroundTruth], outcomes: Evaluation, person: str) -> list[str]:
     notes = []
     if unknown := sorted({span.label for truth in truths for span in truth.untaught}):
         whose = f"Without {person}, the model" if person else "The model"
@@ -246,7 +248,7 @@ def _notes(truths: Sequence[Truth], outcomes: Evaluation, person: str) -> list[s
 def _explain(
     recognizer: Recognizer, recording: Recording, span: Span, events: list[Event]
 ) -> Explanation:
-    """What differed from the span's own gesture, with the nearest of all as its `label`."""
+    """Explain why a span's gesture was missed. The result's `label` is the nearest gesture."""
     nearest = recognizer.explain(recording, span.start, span.end, events=events)
     if nearest.label == span.label:
         return nearest

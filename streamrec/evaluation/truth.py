@@ -8,7 +8,7 @@ from streamrec.recognition.trained import Trained
 from streamrec.recording import Example, Span
 
 
-class Truth(NamedTuple):
+class GroundTruth(NamedTuple):
     """The spans of one stream."""
 
     levels: dict[int, list[Span]]  # for each level at which the stream is labelled
@@ -44,7 +44,7 @@ class Lexicon:
         words = [label] if level == 2 else self._words_of(label)
         return [frozenset[str]().union(*map(self._motions, words))]
 
-    def truth_of(self, example: Example) -> Truth:
+    def truth_of(self, example: Example) -> GroundTruth:
         """Sort an example's spans into levels.
 
         A stream is labelled with sentences if it has one that is not also a gesture or a pattern.
@@ -60,7 +60,7 @@ class Lexicon:
             words = {span for own in levels.values() for span in own if self._words_of(span.label)}
             lone = [word for word in words if not lies_in(word.start, word.end, sentences)]
             levels[3] = sorted({*sentences, *lone}.difference(spoken))
-        return Truth(levels, tuple(s for s in others if not self._words_of(s.label)), spoken)
+        return GroundTruth(levels, tuple(s for s in others if not self._words_of(s.label)), spoken)
 
     def _is_made(self, word: str) -> bool:
         return word in self.gestures or word in self.patterns

@@ -18,8 +18,8 @@ from streamrec.store.history import HISTORY
 from streamrec.store.library import Library
 
 
-class Destination:
-    """Where the tuned model will go. Make it before loading `source`: it refuses a bad `output`."""
+class TunedModelWriter:
+    """Saves a tuned model. Make it before loading `source`, so that a bad `output` fails early."""
 
     def __init__(self, source: Path, output: Path) -> None:
         if output.suffix.lower() != ".npz":

@@ -33,8 +33,8 @@ WELL_WATCHED = 0.9  # of the hours: a gesture that was tracked for less is not m
 CHANGE_COST, UNMEASURED_CHANGE_COST = 0.01, 0.25
 
 
-class Run(NamedTuple):
-    """One evaluation, with curves."""
+class Trial(NamedTuple):
+    """One evaluation at some sensitivities, with its curves."""
 
     sensitivities: dict[str, float]
     outcomes: Evaluation
@@ -44,10 +44,10 @@ class Run(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tuning:
+class TuningResult:
     budget: float  # false events an hour
-    before: Run
-    after: Run
+    before: Trial
+    after: Trial
     misfits: list[str]  # gestures that keep the budget from being met
     kept: Collection[str]  # gestures that were to be left alone
 
@@ -67,7 +67,7 @@ def tune(
     keep: Collection[str] = (),
     progress: trials.Progress = lambda _: None,
     reached: trials.Reached = lambda _: None,
-) -> Tuning:
+) -> TuningResult:
     """Find sensitivities for a budget, on background and labelled streams. Nothing is saved.
 
     No gesture loses a performance if that leaves its recall under `min_recall`. The gestures in
@@ -101,7 +101,7 @@ def tune(
     clips = [example for example in examples if example.label in unmeasured]
     floors = _floors(model, unmeasured, [*model.examples(), *clips], min_recall, reached)
     allowed = most_events(false_per_hour, before.rate.hours)
-    rules = _Rules(before, max(allowed, 0), min_recall, floors, keep, may_loosen=allowed >= 0)
+    rules = _Constraints(before, max(allowed, 0), min_recall, floors, keep, may_loosen=allowed >= 0)
     for number in range(1, MOST_TRIES + 1):
         if not (proposed := rules.next_try(runs)):
             break
@@ -112,21 +112,21 @@ def tune(
             break
     after = min(runs, key=rules.badness)
     misfits = [] if rules.is_met_by(after) else rules.propose(after)[1]
-    return Tuning(false_per_hour, before, after, misfits, keep)
+    return TuningResult(false_per_hour, before, after, misfits, keep)
 
 
 @dataclass(frozen=True)
-class _Rules:
-    """What a tuning may choose, and which result it prefers."""
+class _Constraints:
+    """The limits on the sensitivities that tuning may choose, and how it ranks the results."""
 
-    before: Run
+    before: Trial
     allowed: int  # false events
     min_recall: float
     floors: Mapping[str, float]  # the least sensitivity of each gesture without performances
     keep: Collection[str]
     may_loosen: bool  # whether gestures may become more eager than they were
 
-    def next_try(self, runs: Sequence[Run]) -> dict[str, float] | None:
+    def next_try(self, runs: Sequence[Trial]) -> dict[str, float] | None:
         """Return sensitivities that have not been run yet, or None if none are worth a run."""
         proposed, misfits = self.propose(runs[-1])
         tried = next((run for run in runs if run.sensitivities == proposed), None)
@@ -138,7 +138,7 @@ class _Rules:
         lower = min(self.allowed - 1, int(0.9 * self.allowed))
         return replace(self, allowed=lower).next_try(runs)
 
-    def propose(self, latest: Run) -> tuple[dict[str, float], list[str]]:
+    def propose(self, latest: Trial) -> tuple[dict[str, float], list[str]]:
         """Return the best sensitivities by a run's curves, and the gestures that do not fit."""
         # A gesture that lost too much may have lost it to a rival that was made more eager.
         if self.may_loosen and self._harms(latest):
@@ -149,14 +149,14 @@ class _Rules:
             return replace(self, may_loosen=False).propose(latest)
         return {label: chosen[label] for label in latest.sensitivities}, misfits
 
-    def is_met_by(self, run: Run) -> bool:
+    def is_met_by(self, run: Trial) -> bool:
         return run.rate.count <= self.allowed and not self._harms(run)
 
-    def badness(self, run: Run) -> tuple[bool, int, int]:
+    def badness(self, run: Trial) -> tuple[bool, int, int]:
         missed = sum(curve.current.missed for curve in run.curves.values())
         return self._harms(run), max(run.rate.count - self.allowed, 0), missed
 
-    def _harms(self, run: Run) -> bool:
+    def _harms(self, run: Trial) -> bool:
         return any(
             curve.current.missed > _most_missed(self.before.curves[label], self.min_recall)
             for label, curve in run.curves.items()
@@ -217,11 +217,11 @@ def _floors(
     return {label: floors[label] for label in gestures}
 
 
-def _run(sensitivities: dict[str, float], outcomes: Evaluation) -> Run:
+def _run(sensitivities: dict[str, float], outcomes: Evaluation) -> Trial:
     figures = outcomes.figures
     assert figures.l1 and figures.l1.false_events and figures.curves
     rates = getattr(figures.l1.false_events, figures.l1.false_events.basis)
-    return Run(sensitivities, outcomes, figures, figures.curves, rates.overall)
+    return Trial(sensitivities, outcomes, figures, figures.curves, rates.overall)
 
 
 def _check(model: Model, false_per_hour: float, min_recall: float, keep: Collection[str]) -> None:

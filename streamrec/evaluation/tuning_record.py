@@ -4,11 +4,11 @@ The record is a small file beside the model: `model.npz` has `model.tuning.toml`
 long as the model has one of the sensitivities that it lists, so it outlasts a retraining.
 """
 
-import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import msgspec
+import tomlkit
 
 from streamrec.atomic import replacing
 from streamrec.errors import StreamrecError
@@ -16,6 +16,8 @@ from streamrec.evaluation.outcomes import Outcomes
 from streamrec.model import Model
 from streamrec.model.examples import identity
 from streamrec.recording import Example
+
+_HEADING = "Written by `streamrec tune`. It tells `evaluate` which recordings were tuned on."
 
 
 class TuningRecord(msgspec.Struct):
@@ -52,14 +54,12 @@ def write(model_path: Path, record: TuningRecord) -> None:
     if not record.sensitivities:
         path_of(model_path).unlink(missing_ok=True)
         return
-    lines = [
-        "# Written by `streamrec tune`. It tells `evaluate` which recordings were tuned on.",
-        f"recordings = {json.dumps(record.recordings, indent=4)}",
-        "\n[sensitivities]",
-        *(f"{json.dumps(g, ensure_ascii=False)} = {v}" for g, v in record.sensitivities.items()),
-    ]
+    document = tomlkit.document()
+    document.add(tomlkit.comment(_HEADING))
+    document["recordings"] = tomlkit.item(record.recordings).multiline(True)
+    document["sensitivities"] = record.sensitivities
     with replacing(path_of(model_path)) as file:
-        file.write("\n".join([*lines, ""]).encode())
+        file.write(document.as_string().encode())
 
 
 def mark(outcomes: Outcomes, record: TuningRecord) -> None:

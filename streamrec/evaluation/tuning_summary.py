@@ -1,4 +1,4 @@
-"""What a tuning did and what it cost. `Summary` is also what `tune --json` prints."""
+"""What a tuning did and what it cost. `TuningSummary` is also what `tune --json` prints."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from streamrec.evaluation.outcomes import Source
 from streamrec.evaluation.rates import Rate, most_events, rate_of, upper_bound
 from streamrec.evaluation.tables import amount
 from streamrec.evaluation.terminal import aligned
-from streamrec.evaluation.tuning import STRICTEST_UNMEASURED, WELL_WATCHED, Run, Tuning
+from streamrec.evaluation.tuning import STRICTEST_UNMEASURED, WELL_WATCHED, Trial, TuningResult
 
 FEW_PERFORMANCES = 10
 _REMEDY = "Change the motion, or teach what sets it off as motion to ignore"
@@ -26,27 +26,27 @@ class Result(msgspec.Struct):
     false_events: Rate
 
 
-class Change(msgspec.Struct):
+class BeforeAndAfter(msgspec.Struct):
     before: Result
     after: Result
 
 
-class Summary(msgspec.Struct):
+class TuningSummary(msgspec.Struct):
     false_per_hour: float  # the budget
     met: bool  # by the 95% bound, on these recordings
     too_short: bool  # no result could have met it
     hours_needed: float  # to meet it without a false event
     basis: Source
     tuned: bool  # the figures after were tuned and measured on the same recordings
-    overall: Change
-    gestures: dict[str, Change]
+    overall: BeforeAndAfter
+    gestures: dict[str, BeforeAndAfter]
     cannot_meet: list[str]
     unmeasured: list[str]  # gestures without labelled performances
     notes: list[str]
     verdict: str
 
 
-def summarise(tuning: Tuning) -> Summary:
+def summarise(tuning: TuningResult) -> TuningSummary:
     """Return the figures of a tuning, with notes on all that its user must know."""
     before, after, budget = tuning.before, tuning.after, tuning.budget
     allowed, needed = most_events(budget, after.rate.hours), upper_bound(0) / budget
@@ -79,15 +79,18 @@ def summarise(tuning: Tuning) -> Summary:
         )
     if after.rate.count > max(allowed, 0) and not misfits:
         notes.append("No one gesture is at fault, but they compete. Try a slightly lower budget.")
-    return Summary(
+    return TuningSummary(
         budget,
         after.rate.count <= allowed,
         allowed < 0,
         needed,
         basis,
         after.outcomes.tuned,
-        Change(_result(before), _result(after)),
-        {label: Change(_result(before, label), _result(after, label)) for label in after.curves},
+        BeforeAndAfter(_result(before), _result(after)),
+        {
+            label: BeforeAndAfter(_result(before, label), _result(after, label))
+            for label in after.curves
+        },
         over,
         unmeasured,
         notes,
@@ -95,10 +98,10 @@ def summarise(tuning: Tuning) -> Summary:
     )
 
 
-def as_text(summary: Summary) -> str:
+def as_text(summary: TuningSummary) -> str:
     """Return a table of each gesture before and after, then the notes, and last the verdict."""
 
-    def row(name: str, change: Change) -> list[str]:
+    def row(name: str, change: BeforeAndAfter) -> list[str]:
         old, new = change.before, change.after
         rate = new.false_events
         return [
@@ -113,7 +116,7 @@ def as_text(summary: Summary) -> str:
     heads = ["Gesture", "Sensitivity", "Made", "Found", "False", "Hours", "An hour", "95% bound"]
     rows = [row(*item) for item in (*summary.gestures.items(), ("(all)", summary.overall))]
     title = f"False events {tables.SOURCES[summary.basis]}" + f", {tables.TUNED}" * summary.tuned
-    blocks = [[title, *aligned(tables.Table(heads, rows))], [tables.BURSTS]]
+    blocks = [[title, *aligned(tables.TextTable(heads, rows))], [tables.BURSTS]]
     blocks += [[line] for line in (*summary.notes, summary.verdict)]
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
 
@@ -122,7 +125,7 @@ def _shift(old: float | None, new: float) -> str:
     return f"{new:g}" if old == new else f"{old:g} -> {new:g}"
 
 
-def _result(run: Run, label: str | None = None) -> Result:
+def _result(run: Trial, label: str | None = None) -> Result:
     curves = run.curves.values() if label is None else [run.curves[label]]
     made = sum(curve.made for curve in curves)
     found = made - sum(curve.current.missed for curve in curves)
@@ -133,7 +136,7 @@ def _result(run: Run, label: str | None = None) -> Result:
     return Result(run.sensitivities[label], made, found, rate)
 
 
-def _limits(tuning: Tuning, basis: Source, unmeasured: Sequence[str]) -> list[str]:
+def _limits(tuning: TuningResult, basis: Source, unmeasured: Sequence[str]) -> list[str]:
     """Return notes on what the recordings could not show."""
     notes, run = [], tuning.after
     if basis == "labelled":
@@ -166,7 +169,7 @@ def _limits(tuning: Tuning, basis: Source, unmeasured: Sequence[str]) -> list[st
     return notes
 
 
-def _losses(tuning: Tuning) -> list[str]:
+def _losses(tuning: TuningResult) -> list[str]:
     """Return a note on the labelled patterns and sentences that are now found less often."""
     old, new = tuning.before.figures, tuning.after.figures
     lost = [
@@ -179,7 +182,7 @@ def _losses(tuning: Tuning) -> list[str]:
     return [f"Patterns and sentences that are now found less: {', '.join(lost)}."] if lost else []
 
 
-def _advice(tuning: Tuning, label: str, rate: Rate) -> str:
+def _advice(tuning: TuningResult, label: str, rate: Rate) -> str:
     """Return a note on a gesture whose own rate stays over the budget."""
     curve = tuning.after.curves[label]
     if label in tuning.kept:

@@ -13,7 +13,7 @@ from streamrec.body.names import folded
 from streamrec.files.checks import notice, problem
 from streamrec.files.clocks import stamp_seconds
 from streamrec.files.numbers import is_number
-from streamrec.files.tables import Header, check_list_size, find_header, read_rows
+from streamrec.files.tables import TableHeader, check_list_size, find_header, read_rows
 
 _ELAN_TIME = re.compile(r"(begin|end)time(ssmsec|msec|hhmmssms)")
 _ELAN_OTHER = re.compile(r"((begin|end)time|duration).*|tier|participant|file(path|name)?")
@@ -31,7 +31,7 @@ def is_elan_header(cells: list[str]) -> bool:
 
 
 def is_elan_row(cells: list[str]) -> bool:
-    """A tier, perhaps a participant, two times or more, and an annotation."""
+    """Return whether cells are a tier, perhaps a participant, some times, and an annotation."""
     times = [bool(_SPELT_TIME.fullmatch(cell)) for cell in cells]
     return len(cells) > 3 and not times[0] and any(all(times[at : at + 2]) for at in (1, 2))
 
@@ -42,12 +42,12 @@ def is_boris_header(cells: list[str]) -> bool:
     return "behavior" in words and (changes or {"starts", "stops"} <= words)
 
 
-def elan_header(lines: list[str]) -> Header | None:
-    """What the rows of a tab-delimited export imply, as it has no headings by default.
+def elan_header(lines: list[str]) -> TableHeader | None:
+    """Return the header that ELAN's tab-delimited rows imply, since it writes none by default.
 
     Each of the begin time, end time and duration may come in up to four forms.
     """
-    found: list[Header] = []
+    found: list[TableHeader] = []
     for n in range(len(lines)):
         if row := find_header(lines[n : n + 1], is_elan_row):
             found.append(replace(row, line=n))
@@ -73,7 +73,7 @@ def elan_header(lines: list[str]) -> Header | None:
 
 
 def _forms(times: list[str]) -> list[str]:
-    """Those in which a row's begin time is written: its first cells that give the same instant."""
+    """Return the formats in which a row repeats its begin time, one for each leading cell."""
     forms = ["hh:mm:ss.ms" if ":" in times[0] else "ss.msec"]
     for cell in times[1:]:
         begin, value = (
@@ -92,8 +92,8 @@ def _forms(times: list[str]) -> list[str]:
     return forms
 
 
-def read_elan(path: Path, header: Header) -> Annotations:
-    """A row holds one annotation, or has a column for each tier."""
+def read_elan(path: Path, header: TableHeader) -> Annotations:
+    """Read a tab-delimited export, with an annotation on each row or a column for each tier."""
     words = [folded(cell) for cell in header.cells]
     forms = ("ssmsec", "msec", "hhmmssms")
     form = next((f for f in forms if {f"begintime{f}", f"endtime{f}"} <= set(words)), "")
@@ -114,7 +114,7 @@ def read_elan(path: Path, header: Header) -> Annotations:
 
 
 def read_eaf(path: Path) -> Annotations:
-    """ELAN's own file: the annotations that have times, and not those that refer to others."""
+    """Read ELAN's own file, without the annotations that only refer to others."""
     check_list_size(path)
     try:
         root = ElementTree.parse(path).getroot()
@@ -133,8 +133,8 @@ def read_eaf(path: Path) -> Annotations:
     return Annotations(rows, seconds=1e-3)
 
 
-def read_boris(path: Path, header: Header) -> Annotations:
-    """Aggregated events have a row each. Tabular ones have a row to start and one to stop."""
+def read_boris(path: Path, header: TableHeader) -> Annotations:
+    """Read BORIS' events: aggregated ones have one row, and tabular ones a start and a stop row."""
     words = [folded(cell) for cell in header.cells]
     for word, what in (("observationid", "observations"), ("subject", "subjects")):
         rows = read_rows(path, header, [words.index(word)], 1).rows if word in words else []

@@ -57,7 +57,7 @@ def read_bvh(path: Path, options: ReadOptions) -> Recording:
     if not len(whole):
         raise problem(path, "has no frames")
     sample = whole[:: len(whole) // _SAMPLE_FRAMES + 1]
-    rig = rigs.Rig(
+    rig = rigs.AnimationRig(
         names,
         [joint.parent for joint in joints],
         np.array([np.median(_translation(joint, sample), axis=0) for joint in joints]),

@@ -1,4 +1,4 @@
-"""What every reader checks, and how it tells the user."""
+"""Checks that all readers share, and the errors and notices that they give."""
 
 import logging
 import unicodedata
@@ -42,7 +42,7 @@ def notice(path: Path, message: str, *details: object) -> None:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Give no notices, while a file is only read on trial."""
+    """Suppress notices, for a file that is only being tried."""
     token = _is_quiet.set(True)
     try:
         yield

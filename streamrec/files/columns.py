@@ -21,7 +21,7 @@ _UNIT = re.compile(
 )
 
 
-class Numbering(dict[str, int]):
+class CategoryCodes(dict[str, int]):
     """Numbers the cells of a column of text as they come. `words[number]` is the text again.
 
     With `loose`, cells that differ only in case or punctuation get the same number.
@@ -43,7 +43,7 @@ class Numbering(dict[str, int]):
 
 @dataclass
 class Table:
-    """`numbers` has a column for each heading. A step blanks the headings that it has used up."""
+    """A table in memory. Each step of the reader blanks the headings that it has used."""
 
     path: Path
     headings: list[str]
@@ -61,7 +61,7 @@ class Table:
         return self.headings[:1] == ["t"]
 
     def take_out(self, column: int) -> Numbers:
-        """Return a column, which later steps will pass over."""
+        """Return a column, and blank its heading so that later steps skip it."""
         self.headings[column] = ""
         return self.numbers[:, column]
 
@@ -74,11 +74,11 @@ class Table:
         self.headings += headings
         self.numbers = np.hstack([self.numbers, numbers])
 
-    def vectors(self) -> tuple["Vector", ...]:
+    def vectors(self) -> tuple["VectorColumns", ...]:
         return _vectors(tuple(self.headings))
 
 
-class Vector(NamedTuple):
+class VectorColumns(NamedTuple):
     """Headings that are alike but for an x, a y and perhaps a z, between `before` and `after`."""
 
     before: str
@@ -101,7 +101,7 @@ def split_unit(heading: str) -> tuple[str, str]:
 
 
 @lru_cache(maxsize=16)  # as the files of a folder have the same headings
-def _vectors(headings: tuple[str, ...]) -> tuple[Vector, ...]:
+def _vectors(headings: tuple[str, ...]) -> tuple[VectorColumns, ...]:
     texts = [split_unit(heading) for heading in headings]
     at = {(text.lower(), unit): column for column, (text, unit) in enumerate(texts)}
     vectors = []
@@ -111,6 +111,6 @@ def _vectors(headings: tuple[str, ...]) -> tuple[Vector, ...]:
             y, z, w = (at.get(((before + axis + after).lower(), unit)) for axis in "yzw")
             if y is not None:
                 columns = (column, y) if z is None else (column, y, z)
-                vectors.append(Vector(before, after, unit, columns, w is not None))
+                vectors.append(VectorColumns(before, after, unit, columns, w is not None))
                 break
     return tuple(vectors)

@@ -97,7 +97,7 @@ def convert_folder(
 def _places(
     file: Path, table: TableRecording, stem: str, suffix: str, in_subfolder: bool
 ) -> Iterator[tuple[Path, Example]]:
-    """Each example of a table, and its path from the folder that matches the table's own."""
+    """Yield the output path, relative to the table's folder, and the example for each take."""
     folder = unquote(file.absolute().parent.name)
     labels_itself = table.label_column or table.options.named
     if labels := find_labels(file):

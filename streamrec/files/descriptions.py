@@ -1,7 +1,6 @@
-"""What the text exports of capture systems hold: a small description for each one's header.
+"""Parsing the headers of the text exports of Motive, Vicon, Qualisys, TRC and APDM.
 
-A description turns the rows above the numbers into an `Export`, which says where each part's
-columns are.
+Each parser turns the rows above the numbers into an `Export`, which has each part's columns.
 """
 
 import re
@@ -20,10 +19,10 @@ from streamrec.body.names import folded
 from streamrec.body.quaternions import Array
 from streamrec.files.checks import notice, problem
 from streamrec.files.numbers import is_number
-from streamrec.files.tables import Header, lines_of, open_text, separator_of, trimmed
+from streamrec.files.tables import TableHeader, lines_of, open_text, separator_of, trimmed
 
 
-class Part(NamedTuple):
+class ExportedPart(NamedTuple):
     """A marker, segment or rigid body."""
 
     name: str
@@ -34,8 +33,8 @@ class Part(NamedTuple):
 
 @dataclass
 class Export:
-    header: Header  # its cells may be any that give the rows' width
-    parts: list[Part] = field(default_factory=list)
+    header: TableHeader  # its cells may be any that give the rows' width
+    parts: list[ExportedPart] = field(default_factory=list)
     unit: str = ""
     up: str = ""
     time: int | None = None  # a column, in `seconds` each
@@ -44,12 +43,12 @@ class Export:
     rate: float | None = None
 
 
-class Unreadable(Exception):
+class UnreadableHeader(Exception):
     """A header that is damaged, or describes what is not read."""
 
 
 def signature(lines: list[str]) -> tuple[int, str] | None:
-    """The index of the line that tells which program wrote a file, and the word that does."""
+    """Return the index of the line that identifies the exporting program, and its keyword."""
     for index, line in enumerate(lines):
         if found := _SIGNATURE.match(line):
             word = found[1].lower()
@@ -64,14 +63,14 @@ def describe(path: Path, lines: list[str]) -> Export:
     first, word = signature(lines) or (0, "")
     try:
         return _DESCRIPTIONS[word](path, lines, first)
-    except Unreadable as error:
+    except UnreadableHeader as error:
         raise problem(path, str(error), first + 1) from None
     except (IndexError, KeyError, StopIteration, ValueError):
         raise problem(path, "this export's header is incomplete or damaged", first + 1) from None
 
 
 def _motive(path: Path, lines: list[str], first: int) -> Export:
-    """Facts in pairs; rows for each column's type, name, ID, parent and quantity; then axes."""
+    """Parse Motive's header: key-value pairs, rows for type, name, ID and quantity, then axes."""
     rows, mark = _rows(lines, first)
     facts = dict(zip(map(folded, rows[first][::2]), rows[first][1::2], strict=False))
     last = next(
@@ -82,7 +81,7 @@ def _motive(path: Path, lines: list[str], first: int) -> Export:
         _filled(row, len(axes)) for row in rows[first + 1 : last] if row
     )
     order = facts.get("rotationtype", "").lower()
-    export = Export(Header(rows[last], mark, last + 1, [], ragged=True), up="y", time=1)
+    export = Export(TableHeader(rows[last], mark, last + 1, [], ragged=True), up="y", time=1)
     export.unit = unit_named(facts.get("lengthunits", ""))
     export.frame, export.rate = 0, _rate(facts.get("exportframerate", ""))
     found: dict[tuple[str, str], dict[str, dict[str, int]]] = {}
@@ -91,7 +90,9 @@ def _motive(path: Path, lines: list[str], first: int) -> Export:
         if axis in tuple("wxyz") and key[0] in ("bone", "rigidbody", "marker"):
             found.setdefault(key, {}).setdefault(quantities[at].lower(), {}).setdefault(axis, at)
     if folded(facts.get("coordinatespace", "")) == "local" and any(k == "bone" for k, _ in found):
-        raise Unreadable("its bones are relative to their parents; export with global coordinates")
+        raise UnreadableHeader(
+            "its bones are relative to their parents; export with global coordinates"
+        )
     assets = {name.rpartition(":")[0] or name for kind, name in found if kind != "marker"}
     for (kind, name), columns in found.items():
         asset, _, own = name.rpartition(":")
@@ -99,7 +100,7 @@ def _motive(path: Path, lines: list[str], first: int) -> Export:
             continue
         position, rotation = columns.get("position", {}), columns.get("rotation", {})
         name = f"{asset}:Hip" if kind == "bone" and own == asset else name
-        part = Part(name, [position[axis] for axis in "xyz" if position])
+        part = ExportedPart(name, [position[axis] for axis in "xyz" if position])
         if "w" in rotation:
             part = part._replace(rotation=[rotation[axis] for axis in "wxyz"])
         elif rotation and sorted(order) == list("xyz"):
@@ -110,7 +111,7 @@ def _motive(path: Path, lines: list[str], first: int) -> Export:
 
 
 def _vicon(path: Path, lines: list[str], first: int) -> Export:
-    """Sections of a title, a rate, names, axes and units. Markers are preferred to segments."""
+    """Parse Vicon's sections: a title, a rate, names, axes and units. Markers come first."""
     with open_text(path) as file:
         titles = [
             (number, found[1].lower())
@@ -119,21 +120,23 @@ def _vicon(path: Path, lines: list[str], first: int) -> Export:
         ]
     starts = [n for kind in ("trajectories", "segments", "objects") for n, t in titles if t == kind]
     if not starts:
-        raise Unreadable("has no Trajectories, Segments or Objects; export it again with those")
+        raise UnreadableHeader(
+            "has no Trajectories, Segments or Objects; export it again with those"
+        )
     with open_text(path) as file:
         section = list(islice(lines_of(path, file), starts[0], starts[0] + 20))
     mark = separator_of(next(line for line in section if "subframe" in folded(line[:30])))
     filled = ((n, row) for n, line in enumerate(section) if (row := trimmed(line, mark)))
     _, (_, rate), (_, names), (_, axes), (last, units) = islice(filled, 5)
     end = next((number for number, _ in titles if number > starts[0]), None)
-    header = Header(axes, mark, starts[0] + last + 1, [], end, ragged=True)
+    header = TableHeader(axes, mark, starts[0] + last + 1, [], end, ragged=True)
     export = Export(header, up="z", frame=0, rate=_number(rate[0]))
     for name, columns in _groups(_filled(names, len(axes))):
         at = {axes[column].lower(): column for column in reversed(columns)}
         position = [at[axis] for axis in ("x", "y", "z", "tx", "ty", "tz") if axis in at][:3]
         rotation = [at[axis] for axis in ("rw", "rx", "ry", "rz") if axis in at]
         form = re.match(r"(Global Angle *)?(\((.*?)\) *)?", name)
-        part = Part(name[form.end() :] if form else name, position, rotation)
+        part = ExportedPart(name[form.end() :] if form else name, position, rotation)
         if len(rotation) == 3 and form and (form[3] or "helical").lower() == "helical":
             scale = 1.0 if units[rotation[0]].lower() == "rad" else np.pi / 180
             part = part._replace(turn=partial(_from_helical, scale))
@@ -148,14 +151,14 @@ def _vicon(path: Path, lines: list[str], first: int) -> Export:
 
 
 def _qualisys(path: Path, lines: list[str], first: int) -> Export:
-    """A fact a line, then perhaps headings. A frame number and a time may lead each row."""
+    """Parse Qualisys' header: a key and its values on each line, then perhaps headings."""
     rows, mark = _rows(lines, first)
     top = next(n for n in range(first, len(rows)) if rows[n] and is_number(rows[n][0]))
     facts = {row[0].upper(): row[1:] for row in rows[first:top] if row}
     names = facts.get("MARKER_NAMES") or facts.get("BODY_NAMES")
     kind = "".join(facts.get("DATA_INCLUDED", ["3D"])).upper()
     if not names or kind not in ("3D", "6D"):
-        raise Unreadable("holds neither markers nor rigid bodies; export 3D or 6D data")
+        raise UnreadableHeader("holds neither markers nor rigid bodies; export 3D or 6D data")
     above = next(row for row in reversed(rows[:top]) if row)
     starts = [at for at, cell in enumerate(above) if re.search(r"(?i)(^| )X$", cell)]
     width = max(map(len, rows[top:]))
@@ -165,30 +168,32 @@ def _qualisys(path: Path, lines: list[str], first: int) -> Export:
         each = 3 if kind == "3D" else 17 if "" in rows[top] else 16
         lead = width + (each == 17) - each * len(names)
         if lead not in (0, 2, 3):
-            raise Unreadable(f"its rows have {width} cells, which {len(names)} names do not fit")
+            raise UnreadableHeader(
+                f"its rows have {width} cells, which {len(names)} names do not fit"
+            )
         starts = list(range(lead, width, each))
-    export = Export(Header([""] * width, mark, top, []), unit="mm", up="z")
+    export = Export(TableHeader([""] * width, mark, top, []), unit="mm", up="z")
     export.rate = _rate("".join(facts.get("FREQUENCY", [])[:1]))  # or EXT, for an external clock
     export.frame = 0 if starts[0] else None
     for name, at in zip(names, starts, strict=True):
         matrix = range(at + 7, at + 16) if kind == "6D" else ()
-        export.parts.append(Part(name, range(at, at + 3), matrix, _from_columns))
+        export.parts.append(ExportedPart(name, range(at, at + 3), matrix, _from_columns))
     return export
 
 
 def _trc(path: Path, lines: list[str], first: int) -> Export:
-    """Names of facts, their values, the markers' names, and X1, Y1, Z1 and so on. No up axis."""
+    """Parse a TRC header: keys, their values, marker names, then X1, Y1, Z1 and so on."""
     rows, mark = _rows(lines, first)
     filled = ((n, row) for n, row in enumerate(rows) if row and n > first)
     (_, keys), (_, values), (_, names), (last, axes) = islice(filled, 4)
     facts = dict(zip(map(folded, keys), values, strict=False))
     markers = [name for name in names[2:] if name]
     width = 2 + max(3 * len(markers), sum(map(bool, axes)))
-    export = Export(Header([""] * width, mark, last + 1, [], ragged=True), time=1)
+    export = Export(TableHeader([""] * width, mark, last + 1, [], ragged=True), time=1)
     export.unit = unit_named(facts.get("units", ""))
     for n, name in enumerate(markers):
         if not re.match(r"(.*:)?\*|U_\d+$", name):
-            export.parts.append(Part(name, range(2 + 3 * n, 5 + 3 * n)))
+            export.parts.append(ExportedPart(name, range(2 + 3 * n, 5 + 3 * n)))
     return export
 
 
@@ -197,12 +202,12 @@ def _apdm(path: Path, lines: list[str], first: int) -> Export:
     rows, mark = _rows(lines, first)
     filled = ((n, row) for n, row in enumerate(rows) if row and n >= first)
     (_, labels), (_, quantities), (last, axes) = islice(filled, 3)
-    export = Export(Header(axes, mark, last + 1, []), up="z", time=0, seconds=1e-6)
+    export = Export(TableHeader(axes, mark, last + 1, []), up="z", time=0, seconds=1e-6)
     starts = [at for at, cell in enumerate(quantities) if at and cell == quantities[1]]
     for start, end in zip(starts, [*starts[1:], len(axes)], strict=True):
         name = [cell for cell in labels[start:end] if cell][-1]
         at = list(map(str.lower, quantities)).index("orientation", start, end)
-        export.parts.append(Part(_worn_on(name), rotation=range(at, at + 4)))
+        export.parts.append(ExportedPart(_worn_on(name), rotation=range(at, at + 4)))
     return export
 
 
@@ -211,10 +216,12 @@ def _apdm_wide(path: Path, lines: list[str], first: int) -> Export:
     rows, mark = _rows(lines, first)
     filled = ((n, row) for n, row in enumerate(rows) if row and n >= first)
     _, _, (_, headings), (last, _) = islice(filled, 4)
-    export = Export(Header(headings, mark, last + 1, []), up="z", time=0)
+    export = Export(TableHeader(headings, mark, last + 1, []), up="z", time=0)
     for at, heading in enumerate(headings):
         if heading.lower().endswith("/orientation/scalar"):
-            export.parts.append(Part(_worn_on(heading.split("/")[0]), rotation=range(at, at + 4)))
+            export.parts.append(
+                ExportedPart(_worn_on(heading.split("/")[0]), rotation=range(at, at + 4))
+            )
     return export
 
 

@@ -18,7 +18,7 @@ from streamrec.files.columns import Table
 from streamrec.files.numbers import Numbers
 from streamrec.files.options import ReadOptions
 from streamrec.files.tables import from_text
-from streamrec.files.takes import Take
+from streamrec.files.takes import TakeRange
 from streamrec.frames import Times
 from streamrec.recording import IGNORE, Span
 
@@ -52,7 +52,7 @@ Rows = NDArray[np.intp]
 
 
 def role_of(heading: str, is_text: bool, options: ReadOptions) -> str:
-    """Return "label", "take", "perhaps take" or "" for a column. The user's word comes first."""
+    """Return "label", "take", "perhaps take" or "" for a column. `options.names` comes first."""
     if not options.divides:
         return ""
     if told := options.name_for(heading):
@@ -75,8 +75,8 @@ def rows_after_gaps(lines: Rows) -> Flags | None:
 
 
 @dataclass
-class Dividers:
-    """What a table's label column and id columns say of each row."""
+class TakeColumns:
+    """The label and take of each row, from a table's label column and id columns."""
 
     new_take: Flags
     at_pauses: bool = False  # whether a pause may end a take
@@ -85,8 +85,8 @@ class Dividers:
     codes: Rows | None = None  # into `labels`
 
     @classmethod
-    def out_of(cls, table: Table, options: ReadOptions) -> "Dividers":
-        """Take those columns out of the table."""
+    def out_of(cls, table: Table, options: ReadOptions) -> "TakeColumns":
+        """Remove the label and id columns from the table, and return what they say."""
         found = cls(np.zeros(len(table.numbers), bool))
         roles = {
             at: role
@@ -181,7 +181,7 @@ class Dividers:
             starts |= _restarts(clock)
         return np.flatnonzero(starts)
 
-    def takes(self, table: Table, t: Times, starts: Rows, shifts: Times) -> dict[Take, range]:
+    def takes(self, table: Table, t: Times, starts: Rows, shifts: Times) -> dict[TakeRange, range]:
         """Return each take with its rows, given `first_rows` and the time added to each row."""
         if (
             self.at_pauses
@@ -194,10 +194,10 @@ class Dividers:
         if len(blocks) > 1:
             short = f", and {len(blocks) - len(long)} too short to use" * (len(long) < len(blocks))
             notice(table.path, "holds %d takes%s", len(long), short)
-        return {Take(float(t[r[0]]), float(t[r[-1]]), float(shifts[r[0]])): r for r in long}
+        return {TakeRange(float(t[r[0]]), float(t[r[-1]]), float(shifts[r[0]])): r for r in long}
 
     def spans(
-        self, table: Table, t: Times, takes: dict[Take, range]
+        self, table: Table, t: Times, takes: dict[TakeRange, range]
     ) -> tuple[tuple[Span, ...], str]:
         """Return the labelled spans, and why they cannot be trained on, if they cannot."""
         if self.codes is None:
@@ -258,7 +258,7 @@ def _restarts(clock: Numbers) -> Flags:
 
 
 def _between_takes(gaps: Flags, least: int) -> Flags:
-    """The gaps between takes, if they part the rows into at least so many blocks of like length."""
+    """Return the gaps that separate takes, if they make at least `least` blocks of like length."""
     rows = np.flatnonzero(gaps)
     lengths = np.diff([0, *rows, len(gaps)])
     usual = np.sort(lengths)[len(lengths) // 2] if len(lengths) > 2 else lengths.mean()

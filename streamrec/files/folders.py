@@ -62,7 +62,7 @@ class NoRecordings(StreamrecError):
     """The folders that were named hold no recording."""
 
 
-class Found(NamedTuple):
+class FoundRecording(NamedTuple):
     path: str  # begins as the user wrote it
     below: tuple[str, ...]  # the folders between the one that the user named and the recording
 
@@ -109,7 +109,9 @@ def load_examples(
     return [example for example in examples if example]
 
 
-def load_as_labelled(found: Sequence[Found], options: ReadOptions, read: Read) -> list[Example]:
+def load_as_labelled(
+    found: Sequence[FoundRecording], options: ReadOptions, read: Read
+) -> list[Example]:
     """An example for each whole file, with a span for each take or row of its label file."""
     labels_in = cache(_label_files)
     is_data_folder = cache(partial(_is_data_folder, videos=any(is_video(n) for n, _ in found)))
@@ -164,9 +166,9 @@ def load_as_labelled(found: Sequence[Found], options: ReadOptions, read: Read) -
 
 
 def read_tables(
-    found: Sequence[Found], options: ReadOptions, read: Read
+    found: Sequence[FoundRecording], options: ReadOptions, read: Read
 ) -> dict[str, TableRecording]:
-    """Read the tables among these files, and settle for all together what one cannot tell alone.
+    """Read the tables among these files, and settle their `guesses` together.
 
     Those with the same header are read alike. `options.named` says whose name is its label.
     """
@@ -195,8 +197,10 @@ def read_tables(
     return tables
 
 
-def _labelled_by_name(found: Sequence[Found], tables: dict[str, TableRecording]) -> set[str]:
-    """The tables whose names are their labels. In a label folder, none is."""
+def _labelled_by_name(
+    found: Sequence[FoundRecording], tables: dict[str, TableRecording]
+) -> set[str]:
+    """Return the tables whose file names are their labels. That is never so in a label folder."""
     folders: dict[Path, list[str]] = defaultdict(list)
     for name, below in found:
         parent = Path(os.path.abspath(name)).parent
@@ -242,16 +246,16 @@ def _label_of(folder: Path) -> str:
     return clean_name(folder, unquote(folder.name))
 
 
-def find_all(paths: Iterable[str | Path], videos: bool | None) -> list[Found]:
+def find_all(paths: Iterable[str | Path], videos: bool | None) -> list[FoundRecording]:
     """As `find_recordings`, with the folders that each recording lies in."""
     given = [os.fspath(path) for path in paths]
     # A shell's DATA/* brings labels, models and notes along with the recordings.
     wanted = [p for p in given if not os.path.isfile(p) or not _is_companion(Path(p))] or given
-    found: list[Found] = []
+    found: list[FoundRecording] = []
     for path in wanted:
         if not os.path.exists(path):
             raise problem(Path(path), "no such file or folder")
-        found += _walk(path, (), set()) if os.path.isdir(path) else [Found(path, ())]
+        found += _walk(path, (), set()) if os.path.isdir(path) else [FoundRecording(path, ())]
     found = _without_stray_videos(_without_converted_dumps(found, wanted), wanted, videos)
     if given and not found:
         cause = f"holds no recordings ({', '.join(SUFFIXES + VIDEO_SUFFIXES)})"
@@ -272,20 +276,22 @@ def _files_below(top: str) -> Iterator[str]:
 
 
 def is_dump(path: str) -> bool:
-    """Whether a found recording is JSON or .npy, which earlier releases passed over."""
+    """Return whether a recording is a JSON or .npy file, which earlier releases ignored."""
     if os.path.isdir(path):
         return bool(npy.frame_files(visible(Path(path))))
     return path.lower().endswith(DUMP_SUFFIXES)
 
 
-def _without_converted_dumps(found: list[Found], named: list[str]) -> list[Found]:
+def _without_converted_dumps(found: list[FoundRecording], named: list[str]) -> list[FoundRecording]:
     """Leave out JSON and .npy files beside a recording of the same name, made from them."""
     dumps = {path for path, _ in found if is_dump(path)} - set(named)
     others = {_without_suffix(p) for p, _ in found if dumps and p not in dumps and not is_video(p)}
     return [f for f in found if f.path not in dumps or _without_suffix(f.path) not in others]
 
 
-def _without_stray_videos(found: list[Found], named: list[str], videos: bool | None) -> list[Found]:
+def _without_stray_videos(
+    found: list[FoundRecording], named: list[str], videos: bool | None
+) -> list[FoundRecording]:
     others = {_without_suffix(path) for path, _ in found if not is_video(path)}
     kept = []
     for each in found:
@@ -319,7 +325,7 @@ def _is_companion(path: Path) -> bool:
 
 def _walk(
     folder: str, below: tuple[str, ...], seen: set[str], depth: int = _MAX_DEPTH
-) -> Iterator[Found]:
+) -> Iterator[FoundRecording]:
     if len(below) > depth or os.path.realpath(folder) in seen:  # a link back up the tree
         return
     seen = seen | {os.path.realpath(folder)}
@@ -328,10 +334,10 @@ def _walk(
     files = [entry for entry in entries if entry not in frames and _is_recording(entry)]
     sensors = [f for f in files if not is_video(f) and f.suffix.lower() not in DUMP_SUFFIXES]
     if _is_one_take(sensors) or (frames and not sensors and not any(map(Path.is_dir, entries))):
-        yield Found(folder, below[:-1])
+        yield FoundRecording(folder, below[:-1])
         return
     for file in files:
-        yield Found(os.path.join(folder, file.name), below)
+        yield FoundRecording(os.path.join(folder, file.name), below)
     for entry in entries:
         if entry.is_dir():
             yield from _walk(os.path.join(folder, entry.name), (*below, entry.name), seen, depth)

@@ -14,7 +14,7 @@ from streamrec.files.csv_recordings import write_csv
 from streamrec.files.npz import read_npz, write_npz
 from streamrec.files.options import ROLES, ReadOptions
 from streamrec.files.placement import as_written, check_options
-from streamrec.files.tables import Header, find_header, head
+from streamrec.files.tables import TableHeader, find_header, head
 from streamrec.files.takes import TableRecording
 from streamrec.files.video import VIDEO_SUFFIXES, is_video, read_video
 from streamrec.recording import IGNORE, Recording
@@ -50,7 +50,7 @@ def is_read_as_table(path: str | Path) -> bool:
 
 
 def checked(path: Path, recording: Recording, options: ReadOptions) -> Recording:
-    """The last step of every reader."""
+    """Check a recording that has been read, and return it. Every reader ends with this."""
     check_layout(path, recording.layout)
     has_labels = isinstance(recording, TableRecording) and recording.label_column
     names_more = has_labels or not {*ROLES, IGNORE}.isdisjoint(options.names.values())
@@ -79,16 +79,16 @@ def is_table(path: Path) -> bool:
 
 
 def visible(folder: Path) -> list[Path]:
-    """What a folder holds, but for the files that systems and editors leave behind."""
+    """Return a folder's entries, without the files that systems and editors leave behind."""
     stray = (".", "~$", "__MACOSX", "__pycache__", "@eaDir")
     return sorted((e for e in folder.iterdir() if not e.name.startswith(stray)), key=str)
 
 
-def xsens_header(path: Path) -> Header | None:
+def xsens_header(path: Path) -> TableHeader | None:
     return _xsens_header(head(path)) if path.suffix.lower() in TABLE_SUFFIXES else None
 
 
-def _xsens_header(lines: list[str]) -> Header | None:
+def _xsens_header(lines: list[str]) -> TableHeader | None:
     return find_header(lines, xsens.is_header)
 
 

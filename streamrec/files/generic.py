@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from streamrec.body.axes import metres
-from streamrec.body.headings import Columns, interpret, is_clock, is_telling
+from streamrec.body.headings import ColumnRoles, interpret, is_clock, is_time_or_coordinate
 from streamrec.body.matching import listed
 from streamrec.errors import StreamrecError
 from streamrec.files import (
@@ -30,14 +30,14 @@ from streamrec.files import (
 )
 from streamrec.files.checks import check_parts, clean_name, in_time_order, notice, problem
 from streamrec.files.clocks import is_stamp, seconds_of, stamp_seconds
-from streamrec.files.columns import Numbering, Table
+from streamrec.files.columns import CategoryCodes, Table
 from streamrec.files.csv_recordings import SAMPLE_ROWS, SKELETON, csv_rows
-from streamrec.files.dividing import Dividers, Flags
+from streamrec.files.dividing import Flags, TakeColumns
 from streamrec.files.guesses import Guesses
 from streamrec.files.numbers import Numbers, is_number, read_numbers, text_columns
 from streamrec.files.options import ReadOptions
 from streamrec.files.placement import as_written, placed
-from streamrec.files.tables import Header, find_header, from_text, no_header, split, trimmed
+from streamrec.files.tables import TableHeader, find_header, from_text, no_header, split, trimmed
 from streamrec.files.takes import TableRecording
 from streamrec.frames import Floats, Layout
 from streamrec.recording import Recording
@@ -51,7 +51,7 @@ _PADDED = re.compile(r"\.\d+0[,\n]")  # a number as streamrec never writes it
 
 
 def is_recording(lines: list[str]) -> bool:
-    """Whether a header speaks of time or coordinates, or has many rows of just numbers below."""
+    """Return whether a header names a time or coordinates, or has many rows of numbers below."""
     if find_header(lines, _is_telling):
         return True
     header = find_header(lines, _is_words)
@@ -92,13 +92,13 @@ def read_table(path: Path, lines: list[str], options: ReadOptions) -> TableRecor
 
 def numberings(
     headings: Sequence[str], texts: Collection[int], options: ReadOptions
-) -> dict[int, Numbering]:
-    """Return a numbering for each column whose text matters. `texts` are those that begin so."""
-    found = {at: Numbering(loose=True) for at in stacked.key_columns(headings, options)}
+) -> dict[int, CategoryCodes]:
+    """Return the codes for each column whose text matters. `texts` are the columns of text."""
+    found = {at: CategoryCodes(loose=True) for at in stacked.key_columns(headings, options)}
     for at, heading in enumerate(headings):
         role = dividing.role_of(heading, at in texts, options)
         if at not in found and (role == "label" or (role and at in texts)):
-            found[at] = Numbering()
+            found[at] = CategoryCodes()
     return found
 
 
@@ -106,7 +106,7 @@ def table_of(
     path: Path,
     headings: list[str],
     numbers: Numbers,
-    codes: Mapping[int, Numbering],
+    codes: Mapping[int, CategoryCodes],
     unread: list[str],
     options: ReadOptions,
 ) -> Table:
@@ -136,11 +136,11 @@ def recording_of(table: Table, options: ReadOptions) -> TableRecording:
     if keys := stacked.key_columns(table.headings, options) * bool(len(table.numbers)):
         frames = stacked.unstack(table, keys, options)
         gaps = None if gaps is None else gaps[frames]
-    dividers, visibilities = Dividers(np.zeros(len(table.numbers), bool)), {}
+    dividers, visibilities = TakeColumns(np.zeros(len(table.numbers), bool)), {}
     written = _columns_as_written(table, skeleton, options)
     if options.divides and len(table.numbers) and not written:
         odd_columns.follow_names(table, options)
-        dividers = Dividers.out_of(table, options)
+        dividers = TakeColumns.out_of(table, options)
         odd_columns.find_clock(table)
     if options.converts and len(table.numbers) and not written:
         odd_columns.drop_homogeneous_ones(table, guesses)
@@ -173,8 +173,8 @@ def recording_of(table: Table, options: ReadOptions) -> TableRecording:
     )
 
 
-def _columns(table: Table, options: ReadOptions) -> Columns:
-    """What the headings that are left mean."""
+def _columns(table: Table, options: ReadOptions) -> ColumnRoles:
+    """Interpret the headings that earlier steps have left."""
     path, own, sample = table.path, table.is_own, table.numbers[:SAMPLE_ROWS]
     table.headings = table.headings if own else list(map(_plain, table.headings))
     try:
@@ -189,7 +189,7 @@ def _columns(table: Table, options: ReadOptions) -> Columns:
     return columns
 
 
-def _columns_as_written(table: Table, skeleton: str, options: ReadOptions) -> Columns | None:
+def _columns_as_written(table: Table, skeleton: str, options: ReadOptions) -> ColumnRoles | None:
     """The columns of a table whose first rows are exactly as streamrec would write them."""
     if table.is_own and table.first_rows and not _PADDED.search(table.first_rows):
         with suppress(StreamrecError):
@@ -204,10 +204,10 @@ def _columns_as_written(table: Table, skeleton: str, options: ReadOptions) -> Co
 
 def _timed(
     table: Table,
-    columns: Columns,
+    columns: ColumnRoles,
     values: Floats,
     layout: Layout,
-    dividers: Dividers,
+    dividers: TakeColumns,
     gaps: Flags | None,
     options: ReadOptions,
 ) -> TableRecording:
@@ -251,7 +251,7 @@ def _timed(
 
 def _placed(
     table: Table,
-    columns: Columns,
+    columns: ColumnRoles,
     recording: Recording,
     visibilities: dict[int, tuple[str, int]],
     options: ReadOptions,
@@ -278,10 +278,12 @@ def _is_words(cells: list[str]) -> bool:
 
 def _is_telling(cells: list[str]) -> bool:
     fractions = any(is_number(cell) and not cell.isdigit() for cell in cells)
-    return len(cells) > 1 and (cells[0] == "t" or (not fractions and any(map(is_telling, cells))))
+    return len(cells) > 1 and (
+        cells[0] == "t" or (not fractions and any(map(is_time_or_coordinate, cells)))
+    )
 
 
-def _header(path: Path, lines: list[str], options: ReadOptions) -> Header:
+def _header(path: Path, lines: list[str], options: ReadOptions) -> TableHeader:
     header, widest = find_header(lines, _is_telling), find_header(lines, _is_words)
     # A title may speak of the time, above headings that do not.
     if not header or (widest and widest.line > header.line and widest.cells[len(header.cells) :]):
@@ -297,7 +299,7 @@ def _header(path: Path, lines: list[str], options: ReadOptions) -> Header:
     return replace(row, cells=[f"#{n + 1}" for n in range(len(row.cells))], line=row.line - 1)
 
 
-def _with_units(header: Header, lines: list[str]) -> Header:
+def _with_units(header: TableHeader, lines: list[str]) -> TableHeader:
     """The header together with a row of units below it, if there is one."""
     below = "".join(lines[header.line : header.line + 1])
     units = [unit.strip("()[]") for unit in split(below, header.separator)[: len(header.cells)]]
@@ -318,8 +320,8 @@ def _plain(heading: str) -> str:
     return heading.removeprefix("# ")  # as NumPy writes a header
 
 
-def _named(path: Path, columns: Columns, line: int | None) -> tuple[Layout, list[int]]:
-    """The parts by their own names, and their columns. #1, #2 and so on are parts without."""
+def _named(path: Path, columns: ColumnRoles, line: int | None) -> tuple[Layout, list[int]]:
+    """Return the layout, and its parts' columns. #1, #2 and so on are parts without a name."""
     names, order, start = [], list[int](), 0
     layout = columns.layout
     for stems, width in ((layout.joints, 3), (layout.sensors, 4), (layout.channel_names, 1)):
@@ -333,8 +335,10 @@ def _named(path: Path, columns: Columns, line: int | None) -> tuple[Layout, list
     return Layout(names[0], names[1], names[2]), order
 
 
-def _clock(table: Table, columns: Columns, options: ReadOptions) -> tuple[int | None, float | None]:
-    """The best clock's column and unit. Without one: the column of frame numbers, if any, and 1."""
+def _clock(
+    table: Table, columns: ColumnRoles, options: ReadOptions
+) -> tuple[int | None, float | None]:
+    """Return the best time column and its unit, or else the column of frame numbers and 1."""
     for column, seconds in columns.clocks:
         if len(columns.clocks) == 1 or np.isfinite(table.numbers[:, column]).any():
             return column, seconds

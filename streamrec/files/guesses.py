@@ -1,4 +1,4 @@
-"""What a header leaves open, and only the values can show, such as degrees or radians.
+"""Settling what a header leaves open and only the values can show, such as degrees or radians.
 
 One file's values may show nothing, or mislead. So each file only votes, and all files with the same
 header get the answer that most of them voted for. A model and a data folder keep those answers.
@@ -22,9 +22,9 @@ class Guesses:
         self.lasting: dict[str, str] = {}  # those answers that later files must keep to
 
     def settle(self, question: str, shown: str | None, default: str, sure: bool = False) -> str:
-        """Return the other files' answer, else what this one has `shown`, else the default.
+        """Return the answer to a question: the other files', else what this one has `shown`.
 
-        With `sure`, what this file shows comes first.
+        Without either it is `default`. With `sure`, what this file shows comes first.
         """
         key = f"{self._header:08x} {question}"
         if shown:

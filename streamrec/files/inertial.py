@@ -13,7 +13,7 @@ from unicodedata import normalize
 
 from streamrec.body.names import folded
 from streamrec.files.checks import notice
-from streamrec.files.columns import Table, Vector, split_unit
+from streamrec.files.columns import Table, VectorColumns, split_unit
 from streamrec.files.tables import find_header, head, split
 
 GRAVITY = 9.80665
@@ -63,7 +63,7 @@ def convert(table: Table) -> None:
         table.leave_out([at for at in lengths if split_unit(table.headings[at])[1] in _SI.values()])
 
 
-def _quantity(vector: Vector, heading: str) -> tuple[str, float] | None:
+def _quantity(vector: VectorColumns, heading: str) -> tuple[str, float] | None:
     """What a vector measures, going by its unit, and the factor that converts it."""
     if not vector.unit or len(vector.columns) < 3 or _MAGNETIC.search(stem := folded(vector.stem)):
         return None
@@ -75,7 +75,7 @@ def _quantity(vector: Vector, heading: str) -> tuple[str, float] | None:
 
 
 def _head_sensor_logger(table: Table) -> None:
-    """Give its bare x, y and z the quantity that the file's name says, and Android's sign."""
+    """Name Sensor Logger's bare x, y and z after the file, and give them Android's sign."""
     found = _SENSOR_LOGGER.fullmatch(table.path.stem.lower())
     if not found or not {"seconds_elapsed", *"xyz"} <= set(table.headings):
         return

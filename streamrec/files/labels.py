@@ -15,7 +15,7 @@ from streamrec.files.checks import clean_name, notice, problem
 from streamrec.files.clocks import TIME_OF_DAY, stamp_seconds
 from streamrec.files.numbers import Decimals, is_number
 from streamrec.files.tables import (
-    Header,
+    TableHeader,
     as_text,
     cut_short,
     find_header,
@@ -81,7 +81,7 @@ def has_label_headings(lines: list[str]) -> bool:
     return bool(find_header(lines, _is_header))
 
 
-def labels_header(lines: list[str]) -> Header | None:
+def labels_header(lines: list[str]) -> TableHeader | None:
     """A label file's header; for Audacity's and ELAN's, which have none, the one they imply."""
     return find_header(lines, _is_header) or _track_header(lines) or annotations.elan_header(lines)
 
@@ -114,7 +114,7 @@ def _is_header(cells: list[str]) -> bool:
     return exported or set(_COLUMNS) <= set(_column_names(cells))
 
 
-def _track_header(lines: list[str]) -> Header | None:
+def _track_header(lines: list[str]) -> TableHeader | None:
     row = find_header(
         lines, lambda cells: len(cells) in (2, 3) and all(map(_is_time, cells[:2])), rows=True
     )
@@ -125,12 +125,12 @@ def _track_header(lines: list[str]) -> Header | None:
         cells = split(line, row.separator)
         filled = [bool(cell) for cell in cells]
         if (any(filled[2:]) or not filled[0]) and any(map(_is_time, cells[:2])):
-            return Header(list(_COLUMNS), row.separator, index, [])
+            return TableHeader(list(_COLUMNS), row.separator, index, [])
         if filled[:3] == [False, False, True]:
-            return Header(list(_COLUMNS), row.separator, index, [])
+            return TableHeader(list(_COLUMNS), row.separator, index, [])
         if sum(filled) > 2:
             return None
-    return Header(list(_COLUMNS), row.separator, row.line - 1, [])
+    return TableHeader(list(_COLUMNS), row.separator, row.line - 1, [])
 
 
 def _is_time(cell: str) -> bool:
@@ -157,7 +157,7 @@ def _seconds(cell: str, line: int, column: str, decimals: Decimals) -> float:
 def _placed(
     path: Path, spans: list[tuple[int, Span]], first: float, last: float, from_media: bool
 ) -> list[tuple[int, Span]]:
-    """Spans that all fall in the recording. Those from media may count from its first frame."""
+    """Return the spans, checked to lie in the recording. Media times may count from its start."""
     outside = [(line, span) for line, span in spans if span.end <= first or span.start >= last]
     if not outside:
         return spans

@@ -118,7 +118,7 @@ def _prefix(stem: str) -> str:
 
 
 def _scatter(sets: list[LandmarkSet], sample: Floats) -> float:
-    """How large the hands, face and head would be. In a wrong order they mix points of others."""
+    """Return the size that the hands, face and head would have. A wrong order makes it larger."""
     points = np.nan_to_num(sample[..., :2], posinf=0, neginf=0)
     parts = (each.joints[:_HEAD] if each.kind == "pose" else each.joints for each in sets)
     return sum(float(np.ptp(points[:, part], axis=1).max(axis=-1).mean()) for part in parts)

@@ -154,7 +154,7 @@ def _is_from_camera(
 
 
 def _lose_placeholders(positions: Floats, sets: list[LandmarkSet]) -> None:
-    """Mark as not tracked what scripts write for that: zeros, or one number for a whole set.
+    """Set to NaN what scripts write for untracked landmarks: zeros, or one number throughout.
 
     A joint that is always at the origin is the one that the others are measured from.
     """

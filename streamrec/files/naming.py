@@ -1,4 +1,4 @@
-"""The labels that a table has of itself: in its label column, or in its file's name."""
+"""The labels that a table gives itself, in its label column or its file's name."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -101,7 +101,7 @@ def _has_zeros_between(table: TableRecording) -> bool:
 
 
 def _checked_spans(path: Path, table: TableRecording, other: str | None) -> tuple[Span, ...]:
-    """The label column's spans, unless they are in doubt. The file's place says `other`."""
+    """Return the label column's spans, if usable. `other` is the file's or folder's label."""
     column, labels = table.label_column, _gestures(table)
     if table.label_problem:
         remedy = f"write its spans in {path.stem}.labels.csv"

@@ -71,7 +71,7 @@ def _recording(
 
 
 def _sizes(shape: tuple[int, ...]) -> list[int]:
-    """How many numbers each landmark has in a frame of this shape. Empty for other shapes."""
+    """Return how many numbers each landmark has in a frame of this shape, or [] if unknown."""
     for count in COUNTS - set(FACES):
         if shape in ((count, 2), (count, 3), (count, 4)):
             return [shape[1]] * count

@@ -21,7 +21,7 @@ from streamrec.errors import StreamrecError
 from streamrec.files.checks import check_size, problem
 from streamrec.files.tables import (
     MAX_LINE_CHARS,
-    Header,
+    TableHeader,
     cut_short,
     lines_of,
     open_text,
@@ -51,7 +51,7 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.lower()))
 
 
-def text_columns(path: Path, header: Header) -> dict[int, str]:
+def text_columns(path: Path, header: TableHeader) -> dict[int, str]:
     """The columns that begin with words or dates and no number, and the first cell of each."""
     words: dict[int, str] = {}
     undecided = {column for column, cell in enumerate(header.cells) if cell}
@@ -100,7 +100,7 @@ class Decimals:
 
 
 def read_numbers(
-    path: Path, header: Header, columns: Sequence[int], converters: Converters | None = None
+    path: Path, header: TableHeader, columns: Sequence[int], converters: Converters | None = None
 ) -> tuple[Numbers, NDArray[np.intp]]:
     """The given columns of every row under the header, and the line that each row is on."""
     table = _Table(header, columns, converters or {}, Decimals(path))
@@ -124,7 +124,7 @@ def read_numbers(
     return np.concatenate(blocks), np.concatenate(numbers)
 
 
-def _blocks(path: Path, header: Header) -> Iterator[tuple[int, list[str], str]]:
+def _blocks(path: Path, header: TableHeader) -> Iterator[tuple[int, list[str], str]]:
     """The first line's number, whole lines, and what follows if the file ends without a newline."""
     with open_text(path) as file:
         first = 1 + sum(1 for _ in islice(lines_of(path, file), header.line))
@@ -157,7 +157,7 @@ def ends_early(unfinished: str, earlier: list[str], separator: str | None) -> bo
     return decimals(unfinished) < min(above) - (len(set(above)) > 1)
 
 
-def _cells(line: str, header: Header) -> list[str]:
+def _cells(line: str, header: TableHeader) -> list[str]:
     cells = split(line, header.separator)
     if header.separator == " " and len(cells) != len(header.cells):  # padded, to line them up
         return line.split()
@@ -166,7 +166,7 @@ def _cells(line: str, header: Header) -> list[str]:
 
 @dataclass(frozen=True)
 class _Table:
-    header: Header
+    header: TableHeader
     columns: Sequence[int]
     converters: Converters
     decimals: Decimals

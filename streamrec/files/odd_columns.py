@@ -41,7 +41,7 @@ def _head_as_time(table: Table, column: int) -> None:
 
 
 def drop_homogeneous_ones(table: Table, guesses: Guesses) -> None:
-    """NAME[0] to NAME[3] with a last column of ones is a point, as graphics libraries keep it."""
+    """Drop NAME[3] if it is all ones: NAME[0] to NAME[3] is then a homogeneous point."""
     for at, heading in enumerate(table.headings):
         if not heading.endswith("[3]") or re.search(r"(?i)rot|quat|ori|\bq\[", heading):
             continue

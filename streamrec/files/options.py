@@ -1,4 +1,4 @@
-"""What a user can say about files that do not say it themselves."""
+"""Options for reading files that do not state their rate, unit, axes or names."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -68,17 +68,17 @@ class ReadOptions:
         return self.names.get(name) or next(loose, "")
 
     def axes(self, up: str = "z", unit: str = "m") -> Axes:
-        """The conversion for a file that has this up axis and unit unless the user knows better."""
+        """Return the conversion for a file's up axis and unit, or for the user's where given."""
         return Axes.with_up(self.up or up, metres(self.unit or unit))
 
     def yielding_to(self, unit: object = None, up: object = None) -> "ReadOptions":
-        """These options for a file that states its unit or up axis. Assumed ones give way."""
+        """Return these options without an `assumed` unit or up axis that the file states."""
         if not self.assumed:
             return self
         return replace(self, unit=None if unit else self.unit, up=None if up else self.up)
 
     def frame_rate(self, path: Path, stated: float | None, lack: str) -> float:
-        """The rate to use. `lack` says why the file cannot tell, if it has `stated` none."""
+        """Return the user's rate or the `stated` one, or raise with `lack` as the cause."""
         rate = (stated or self.rate) if self.assumed else (self.rate or stated)
         if rate is None or not 0 < rate <= 100_000:
             raise problem(path, f"{lack}; give the frames a second with --rate, as in --rate 100")

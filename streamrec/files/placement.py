@@ -1,6 +1,6 @@
 """Bringing a file's positions into metres with Z up.
 
-The user's word comes first, then the body's own size and bearing, then what the file says.
+The user's options come first, then the body's size and direction, then what the file states.
 """
 
 from dataclasses import replace
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from streamrec.body.axes import Axes, metres
-from streamrec.body.stature import Finding, Stature, misfit
+from streamrec.body.stature import BodyGeometry, Estimate, misfit
 from streamrec.files.checks import notice, problem
 from streamrec.files.guesses import Guesses
 from streamrec.files.options import ReadOptions
@@ -27,15 +27,16 @@ def placed(
     up: str | None = None,
     guesses: Guesses | None = None,
 ) -> Recording:
-    """`unit` and `up` are what the file says: "" if it does not, and None if ours are expected.
+    """Return the recording in metres with Z up.
 
-    With `guesses`, a body that shows no up axis, as when it lies, gets that of like files.
+    `unit` and `up` are what the file states: "" for nothing, and None if ours are expected. With
+    `guesses`, a body that shows no up axis, as when it lies, gets that of similar files.
     """
     options = options.yielding_to(unit, up)
     if unit and options.unit and recording.layout.joints and metres(unit) != metres(options.unit):
         notice(path, "says that it is in %s, but is read in %s as --unit says", unit, options.unit)
     if recording.layout.joints and not (options.unit and options.up):
-        unit, up = _settled(path, stature := Stature.of(recording), options, unit, up)
+        unit, up = _settled(path, stature := BodyGeometry.of(recording), options, unit, up)
         if guesses and not options.up:
             shown = up if up != "z" or stature.bearing() == "z" else None
             up = guesses.settle("up", shown, up, sure=True)
@@ -43,14 +44,14 @@ def placed(
 
 
 def _settled(
-    path: Path, stature: Stature, options: ReadOptions, unit: str | None, up: str | None
+    path: Path, stature: BodyGeometry, options: ReadOptions, unit: str | None, up: str | None
 ) -> tuple[str, str]:
     usual_unit, usual_up = options.unit or unit or "m", options.up or up or "z"
-    length = Finding(usual_unit) if options.unit else stature.unit(usual_unit)
-    if unit and not length.sure:  # a file's own word outweighs a doubt
-        length = Finding(unit)
+    length = Estimate(usual_unit) if options.unit else stature.unit(usual_unit)
+    if unit and not length.sure:  # a stated unit outweighs an unsure estimate
+        length = Estimate(unit)
     stated = length.value == "m" if up is None else bool(up)
-    axis = Finding(usual_up) if options.up else stature.up(usual_up, length.value, stated)
+    axis = Estimate(usual_up) if options.up else stature.up(usual_up, length.value, stated)
     doubts = {}
     if not length.sure:
         doubts["its positions are too large for metres"] = f"--unit {length.value}"
@@ -71,12 +72,12 @@ def _settled(
 
 
 def as_written(path: Path, recording: Recording, options: ReadOptions) -> Recording:
-    """What streamrec itself writes is taken as it is, unless the user says otherwise."""
+    """Return a file that streamrec wrote, converted only if the options ask for it."""
     if options.names:
         recording = replace(recording, layout=options.renamed(recording.layout))
     recording = converted(recording, options.axes())
     sample = recording.positions[:: len(recording.t) // 20 + 1]
-    if (np.abs(sample) > _SURELY_METRES).any() and (found := misfit(Stature.of(recording))):
+    if (np.abs(sample) > _SURELY_METRES).any() and (found := misfit(BodyGeometry.of(recording))):
         message = "is read as written, though %s; --unit %s --up %s would convert it"
         notice(path, message, found.cause, found.unit, found.up)
     return recording
@@ -92,14 +93,14 @@ def converted(recording: Recording, axes: Axes) -> Recording:
 
 
 def lose_origin(recording: Recording) -> None:
-    """Mark joints as not tracked where they jump to exactly the origin, as some programs write."""
+    """Set joints to NaN where they jump to exactly the origin, as some programs write lost ones."""
     positions = recording.positions
     at_origin = (positions[..., 0] == 0) & (positions[..., 1] == 0) & (positions[..., 2] == 0)
     positions[at_origin & ~at_origin.all(axis=0)] = np.nan
 
 
 def check_options(path: Path, layout: Layout, options: ReadOptions) -> None:
-    """An option that has nothing to act on may show that the file was misunderstood."""
+    """Warn of or refuse options that have no effect, as the file may have been misread."""
     if options.assumed:
         return
     if options.unit and not layout.joints:

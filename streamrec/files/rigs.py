@@ -1,4 +1,4 @@
-"""What an animation rig leaves unsaid, worked out from the human body that it describes.
+"""Inferring an animation rig's unit, up axis and rest pose from the human body it describes.
 
 Rigs differ in their unit, their up axis and their rest pose. With all angles zero, most stand
 upright, with their arms out, down or between. Others, such as Mixamo's, give every bone axes of its
@@ -39,7 +39,7 @@ _QUARTER_TURNS = np.array(
 
 
 @dataclass(frozen=True)
-class Rig:
+class AnimationRig:
     names: tuple[str, ...]  # canonical
     parents: list[int]  # each before its children; -1 for a root
     offsets: Array  # (J, 3) from the parent, in the parent's axes
@@ -52,7 +52,7 @@ class Rig:
         return self.positions[:, present[0]] if present else None
 
 
-def unit(path: Path, rig: Rig) -> float:
+def unit(path: Path, rig: AnimationRig) -> float:
     """The rig's unit in metres: the one that gives it legs, or else arms, of a human length."""
     body = load_skeleton("humanoid")
     for limb, side in product(_LIMBS, SIDES):
@@ -74,8 +74,8 @@ def unit(path: Path, rig: Rig) -> float:
     )
 
 
-def up_axis(path: Path, rig: Rig) -> str:
-    """Y, as is the custom, unless the performer stands along another axis."""
+def up_axis(path: Path, rig: AnimationRig) -> str:
+    """Return the rig's up axis: Y by convention, unless the performer stands along another."""
     top, hips = rig.at("head", "neck", "chest"), rig.at("hips")
     if top is None or hips is None:
         return "y"
@@ -98,7 +98,7 @@ def up_axis(path: Path, rig: Rig) -> str:
     )
 
 
-def rest_corrections(rig: Rig, axes: Axes) -> Floats | None:
+def rest_corrections(rig: AnimationRig, axes: Axes) -> Floats | None:
     """(J, 4) such that rotation * correction is the identity in the canonical T-pose.
 
     Rotations are taken to be converted by `axes` first. None if the rig is not a known body.
@@ -133,7 +133,7 @@ def rest_corrections(rig: Rig, axes: Axes) -> Floats | None:
     return corrections.astype(np.float32) if np.isfinite(corrections).all() else None
 
 
-def _standing_frame(rig: Rig) -> Array | None:
+def _standing_frame(rig: AnimationRig) -> Array | None:
     """The body's forward, left and up as columns, if its zero pose is that of someone standing."""
     zero = np.zeros((len(rig.names) + 1, 3))
     for joint, parent in enumerate(rig.parents):
@@ -157,7 +157,9 @@ def _standing_frame(rig: Rig) -> Array | None:
     return frame if ups and agreement.max() > 0.8 else None
 
 
-def _bone_axes(rig: Rig, turns: Array, joint: int, inherited: Array, parent_rest: Array) -> Array:
+def _bone_axes(
+    rig: AnimationRig, turns: Array, joint: int, inherited: Array, parent_rest: Array
+) -> Array:
     """Forward, left and up in a bone's own axes, for a rig whose bones each have their own.
 
     Of the 24 choices, the bone's direction leaves four. The anatomy picks among those where it
@@ -205,7 +207,7 @@ def _wanted_direction(name: str) -> Array | None:
     return {"thigh": -_UP, "shin": -_UP, "toes": _FORWARD}.get(part)
 
 
-def _bone(rig: Rig, turns: Array, joint: int) -> Array:
+def _bone(rig: AnimationRig, turns: Array, joint: int) -> Array:
     """Where a bone points in its own axes, as a unit vector; zeros if no other joint shows it.
 
     End Sites are no guide: some exporters point them all one way.

@@ -46,7 +46,7 @@ def sensor_files(files: list[Path]) -> list[Path]:
 
 
 def read_take(files: list[Path], options: ReadOptions) -> Recording:
-    """At the accelerometer's times. Other files of the take are left out."""
+    """Return both sensors as one recording, at the accelerometer's times."""
     paths = sensor_files(files)
     if unread := [file.name for file in files if file not in paths and file.name != METADATA]:
         notice(paths[0].parent, "left out %s", listed(unread))

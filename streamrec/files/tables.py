@@ -62,7 +62,7 @@ def from_text(cell: str) -> str:
 
 
 @dataclass(frozen=True)
-class Header:
+class TableHeader:
     cells: list[str]  # up to the last that is not empty
     separator: str
     line: int  # the last one above the rows
@@ -97,8 +97,8 @@ def separator_of(line: str) -> str:
 
 def find_header(
     lines: list[str], fits: Callable[[list[str]], bool], rows: bool = False
-) -> Header | None:
-    """The widest line above the numbers whose cells `fits` accepts. With `rows`, any line."""
+) -> TableHeader | None:
+    """Return the widest line above the numbers that `fits` accepts. `rows` allows any line."""
     header = None
     for number, line in enumerate(lines[:MAX_TITLE_LINES], 1):
         if header and _NUMBERS.match(line):
@@ -116,7 +116,7 @@ def find_header(
             if "\0" not in line and fits(cells):
                 if not header or len(cells) > len(header.cells):
                     titles = [title.strip() for title in lines[: number - 1]]
-                    header = Header(cells, mark, number, titles)
+                    header = TableHeader(cells, mark, number, titles)
                 break
     return header
 
@@ -136,7 +136,7 @@ class Rows(NamedTuple):
     unfinished: int  # the number of the last line if it has no line ending, else 0
 
 
-def read_rows(path: Path, header: Header, wanted: Sequence[int], optional: int = 0) -> Rows:
+def read_rows(path: Path, header: TableHeader, wanted: Sequence[int], optional: int = 0) -> Rows:
     """Some columns of a small table of text. The last few may be `optional`, and so empty."""
     check_list_size(path)
     with open_text(path) as file:
@@ -172,7 +172,7 @@ def check_list_size(path: Path) -> None:
         raise problem(path, f"is larger than the limit of {MAX_LIST_BYTES >> 20} MiB")
 
 
-def too_many_cells(header: Header) -> str:
+def too_many_cells(header: TableHeader) -> str:
     hint = "; a cell that holds a comma, such as a decimal one, needs quotes"
     return f"has more cells than the header's {len(header.cells)}" + hint * (
         header.separator == ","

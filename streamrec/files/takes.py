@@ -20,7 +20,7 @@ from streamrec.recording import IGNORE, Example, Recording, Span
 E = TypeVar("E", bound=Example)
 
 
-class Take(NamedTuple):
+class TakeRange(NamedTuple):
     """The times of a take's first and last frame."""
 
     start: float
@@ -36,7 +36,7 @@ class TableRecording(Recording):
     """A recording, with what its table says besides the frames."""
 
     options: ReadOptions = field(default_factory=ReadOptions)  # that it was read with
-    takes: tuple[Take, ...] = ()  # none if the table is undivided
+    takes: tuple[TakeRange, ...] = ()  # none if the table is undivided
     label_column: str = ""
     spans: tuple[Span, ...] = ()  # that the label column gives
     label_problem: str = ""  # why those cannot be trained on
@@ -47,9 +47,9 @@ class TableRecording(Recording):
     lasting: Mapping[str, str] = field(default_factory=dict)
 
     @property
-    def all_takes(self) -> tuple[Take, ...]:
+    def all_takes(self) -> tuple[TakeRange, ...]:
         """Its takes, or the whole as the only one."""
-        return self.takes or (Take(float(self.t[0]), float(self.t[-1])),)
+        return self.takes or (TakeRange(float(self.t[0]), float(self.t[-1])),)
 
     @cached_property
     def parts(self) -> tuple[TableRecording, ...]:

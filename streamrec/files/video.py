@@ -59,7 +59,9 @@ def _tracked(path: Path, track: Track) -> Recording:
     log.info("%s", printable(f"{path}: tracking the {parts}"))
     child = process.start(process.VideoJob(str(path), track))
     try:
-        reports = [msgspec.json.decode(line, type=process.Report) for line in child.stdout or ()]
+        reports = [
+            msgspec.json.decode(line, type=process.TrackerReport) for line in child.stdout or ()
+        ]
         status = child.wait()
     except msgspec.DecodeError:  # it ended within a line
         reports, status = [], -1

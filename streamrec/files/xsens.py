@@ -14,7 +14,7 @@ from streamrec.body.names import canonical, canonical_names, folded, other_side
 from streamrec.files.checks import check_parts, check_size, in_time_order, notice, problem
 from streamrec.files.numbers import read_numbers
 from streamrec.files.options import ReadOptions
-from streamrec.files.tables import Header
+from streamrec.files.tables import TableHeader
 from streamrec.frames import Floats, Layout, Times
 from streamrec.recording import Recording
 
@@ -46,7 +46,7 @@ def is_header(cells: list[str]) -> bool:
     )
 
 
-def sensor_name(path: Path, header: Header) -> str:
+def sensor_name(path: Path, header: TableHeader) -> str:
     """A body part that ends the file's name; else the sensor's tag or serial number."""
     stem = _DOT_FILE_END.sub("", path.stem)
     words = stem.split("_")
@@ -61,7 +61,7 @@ def sensor_name(path: Path, header: Header) -> str:
     return facts.get("devicetag") or facts.get("deviceid") or (serial[1] if serial else "sensor")
 
 
-def read_take(files: dict[Path, Header], options: ReadOptions) -> Recording:
+def read_take(files: dict[Path, TableHeader], options: ReadOptions) -> Recording:
     """One recording that starts at 0 s. A sensor is NaN wherever its file has no sample."""
     paths = list(files)
     check_parts(paths[0], len(paths))
@@ -98,13 +98,13 @@ def _on_one_clock(paths: list[Path], exports: list[_Export]) -> list[Times]:
     return clocks
 
 
-def _facts(header: Header) -> dict[str, str]:
+def _facts(header: TableHeader) -> dict[str, str]:
     """The "Name: value" lines above the header."""
     pairs = (title.partition(":") for title in header.titles)
     return {folded(name): value.strip(' \t,;"') for name, _, value in pairs}
 
 
-def _read_export(path: Path, header: Header, options: ReadOptions) -> _Export:
+def _read_export(path: Path, header: TableHeader, options: ReadOptions) -> _Export:
     words, facts = [folded(cell) for cell in header.cells], _facts(header)
     orientation = next((names for names in _ORIENTATIONS if set(names) <= set(words)), None)
     if not orientation:

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from streamrec.errors import StreamrecError
 from streamrec.events import Event, Part
-from streamrec.language.lattice import Status
-from streamrec.language.motions import ANNOUNCED_WITHIN_S, Body, Motion, body_of
+from streamrec.language.lattice import Availability
+from streamrec.language.motions import ANNOUNCED_WITHIN_S, BodyParts, Motion, body_of
 from streamrec.language.names import exact
 from streamrec.language.patterns import Match, PatternMatcher
 from streamrec.language.second_pass import PatternLattice, SentenceLattice
@@ -73,8 +73,8 @@ class Composer:
         self._matcher.push(motion)
         # A motion that is a word may make a sentence, which no candidate should take from it.
         is_word = motion.part.label in self._motion_words
-        self._pattern_lattice.add(motion, Status.RESERVED if is_word else Status.FREE)
-        self._sentence_lattice.add(motion, Status.RESERVED)
+        self._pattern_lattice.add(motion, Availability.RESERVED if is_word else Availability.FREE)
+        self._sentence_lattice.add(motion, Availability.RESERVED)
         return events + self._settle(event.t, event.t)
 
     def uses(self, label: str) -> bool:
@@ -124,7 +124,7 @@ class Composer:
         return events
 
     def resume(self, old: Composer) -> None:
-        """Go on with what another has under way, as after retraining, if the words are the same."""
+        """Continue another composer's patterns and sentences, if it has the same vocabulary."""
         self.reset()
         if old._vocabulary.text == self._vocabulary.text:
             self._matcher.resume(old._matcher)
@@ -142,12 +142,12 @@ class Composer:
 
     def _motion_of(self, event: Event) -> Motion:
         part = Part(exact(event.label), event.start, event.end, event.confidence)
-        return Motion(part, Body(event.body_parts), event.label in self._ongoing)
+        return Motion(part, BodyParts(event.body_parts), event.label in self._ongoing)
 
     def _add_word(self, word: Motion) -> None:
         """Take a spoken word or a pattern. The lattice has had L1 motions since they came."""
         self._sentences.add(word)
-        self._sentence_lattice.add(word, Status.RESERVED)
+        self._sentence_lattice.add(word, Availability.RESERVED)
 
     def _settle(self, until: float, now: float) -> list[Event]:
         """The events that are final at the time `until`, dated `now`."""
@@ -171,13 +171,13 @@ class Composer:
         for item in self._matcher.settle(until):
             if isinstance(item, Match):
                 matches.append(item)
-                self._pattern_lattice.mark(item.parts, Status.TAKEN)
+                self._pattern_lattice.mark(item.parts, Availability.TAKEN)
             else:
                 self._sentences.add(item)
         for path in self._pattern_lattice.settle(until):
             parts = tuple(motion.part for motion in path.motions)
             self._matcher.give_up(parts)
-            self._sentence_lattice.mark(parts, Status.RESERVED)
+            self._sentence_lattice.mark(parts, Availability.RESERVED)
             confidence = fmean(part.confidence for part in parts)
             matches.append(Match(path.state[0].name, confidence, parts, body_of(path.motions)))
         return matches
@@ -186,7 +186,7 @@ class Composer:
         """The sentences of both passes."""
         sentences = []
         for sentence in self._sentences.settle(until):
-            status = Status.TAKEN if sentence.roles else Status.FREE
+            status = Availability.TAKEN if sentence.roles else Availability.FREE
             self._sentence_lattice.mark([word.part for word in sentence.words], status)
             if sentence.roles:
                 sentences.append(sentence)
@@ -202,7 +202,7 @@ class Composer:
         label: str,
         confidence: float,
         parts: Sequence[Part],
-        body: Body,
+        body: BodyParts,
         now: float,
     ) -> Event:
         start, end = min(part.start for part in parts), max(part.end for part in parts)

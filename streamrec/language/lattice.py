@@ -5,7 +5,7 @@ Together they form a lattice, and a path through it may spell a pattern or a sen
 
 - The first pass comes first. A path takes only the sure motions that the first pass has no use for,
   and waits while it may still need them. So a candidate never breaks or delays a match.
-- A candidate was scored as if it came out of the blue. Within a path it is expected, so the sure
+- A candidate was scored without any context. Within a path it is expected, so the sure
   motions of the path add to its log-odds. A sure motion that claims the same stretch takes away.
 - A path is accepted if all its doubts together are more likely right than wrong, if at least half
   of it is sure, and if nothing else explains its sure motions nearly as well.
@@ -37,7 +37,7 @@ MAX_SURE, MAX_DOUBTFUL, MAX_PATHS = 32, 48, 64  # These bound the memory and the
 State = TypeVar("State", bound=Hashable)
 
 
-class Status(Enum):
+class Availability(Enum):
     FREE = auto()  # A path may take it.
     RESERVED = auto()  # It is needed elsewhere, at least for now.
     TAKEN = auto()  # It is part of a pattern or sentence that has been announced.
@@ -46,12 +46,12 @@ class Status(Enum):
 @dataclass(eq=False, slots=True)
 class Node:
     motion: Motion
-    status: Status
+    status: Availability
     doubtful: bool  # It is a candidate.
     odds: float  # its log-odds, less those of its gesture's threshold if it is a candidate
 
 
-class Path(NamedTuple, Generic[State]):
+class LatticePath(NamedTuple, Generic[State]):
     state: State  # how far it has come in a pattern, or in the grammar
     nodes: tuple[Node, ...]
     odds: tuple[float, ...]  # of each of its candidates, before any context
@@ -87,19 +87,21 @@ class Lattice(ABC, Generic[State]):
         self.reset()
 
     @abstractmethod
-    def _states_after(self, path: Path[State] | None, part: Part) -> Iterator[State]:
+    def _states_after(self, path: LatticePath[State] | None, part: Part) -> Iterator[State]:
         """The states in which `part` can leave a path. Without a path, it would be the first."""
 
     @abstractmethod
-    def _is_complete(self, path: Path[State]) -> bool:
+    def _is_complete(self, path: LatticePath[State]) -> bool:
         """Whether the path spells a whole sequence."""
 
     @abstractmethod
-    def _strays_that_count(self, path: Path[State], between: list[Node]) -> list[Node] | None:
+    def _strays_that_count(
+        self, path: LatticePath[State], between: list[Node]
+    ) -> list[Node] | None:
         """Those of the sure motions in a path's way that disturb it, or None if they break it."""
 
     @abstractmethod
-    def _final_at(self, path: Path[State]) -> float:
+    def _final_at(self, path: LatticePath[State]) -> float:
         """The time from which nothing that is yet to come can outdo a complete path."""
 
     def reset(self) -> None:
@@ -111,22 +113,24 @@ class Lattice(ABC, Generic[State]):
         """Go on with the motions that another lattice holds."""
         self._nodes, self._closed = [replace(node) for node in old._nodes], old._closed
 
-    def add(self, motion: Motion, status: Status) -> None:
+    def add(self, motion: Motion, status: Availability) -> None:
         """Take a sure motion."""
         self._insert(Node(motion, status, False, _logit(motion.part.confidence)))
 
     def add_candidate(self, motion: Motion, threshold: float) -> None:
         """Take a motion whose confidence fell short of `threshold`."""
         self._insert(
-            Node(motion, Status.FREE, True, _logit(motion.part.confidence) - _logit(threshold))
+            Node(
+                motion, Availability.FREE, True, _logit(motion.part.confidence) - _logit(threshold)
+            )
         )
 
-    def mark(self, parts: Container[Part], status: Status) -> None:
-        """Say what has become of these motions elsewhere."""
+    def mark(self, parts: Container[Part], status: Availability) -> None:
+        """Set the availability of these motions, as the first pass reserves or takes them."""
         for node in self._nodes:
             if node.motion.part in parts:
                 node.status = status
-                if status is Status.TAKEN:
+                if status is Availability.TAKEN:
                     self.close(node.motion)
 
     def close(self, announced: Motion) -> None:
@@ -138,10 +142,10 @@ class Lattice(ABC, Generic[State]):
 
     def has_taken(self, motion: Motion) -> bool:
         """Whether an accepted path holds this motion already, as a candidate with other bounds."""
-        taken = (n.motion for n in self._nodes if n.doubtful and n.status is Status.TAKEN)
+        taken = (n.motion for n in self._nodes if n.doubtful and n.status is Availability.TAKEN)
         return any(m.part.label == motion.part.label and _are_rivals(m, motion) for m in taken)
 
-    def settle(self, now: float) -> list[Path[State]]:
+    def settle(self, now: float) -> list[LatticePath[State]]:
         """The paths that are accepted and final. Their motions are taken."""
         self.deadline = inf
         sure = [node for node in self._nodes if not node.doubtful]
@@ -150,7 +154,9 @@ class Lattice(ABC, Generic[State]):
         scored.sort(key=lambda each: (-len(each[1].sure), -each[0]))
         accepted, waiting = [], set[Node]()
         for odds, path in scored:
-            free = all(node.status is Status.FREE and node not in waiting for node in path.nodes)
+            free = all(
+                node.status is Availability.FREE and node not in waiting for node in path.nodes
+            )
             if odds <= 0 or not free or any(_goes_on_without(other, path) for other in paths):
                 continue
             if (final := self._final_at(path)) > now:
@@ -158,14 +164,14 @@ class Lattice(ABC, Generic[State]):
                 waiting |= path.sure
             elif any(odds - its < LEAD_ODDS and _competes(other, path) for its, other in scored):
                 # It is ambiguous, and must stay unannounced when its rival has been forgotten.
-                self.mark([node.motion.part for node in path.sure], Status.RESERVED)
+                self.mark([node.motion.part for node in path.sure], Availability.RESERVED)
             else:
                 accepted.append(path)
-                self.mark([motion.part for motion in path.motions], Status.TAKEN)
+                self.mark([motion.part for motion in path.motions], Availability.TAKEN)
         return accepted
 
     def _insert(self, new: Node) -> None:
-        """Also forget old motions. A candidate never outlasts a sure one that speaks against it."""
+        """Add a node, and forget old ones. No candidate outlasts a sure rival."""
         insort(self._nodes, new, key=lambda node: moment(node.motion))
         sure = [node for node in self._nodes if not node.doubtful]
         doubtful = [node for node in self._nodes if node.doubtful]
@@ -176,19 +182,19 @@ class Lattice(ABC, Generic[State]):
         kept |= {node for node in doubtful[-MAX_DOUBTFUL:] if node.motion.part.start > oldest}
         self._nodes = [node for node in self._nodes if node in kept]
 
-    def _paths(self, sure: list[Node]) -> Iterator[Path[State]]:
+    def _paths(self, sure: list[Node]) -> Iterator[LatticePath[State]]:
         """A beam search, which keeps the best path of each spelling to each node."""
-        hopeless = -LEAD_ODDS - _context(node for node in sure if node.status is Status.FREE)
+        hopeless = -LEAD_ODDS - _context(node for node in sure if node.status is Availability.FREE)
         usable = [
             node
             for node in self._nodes
-            if node.status is Status.FREE
+            if node.status is Availability.FREE
             and not (node.doubtful and (node.odds < hopeless or moment(node.motion) < self._closed))
         ]
         doubtful = sum(node.doubtful for node in usable)
         if doubtful == len(usable) or (self.needs_candidate and not doubtful):
             return
-        paths: list[Path[State]] = []
+        paths: list[LatticePath[State]] = []
         for node in usable:
             part = node.motion.part
             steps: list[tuple[State, tuple[Node, ...], tuple[float, ...]]] = [
@@ -203,14 +209,16 @@ class Lattice(ABC, Generic[State]):
             own = (_contested(node, sure),) if steps and node.doubtful else ()
             if own and own[0] < hopeless:
                 continue
-            longer = [Path(state, (*nodes, node), odds + own) for state, nodes, odds in steps]
+            longer = [
+                LatticePath(state, (*nodes, node), odds + own) for state, nodes, odds in steps
+            ]
             # Of two that are equal, the one that starts later has less in its way.
             longer.sort(key=lambda path: (sum(path.odds), moment(path.nodes[0].motion)))
             best = {(path.state, path.labels, len(path.odds)): path for path in longer}.values()
             yield from best
             paths = [*paths, *best][-MAX_PATHS:]
 
-    def _odds_of(self, path: Path[State], sure: list[Node]) -> float:
+    def _odds_of(self, path: LatticePath[State], sure: list[Node]) -> float:
         """The log-odds that each candidate of a path is real, and each stray in it false."""
         motions = path.motions
         if moment(motions[-1]) < self._closed or 2 * len(path.odds) > len(motions):
@@ -244,24 +252,24 @@ def _contested(candidate: Node, sure: list[Node]) -> float:
     for node in sure:
         if _are_rivals(node.motion, candidate.motion):
             fragment = node.motion.part.label == candidate.motion.part.label
-            odds -= inf if fragment or node.status is Status.TAKEN else max(node.odds, 0)
+            odds -= inf if fragment or node.status is Availability.TAKEN else max(node.odds, 0)
     return odds
 
 
-def _goes_on_without(other: Path[State], path: Path[State]) -> bool:
-    """Whether a path's sure motions go on to begin something else, which needs no candidate."""
+def _goes_on_without(other: LatticePath[State], path: LatticePath[State]) -> bool:
+    """Return whether a path's sure motions also begin another path that needs no candidate."""
     return bool(path.odds and not other.odds and path.sure < other.sure)
 
 
-def _competes(other: Path[State], path: Path[State]) -> bool:
-    """Whether another path makes something else of as many sure motions, and shares some."""
+def _competes(other: LatticePath[State], path: LatticePath[State]) -> bool:
+    """Return whether `other` shares sure motions with `path`, has as many, and spells another."""
     if other.labels == path.labels or set(path.nodes) <= set(other.nodes):
         return False
     return len(other.sure) >= len(path.sure) and not other.sure.isdisjoint(path.sure)
 
 
 def _can_follow(earlier: Node, later: Node) -> bool:
-    """A candidate that overlaps its neighbour is only another reading of the same stretch."""
+    """Return whether `later` can come next. A candidate may not overlap its neighbour much."""
     doubtful = earlier.doubtful or later.doubtful
     return not (doubtful and _overlap(earlier.motion.part, later.motion.part, NEIGHBOURS))
 

@@ -8,7 +8,7 @@ from streamrec.errors import StreamrecError
 
 
 class VocabularyError(StreamrecError):
-    """`line` and `column` count from 1. `at` has the keys, and then the value, that lead there."""
+    """A mistake in a vocabulary. `line` and `column` count from 1; `at` is its path of keys."""
 
     def __init__(
         self, message: str, *at: str, line: int | None = None, column: int | None = None
@@ -18,17 +18,17 @@ class VocabularyError(StreamrecError):
 
 
 def exact(name: str) -> str:
-    """One spelling for accents, which macOS and others store decomposed."""
+    """Return a name with its accents composed, as macOS and others store them decomposed."""
     return unicodedata.normalize("NFC", name.strip())
 
 
 def loose(name: str) -> str:
-    """For keys, roles and spoken words, whose letter case means nothing."""
+    """Return a key, role or spoken word in a form that ignores letter case."""
     return exact(name.casefold())
 
 
 def spaced(name: str) -> str:
-    """For a label in a file of settings, where any run of white space is one space."""
+    """Return a label from a settings file with each run of white space as one space."""
     return " ".join(exact(name).split())
 
 

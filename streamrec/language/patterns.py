@@ -1,7 +1,7 @@
 """L2: finding the vocabulary's patterns in the sequence of L1 motions.
 
-Every way in which the latest motions could be the beginning of a pattern is kept as a `Reading`.
-The rules:
+Every way in which the latest motions could begin a pattern is kept as a `PartialMatch`, which is
+called a reading below. The rules:
 
 - Only a pattern's own last motion finishes it. Tolerance never stands in for that one.
 - Two readings are compared by their errors, plus the motions that one leaves unexplained.
@@ -25,7 +25,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from streamrec.events import Part
-from streamrec.language.motions import Body, Motion
+from streamrec.language.motions import BodyParts, Motion
 from streamrec.language.vocabulary import Pattern, Vocabulary
 
 # A missed motion still takes time. Where the timing shows that hole, the miss is likelier than
@@ -35,16 +35,16 @@ HOLE_CREDIT = 0.5
 SURE = 0.95
 
 
-class Reading(NamedTuple):
+class PartialMatch(NamedTuple):
     pattern: Pattern
-    step: int  # how many of the pattern's motions are behind it
+    step: int  # how many of the pattern's motions it has passed
     first: int  # the number of its first motion, counted along the stream
     errors: int
     hole: float  # the shortest pause that it fills with a miss; -inf after any other error
     parts: tuple[Part, ...]  # the motions that were right
     unseen: int  # how many of the errors are motions missed before the first
     covers: tuple[int, ...]  # the numbers of its motions, right or wrong
-    body: Body  # that made the right ones
+    body: BodyParts  # the parts that made the right motions
     passed: tuple[Motion, ...] = ()
 
     @property
@@ -56,14 +56,14 @@ class Match(NamedTuple):
     name: str
     confidence: float
     parts: tuple[Part, ...]
-    body: Body
+    body: BodyParts
 
 
 @dataclass(slots=True, eq=False)
-class _Held:
-    """A finished reading, until its rivals (each a pattern and a first motion) are gone."""
+class _WaitingMatch:
+    """A finished reading that waits until its rivals (a pattern and a first motion each) end."""
 
-    reading: Reading
+    reading: PartialMatch
     rivals: set[tuple[Pattern, int]]
 
 
@@ -84,8 +84,8 @@ class PatternMatcher:
         self.deadline = inf
         self._motions: dict[int, Motion] = {}  # those not yet settled, by number
         self._count = 0
-        self._readings: list[Reading] = []
-        self._held: list[_Held] = []
+        self._readings: list[PartialMatch] = []
+        self._held: list[_WaitingMatch] = []
 
     def push(self, motion: Motion) -> None:
         number, self._count = self._count, self._count + 1
@@ -95,11 +95,13 @@ class PatternMatcher:
             advanced = {(r.pattern, r.first) for r in readings if r.parts[-1] is motion.part}
             self._held = [h for h in self._held if not (h.reading.errors and h.rivals & advanced)]
         self._readings = [reading for reading in readings if not reading.finished]
-        best: dict[Pattern, Reading] = {}
+        best: dict[Pattern, PartialMatch] = {}
         for reading in sorted((r for r in readings if r.finished), key=lambda r: r.errors):
             best.setdefault(reading.pattern, reading)
         judged = [(reading, self._rivals(reading, readings)) for reading in best.values()]
-        self._held += [_Held(reading, rivals) for reading, rivals in judged if rivals is not None]
+        self._held += [
+            _WaitingMatch(reading, rivals) for reading, rivals in judged if rivals is not None
+        ]
         self._held.sort(key=lambda held: (held.reading.first, -held.reading.covers[-1]))
 
     def resume(self, old: PatternMatcher) -> None:
@@ -136,7 +138,7 @@ class PatternMatcher:
         return [settled[number] for number in sorted(settled)]
 
     def busy_until(self, before: float) -> float:
-        """Until when a word that began by `before` may yet come out, unless a motion arrives."""
+        """Return the latest time at which a word that began by `before` can still be matched."""
         words = self._vocabulary.words
         waiting = [h.reading.parts[0] for h in self._held if h.reading.pattern.name in words]
         waiting += [motion.part for motion in self._motions.values() if self._wants(motion)]
@@ -160,16 +162,16 @@ class PatternMatcher:
         """Forget these motions, which the second pass has made into a pattern."""
         self._discard(tuple(n for n, motion in self._motions.items() if motion.part in parts))
 
-    def _must_wait(self, readings: list[Reading], now: float) -> bool:
-        """Whether one of them may still go on. If so, `deadline` comes no later than their end."""
+    def _must_wait(self, readings: list[PartialMatch], now: float) -> bool:
+        """Return whether any of these readings may continue. If so, bring `deadline` forward."""
         until = max(map(self._expiry, readings), default=-inf)
         if until > now:
             self.deadline = min(self.deadline, until)
         return until > now
 
-    def _extended(self, motion: Motion, number: int) -> list[Reading]:
+    def _extended(self, motion: Motion, number: int) -> list[PartialMatch]:
         """The readings after one more motion: the best for each pattern, step and beginning."""
-        found: dict[tuple[Pattern, int, int], Reading] = {}
+        found: dict[tuple[Pattern, int, int], PartialMatch] = {}
         part = motion.part
         new = [
             after for reading in self._readings for after in self._after(reading, motion, number)
@@ -177,15 +179,15 @@ class PatternMatcher:
         for pattern, missed in self._vocabulary.openings.get(part.label, ()):
             if part.end - part.start <= pattern.within:
                 rest = -inf if missed else inf, (part,), missed, (number,), motion.body
-                new.append(Reading(pattern, missed + 1, number, missed, *rest))
+                new.append(PartialMatch(pattern, missed + 1, number, missed, *rest))
         for reading in new:
             old = found.setdefault(reading[:3], reading)
             if (reading.errors, -reading.hole) < (old.errors, -old.hole):
                 found[reading[:3]] = reading
         return list(found.values())
 
-    def _after(self, old: Reading, motion: Motion, number: int) -> Iterator[Reading]:
-        """Each way in which a reading can go on."""
+    def _after(self, old: PartialMatch, motion: Motion, number: int) -> Iterator[PartialMatch]:
+        """Yield each way in which a reading can continue with this motion."""
         pattern, step, first, errors, hole, parts, unseen, covers, body, passed = old
         part, motions, spare = motion.part, pattern.motions, pattern.tolerance - errors
         pause, allowed = part.start - self._motions[covers[-1]].part.end, pattern.gap
@@ -201,9 +203,9 @@ class PatternMatcher:
             wrong = first, errors + 1, -inf, parts, unseen, covers, body, passed
             in_its_place = not beside or not (motion.ongoing or pause < (part.start - part.end) / 2)
             if not expected and in_its_place and step + 1 < len(motions):  # mistaken
-                yield Reading(pattern, step + 1, *wrong)
+                yield PartialMatch(pattern, step + 1, *wrong)
             if not beside:  # extra
-                yield Reading(pattern, step, *wrong)
+                yield PartialMatch(pattern, step, *wrong)
         strays = motion.is_after(passed)
         if strays:
             hole, passed = -inf, tuple(p for p in passed if not motion.is_after([p]))
@@ -211,13 +213,15 @@ class PatternMatcher:
             if label == part.label and pause <= allowed:
                 right = (*parts, part), unseen, covers, body | motion.body, passed
                 own_hole = min(hole, pause) if missed else hole
-                yield Reading(
+                yield PartialMatch(
                     pattern, step + missed + 1, first, errors + strays + missed, own_hole, *right
                 )
             allowed += self._takes(label)
 
-    def _rivals(self, own: Reading, readings: list[Reading]) -> set[tuple[Pattern, int]] | None:
-        """What a finished reading must wait for, or None if it is too doubtful to announce."""
+    def _rivals(
+        self, own: PartialMatch, readings: list[PartialMatch]
+    ) -> set[tuple[Pattern, int]] | None:
+        """Return the readings that a finished one must wait for, or None if it must be dropped."""
         rivals = set()
         roomy = self._roomy(own) if own.errors else inf
         for other in readings:
@@ -241,8 +245,8 @@ class PatternMatcher:
             rivals.add((other.pattern, other.first))
         return rivals
 
-    def _far_fetched(self, other: Reading, own: Reading) -> bool:
-        """Whether `own` only needs a miss, and an unfinished pattern a sure motion to be wrong.
+    def _far_fetched(self, other: PartialMatch, own: PartialMatch) -> bool:
+        """Return whether `other` assumes that a sure motion was wrong, and `own` only a missed one.
 
         Its own pattern stays a rival: a mix-up of its last two motions would fire it early.
         """
@@ -251,16 +255,16 @@ class PatternMatcher:
             return False
         return any(m.confidence >= SURE and m not in other.parts for m in self._since(other))
 
-    def _since(self, reading: Reading) -> list[Part]:
+    def _since(self, reading: PartialMatch) -> list[Part]:
         return [self._motions[number].part for number in reading.covers]
 
-    def _roomy(self, reading: Reading) -> float:
-        """How long a pause must be, at this performer's pace, to have hidden a motion."""
+    def _roomy(self, reading: PartialMatch) -> float:
+        """Return the shortest pause that could hide a missed motion, at this performer's pace."""
         motions = self._since(reading)
         usual = median_low([b.start - a.end for a, b in pairwise(motions)])
         return max(usual, 0.0) + min(motion.end - motion.start for motion in motions) / 2
 
-    def _unexplained(self, earlier: Reading, reading: Reading) -> int:
+    def _unexplained(self, earlier: PartialMatch, reading: PartialMatch) -> int:
         """How many motions of an earlier reading precede a reading, and are not accounted for.
 
         Exact matches account for theirs, and the reading's own opening may have been mistaken.
@@ -271,7 +275,7 @@ class PatternMatcher:
                 before.difference_update(held.reading.covers)
         return max(len(before) - reading.unseen, 0)
 
-    def _expiry(self, reading: Reading) -> float:
+    def _expiry(self, reading: PartialMatch) -> float:
         pattern = reading.pattern
         latest_start = min(
             self._motions[reading.covers[-1]].part.end + pattern.gap,
@@ -290,15 +294,15 @@ class PatternMatcher:
         self._held = [held for held in self._held if gone.isdisjoint(held.reading.covers)]
 
 
-def _share(one: Reading, other: Reading) -> bool:
+def _share(one: PartialMatch, other: PartialMatch) -> bool:
     return not set(one.covers).isdisjoint(other.covers)
 
 
-def _cost(reading: Reading, roomy: float) -> float:
+def _cost(reading: PartialMatch, roomy: float) -> float:
     return reading.errors - HOLE_CREDIT * (reading.errors > 0 and reading.hole >= roomy)
 
 
-def _may_wait(own: Reading, other: Reading, lead: float) -> bool:
+def _may_wait(own: PartialMatch, other: PartialMatch, lead: float) -> bool:
     """Whether silence would decide for a tolerant match against an unfinished, equal reading.
 
     So it does when the other merely continues it, or needs its first motion to be a stray.
@@ -309,7 +313,7 @@ def _may_wait(own: Reading, other: Reading, lead: float) -> bool:
     return continues or other.first > own.first
 
 
-def _match(reading: Reading) -> Match:
+def _match(reading: PartialMatch) -> Match:
     parts = reading.parts
     confidence = sum(part.confidence for part in parts) / (len(parts) + reading.errors)
     return Match(reading.pattern.name, confidence, parts, reading.body)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from math import inf
 
 from streamrec.events import Part
-from streamrec.language.lattice import Lattice, Node, Path, Status
+from streamrec.language.lattice import Availability, Lattice, LatticePath, Node
 from streamrec.language.motions import ANNOUNCED_WITHIN_S
 from streamrec.language.patterns import PatternMatcher
 from streamrec.language.vocabulary import Pattern, Vocabulary
@@ -36,7 +36,7 @@ class PatternLattice(Lattice[InPattern]):
         longest_step = max(map(max, steps), default=0)
         super().__init__(max(map(sum, steps), default=0) + longest_step, longest_step)
 
-    def _states_after(self, path: Path[InPattern] | None, part: Part) -> Iterator[InPattern]:
+    def _states_after(self, path: LatticePath[InPattern] | None, part: Part) -> Iterator[InPattern]:
         if path is None:
             openings = self._openings.get(part.label, ())
             yield from ((p, 1) for p, missed in openings if not (missed or p.strict))
@@ -49,14 +49,16 @@ class PatternLattice(Lattice[InPattern]):
         ):
             yield pattern, step + 1
 
-    def _is_complete(self, path: Path[InPattern]) -> bool:
+    def _is_complete(self, path: LatticePath[InPattern]) -> bool:
         pattern, step = path.state
         return step == len(pattern.motions)
 
-    def _strays_that_count(self, path: Path[InPattern], between: list[Node]) -> list[Node] | None:
+    def _strays_that_count(
+        self, path: LatticePath[InPattern], between: list[Node]
+    ) -> list[Node] | None:
         return between if len(between) <= path.state[0].tolerance else None
 
-    def _final_at(self, path: Path[InPattern]) -> float:
+    def _final_at(self, path: LatticePath[InPattern]) -> float:
         # A candidate at the start may be only the run-up to the same pattern, made surely.
         exempt = None if path.nodes[0].doubtful else path.state[0]
         needed = self._matcher.needs_until([node.motion.part for node in path.sure], exempt)
@@ -86,7 +88,7 @@ class SentenceLattice(Lattice[InGrammar]):
         step = vocabulary.pause + word_s
         super().__init__((longest + 1) * step + vocabulary.late, step)
 
-    def _states_after(self, path: Path[InGrammar] | None, part: Part) -> Iterator[InGrammar]:
+    def _states_after(self, path: LatticePath[InGrammar] | None, part: Part) -> Iterator[InGrammar]:
         vocabulary = self._vocabulary
         forms, length = path.state if path else (vocabulary.grammar.everything, 0)
         if path and part.start > max(m.part.end for m in path.motions) + vocabulary.pause:
@@ -94,15 +96,19 @@ class SentenceLattice(Lattice[InGrammar]):
         if fitting := vocabulary.grammar.step(forms, length, part.label):
             yield fitting, length + 1
 
-    def _is_complete(self, path: Path[InGrammar]) -> bool:
+    def _is_complete(self, path: LatticePath[InGrammar]) -> bool:
         return bool(self._vocabulary.grammar.finished(*path.state))
 
-    def _strays_that_count(self, path: Path[InGrammar], between: list[Node]) -> list[Node] | None:
+    def _strays_that_count(
+        self, path: LatticePath[InGrammar], between: list[Node]
+    ) -> list[Node] | None:
         strays = [node for node in between if node.motion.part.label in self._vocabulary.words]
-        passable = all(n.status is Status.FREE or n.motion.part.confidence < WEAK for n in strays)
+        passable = all(
+            n.status is Availability.FREE or n.motion.part.confidence < WEAK for n in strays
+        )
         return strays if passable and len(strays) <= 1 else None
 
-    def _final_at(self, path: Path[InGrammar]) -> float:
+    def _final_at(self, path: LatticePath[InGrammar]) -> float:
         vocabulary, last = self._vocabulary, path.nodes[-1]
         before, wait = last.motion.part.end, vocabulary.late
         if following := vocabulary.grammar.next_roles(*path.state):

@@ -1,4 +1,8 @@
-"""TOML as people write it, and where in it each text stands. tomllib keeps no places."""
+"""A forgiving TOML reader that can also find and replace a key or value in the text.
+
+Error messages need each value's line and column, which neither tomllib nor tomlkit keeps. Both also
+refuse the unquoted names with spaces that people write. So `texts` scans the text itself.
+"""
 
 from __future__ import annotations
 
@@ -28,13 +32,13 @@ _TOKEN = re.compile(
 _PLACE = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", re.DOTALL)
 
 
-class Invalid(StreamrecError):
+class InvalidToml(StreamrecError):
     line: int | None = None
     column: int | None = None
 
 
-class Text(NamedTuple):
-    """A key, or a value."""
+class Token(NamedTuple):
+    """A key or a value, with its place in the text."""
 
     keys: tuple[str, ...]  # those that lead to it
     value: str
@@ -55,7 +59,7 @@ def read(path: Path, what: str) -> dict[str, Any]:
         raise StreamrecError(f"cannot read {what}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise StreamrecError("not UTF-8 text; save it again as UTF-8") from None
-    except Invalid as error:
+    except InvalidToml as error:
         place = f" (at line {error.line}, column {error.column})" if error.line else ""
         raise StreamrecError(
             f"not valid TOML: {error}{place}. Spaces must be plain. Text takes straight "
@@ -64,7 +68,7 @@ def read(path: Path, what: str) -> dict[str, Any]:
 
 
 def loads(text: str) -> dict[str, Any]:
-    """Raises `Invalid`, and quickly."""
+    """Parse TOML in which keys may lack their quotes. Raises `InvalidToml`."""
     for each in texts(text):
         if len(each.keys) > MAX_DEPTH:
             raise _invalid("its keys are nested too deeply", *_line_and_column(text, each.start))
@@ -72,10 +76,10 @@ def loads(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(quoted)
     except RecursionError:
-        raise Invalid("its brackets are nested too deeply") from None
+        raise InvalidToml("its brackets are nested too deeply") from None
     except ValueError as error:
         if not (found := _PLACE.fullmatch(str(error))):
-            raise Invalid(str(error)) from None
+            raise InvalidToml(str(error)) from None
         if not found[2]:
             raise _invalid(found[1], *_line_and_column(text, len(text.rstrip()))) from None
         line = int(found[2])
@@ -83,7 +87,8 @@ def loads(text: str) -> dict[str, Any]:
         raise _invalid(found[1], line, max(int(found[3]) - added, 1)) from None
 
 
-def texts(text: str) -> Iterator[Text]:
+def texts(text: str) -> Iterator[Token]:
+    """Yield every key and value, in order. It does not check that the text is valid."""
     table: tuple[str, ...] = ()
     keys, in_key = table, True
     opened: list[tuple[tuple[str, ...], bool]] = []  # each bracket's keys; whether it holds keys
@@ -104,14 +109,14 @@ def texts(text: str) -> Iterator[Text]:
             case "]" | "}":
                 keys, in_key = opened.pop()[0] if opened else keys, False
             case written if not written.startswith("#"):
-                yield Text(keys, value := _value(written), in_key, *found.span())
+                yield Token(keys, value := _value(written), in_key, *found.span())
                 keys += (value,) * in_key
 
 
 def place(text: str, path: Sequence[str]) -> tuple[int | None, int | None]:
-    """The line and column of what most of `path`, a row of keys and then a value, leads to."""
+    """Return the line and column of the token that best matches `path`: keys, then a value."""
 
-    def fit(each: Text) -> tuple[int, bool]:
+    def fit(each: Token) -> tuple[int, bool]:
         steps = 0
         for name in (*each.keys, each.value):
             steps += steps < len(path) and loose(name) == loose(path[steps])
@@ -121,8 +126,8 @@ def place(text: str, path: Sequence[str]) -> tuple[int | None, int | None]:
     return _line_and_column(text, best.start) if best and fit(best)[0] else (None, None)
 
 
-def edited(text: str, change: Callable[[Text], list[str] | None]) -> str:
-    """With other texts in place of some of those in its lists."""
+def edited(text: str, change: Callable[[Token], list[str] | None]) -> str:
+    """Return the text with each value replaced by the list that `change` returns for it, if any."""
     pieces, done = [], 0
     for each in texts(text):
         if not each.is_key and (new := change(each)):
@@ -143,7 +148,7 @@ def _line_and_column(text: str, offset: int) -> tuple[int, int]:
     return text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
 
 
-def _invalid(cause: str, line: int, column: int) -> Invalid:
-    error = Invalid(cause)
+def _invalid(cause: str, line: int, column: int) -> InvalidToml:
+    error = InvalidToml(cause)
     error.line, error.column = line, column
     return error

@@ -102,7 +102,7 @@ class Vocabulary:
             raise error
 
     def misfit(self, labels: Iterable[str]) -> VocabularyError | None:
-        """The first motion named here that is none of `labels`."""
+        """Return an error for the first motion that is not among `labels`, or None."""
         known = dict.fromkeys(map(exact, labels))
         for pattern in self.patterns.values():
             for motion in pattern.motions:
@@ -128,7 +128,7 @@ class Vocabulary:
     def renamed(self, names: Mapping[str, str]) -> Vocabulary:
         """With gestures under their new names. Comments and layout stay as they were written."""
 
-        def changed(text: toml.Text) -> list[str] | None:
+        def changed(text: toml.Token) -> list[str] | None:
             table, old = loose(text.keys[0]), exact(text.value)
             if old not in names:
                 return None
@@ -145,7 +145,7 @@ class Vocabulary:
         return _placed(VocabularyError(message, *at), self.text, self.origin)
 
     def heard(self, text: str) -> str:
-        """The word that a speech recogniser means by `text`."""
+        """Return the vocabulary's word for a text from a speech recogniser."""
         text = text[: MAX_NAME_CHARS + 1]
         for word in (exact(text), self._heard.get(loose(text), "")):
             if word in self.words:
@@ -163,7 +163,7 @@ def bundled(name: str) -> str:
 
 @contextmanager
 def _at(*keys: str) -> Iterator[None]:
-    """Whatever is wrong within lies under these keys."""
+    """Add these keys to the path of any VocabularyError that is raised within."""
     try:
         yield
     except StreamrecError as error:
@@ -181,7 +181,7 @@ def _toml(text: str) -> dict[str, Any]:
         raise VocabularyError(f"longer than the limit of {MAX_VOCABULARY_CHARS} characters")
     try:
         return toml.loads(text)
-    except toml.Invalid as error:
+    except toml.InvalidToml as error:
         raise VocabularyError(
             f"not valid TOML: {error}. Each name is defined once, and lists take straight quotes "
             'and commas: me = ["lift_left_hand", "pat_chest"]',

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
-from streamrec.body.stature import Stature, misfit
+from streamrec.body.stature import BodyGeometry, misfit
 from streamrec.camera.joints import track_for
 from streamrec.errors import StreamrecError, printable
 from streamrec.files import ReadOptions, read_recording
@@ -19,12 +19,12 @@ def reader(model: Model, options: ReadOptions) -> Callable[[str], Recording]:
     """What `options` say stands. Where only a person can tell, the recording is refused."""
     options = replace(options, track=options.track or track_for(model.layout))
     taught = cache(lambda: [example.recording for example in model.examples()])
-    together = cache(lambda: Stature.of(*taught()))
+    together = cache(lambda: BodyGeometry.of(*taught()))
 
     @cache
     def usual_ups() -> set[str]:
         """Some gestures are made lying down, or lean as seen by a tilted camera."""
-        return {found.up for own in taught() if (found := misfit(Stature.of(own), together()))}
+        return {found.up for own in taught() if (found := misfit(BodyGeometry.of(own), together()))}
 
     def read(path: str) -> Recording:
         recording = read_recording(path, options)
@@ -32,7 +32,7 @@ def reader(model: Model, options: ReadOptions) -> Callable[[str], Recording]:
             model.layout.joints and recording.layout.joints
         ):
             return recording
-        if not (found := misfit(Stature.of(recording), together())):
+        if not (found := misfit(BodyGeometry.of(recording), together())):
             return recording
         up = "z" if options.up or found.up in usual_ups() else found.up
         found = found._replace(unit="m" if options.unit else found.unit, up=up)

@@ -12,27 +12,27 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from streamrec.body.quaternions import Array, about, from_rotation_vector, multiply
-from streamrec.simulation.figure import CONTROLS, SIDES, Arm, Figure
+from streamrec.simulation.body_model import CONTROLS, SIDES, Arm, BodyModel
 
 REST = Arm(0.05, 0.25, -0.6, swivel=15, roll=10)
 
 # Standard deviations, in the order of Arm's fields.
 _HABIT = np.array([0.018, 0.018, 0.022, 7, 9, 5])  # between people
 _SLIP = np.array([0.008, 0.008, 0.01, 3, 4, 3])  # between one person's repetitions
-# Standard deviations of the slow, aimless drift that nobody is without.
+# Standard deviations of each control's slow, involuntary drift.
 _WANDER = {"twist": 1.2, "lean": 0.8, "bend": 0.6, "sway": 0.8, "look": 3, "nod": 2, "knee": 1}
 _WANDER |= {"x": 0.012, "y": 0.012, "z": 0.012, "elbow": 1.5, "swivel": 1.5, "roll": 2, "wrist": 2}
 
 
 class Actor:
-    """The seed decides the person; `take` only what differs each time that they perform."""
+    """A simulated person. `seed` chooses the person, and `take` the variation on one occasion."""
 
     def __init__(self, seed: int, take: int = 0) -> None:
         person = np.random.default_rng([seed, 0])
         self.rng = np.random.default_rng([seed, 1, take])
         self.now = 0.0
         self._seed = seed
-        self._figure = Figure.draw(person)
+        self._body = BodyModel.draw(person)
         self._slowness = person.uniform(0.8, 1.25)
         self._habits: dict[str, Array] = {}
         self._pose = dict.fromkeys(CONTROLS, 0.0)
@@ -72,7 +72,7 @@ class Actor:
             steps[first : last + 1, columns] += np.outer(np.diff(done, prepend=0), changes)
         values = self._first + steps.cumsum(axis=0)
         values += self._drift(t, len(CONTROLS), 0.4) * list(map(_wander, CONTROLS))
-        segments = self._figure.rotations(dict(zip(CONTROLS, values.T, strict=True)))
+        segments = self._body.rotations(dict(zip(CONTROLS, values.T, strict=True)))
         return self._measured(t, np.stack([segments[name] for name in sensors], axis=1))
 
     def _arms(self, arm: Arm, sides: Sequence[str]) -> dict[str, float]:
@@ -82,7 +82,7 @@ class Actor:
                 person = np.random.default_rng([self._seed, 2, zlib.crc32(key.encode())])
                 self._habits[key] = person.normal(arm, _HABIT)
             made = Arm(*self.rng.normal(self._habits[key], _SLIP).tolist())
-            targets |= {f"{side}_{name}": value for name, value in self._figure.reach(made).items()}
+            targets |= {f"{side}_{name}": value for name, value in self._body.reach(made).items()}
             self.raised[side] = arm
             if arm is REST:
                 del self.raised[side]

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from streamrec.recording import Span
 from streamrec.simulation.actor import REST, Actor
-from streamrec.simulation.figure import SIDES, Arm
+from streamrec.simulation.body_model import SIDES, Arm
 
 LEFT, RIGHT = SIDES[:1], SIDES[1:]
 BLEND = 0.45  # of the moves that lead through a place without stopping there
 
 
-class Key(NamedTuple):
+class Keyframe(NamedTuple):
     seconds: float
     arm: Arm
     blend: float = 0.0
@@ -25,7 +25,7 @@ class Key(NamedTuple):
 
 class SubMotion(NamedTuple):
     sides: tuple[str, ...]
-    keys: tuple[Key, ...]
+    keys: tuple[Keyframe, ...]
     ready: Arm | None = None  # where the arms go first, which is not part of the motion
     hold: float = 0.0  # a pose is held for about this long, and only the hold is labelled
 
@@ -36,48 +36,50 @@ _IN_FRONT = Arm(0.36, 0.24, -0.02, 20, 20)
 _OVERHEAD = Arm(0.1, 0.19, 0.5, 55, 30)
 _OUT = Arm(0.08, 0.78, -0.04, 50, 35)
 _ACROSS = Arm(0.3, -0.01, 0.02, 50, 0)
-_LIFT_OVERHEAD = (Key(0.65, _IN_FRONT, 0.55), Key(0.65, _OVERHEAD))
+_LIFT_OVERHEAD = (Keyframe(0.65, _IN_FRONT, 0.55), Keyframe(0.65, _OVERHEAD))
 
 
-def _swing(bend: float) -> tuple[Key, ...]:
-    out = Key(0.48, Arm(0.08, 0.58, 0.38, 50, 30, -10), 0.12, {"bend": bend})
-    return out, Key(0.48, _OVERHEAD, 0.0, {"bend": 0})
+def _swing(bend: float) -> tuple[Keyframe, ...]:
+    out = Keyframe(0.48, Arm(0.08, 0.58, 0.38, 50, 30, -10), 0.12, {"bend": bend})
+    return out, Keyframe(0.48, _OVERHEAD, 0.0, {"bend": 0})
 
 
 SUB_MOTIONS = {
-    "lift_left_hand": SubMotion(LEFT, (Key(0.8, _LIFTED),)),
+    "lift_left_hand": SubMotion(LEFT, (Keyframe(0.8, _LIFTED),)),
     "pat_chest": SubMotion(
-        LEFT, (Key(0.33, Arm(0.15, 0.04, -0.14, 42, -5, -10)), Key(0.37, _LIFTED))
+        LEFT, (Keyframe(0.33, Arm(0.15, 0.04, -0.14, 42, -5, -10)), Keyframe(0.37, _LIFTED))
     ),
     "clap": SubMotion(
-        SIDES, (Key(0.26, Arm(0.32, 0.04, -0.15, 30, -15, 25)), Key(0.32, _APART)), ready=_APART
+        SIDES,
+        (Keyframe(0.26, Arm(0.32, 0.04, -0.15, 30, -15, 25)), Keyframe(0.32, _APART)),
+        ready=_APART,
     ),
     "arm_around_neck": SubMotion(
         LEFT,
         (
-            Key(0.45, _ACROSS, BLEND),
-            Key(0.45, Arm(0.1, -0.13, 0.1, 70, 5, -25), 0.05, {"twist": -10}),
-            Key(0.45, _ACROSS, BLEND, {"twist": 0}),
-            Key(0.45, _LIFTED),
+            Keyframe(0.45, _ACROSS, BLEND),
+            Keyframe(0.45, Arm(0.1, -0.13, 0.1, 70, 5, -25), 0.05, {"twist": -10}),
+            Keyframe(0.45, _ACROSS, BLEND, {"twist": 0}),
+            Keyframe(0.45, _LIFTED),
         ),
     ),
     "circle_before_eyes": SubMotion(
         LEFT,
         (
-            Key(0.42, Arm(0.29, -0.04, 0.04, 40, 20), 0.55),
-            Key(0.42, Arm(0.27, 0.05, 0.24, 40, 30), 0.55),
-            Key(0.42, Arm(0.29, 0.24, 0.14, 25, 30), 0.55),
-            Key(0.42, Arm(0.3, 0.14, -0.05, 22, 10)),
+            Keyframe(0.42, Arm(0.29, -0.04, 0.04, 40, 20), 0.55),
+            Keyframe(0.42, Arm(0.27, 0.05, 0.24, 40, 30), 0.55),
+            Keyframe(0.42, Arm(0.29, 0.24, 0.14, 25, 30), 0.55),
+            Keyframe(0.42, Arm(0.3, 0.14, -0.05, 22, 10)),
         ),
     ),
-    "stretch_left_arm": SubMotion(LEFT, (Key(0.95, _OUT, 0.0, {"look": 25}),)),
-    "palm_left": SubMotion(LEFT, (Key(0.35, _OUT._replace(wrist=68)),), hold=1.3),
-    "lift_arms_to_waist": SubMotion(SIDES, (Key(0.75, Arm(0.14, 0.23, -0.29, 18, -55)),)),
+    "stretch_left_arm": SubMotion(LEFT, (Keyframe(0.95, _OUT, 0.0, {"look": 25}),)),
+    "palm_left": SubMotion(LEFT, (Keyframe(0.35, _OUT._replace(wrist=68)),), hold=1.3),
+    "lift_arms_to_waist": SubMotion(SIDES, (Keyframe(0.75, Arm(0.14, 0.23, -0.29, 18, -55)),)),
     "stretch_arms_overhead": SubMotion(
         SIDES,
         (
-            Key(0.75, Arm(0.24, 0.27, 0.08, 22, 0), 0.5),
-            Key(0.85, Arm(0.03, 0.3, 0.58, 55, 40, 25), 0.0, {"lean": -9, "nod": -14}),
+            Keyframe(0.75, Arm(0.24, 0.27, 0.08, 22, 0), 0.5),
+            Keyframe(0.85, Arm(0.03, 0.3, 0.58, 55, 40, 25), 0.0, {"lean": -9, "nod": -14}),
         ),
     ),
     "lift_left_overhead": SubMotion(LEFT, _LIFT_OVERHEAD),

@@ -56,7 +56,7 @@ class Sender(Protocol):
     def close(self) -> None: ...
 
 
-class Decoder(Protocol):
+class ByteDecoder(Protocol):
     """Bytes to frames, with no I/O and bounded memory. Bad bytes are counted, never raised."""
 
     bad: int
@@ -79,7 +79,7 @@ class Driver(Protocol):
 
     def sender(self, url: Url) -> Sender: ...
 
-    def decoder(self, url: Url) -> Decoder: ...
+    def decoder(self, url: Url) -> ByteDecoder: ...
 
     def encoder(self, url: Url) -> Callable[[Frame], bytes]:
         """What its sender makes of frames. Raises if the driver only decodes."""
@@ -89,7 +89,7 @@ class Driver(Protocol):
 
 
 def open_source(url: str, tap: Tap | None = None) -> Source:
-    """Raises for a bad URL or a port in use. A serial device that is absent is waited for."""
+    """Open a device. Raises for a bad URL or a port in use, but waits for an absent serial port."""
     parsed = Url.parse(url)
     return find_driver(parsed.scheme).source(parsed, tap)
 

@@ -1,4 +1,4 @@
-"""What a sender's clock is worth: its unit, and how far apart and how late its frames are.
+"""Judging a sender's clock: its unit, its frame rate, and how late its frames arrive.
 
 No class here reads a clock. The time of arrival comes with each frame.
 """
@@ -66,7 +66,7 @@ class Timebase:
         return frames
 
     def _judge(self) -> str:
-        """The unit in which the clock keeps time, or plays a usual frame rate faster."""
+        """Return the unit in which the held frames keep time or have a usual rate, or ARRIVAL."""
         times = sorted(frame.t or 0.0 for frame, _ in self.held[1:])  # the first may be a stray
         ticks, seconds = times[-1] - times[0], self.held[-1][1] - self.held[1][1]
         if ticks > 1.5 * len(times):  # or else it counts frames, or whole seconds
@@ -89,6 +89,7 @@ class FrameRate:
         self.suit(model_rate)
 
     def suit(self, model_rate: float) -> None:
+        """Set the longest step between frames that a model of this rate can work with."""
         self.longest_s = min(1 / min(LEAST_RATE, LEAST_SHARE * model_rate), MAX_STEP_S)
 
     def add(self, t: float, step: float) -> None:
@@ -138,7 +139,7 @@ class Lag:
         self._stall: _Stall | None = None
 
     def of(self, t: float, now: float) -> float:
-        """How much later than usual a frame of time `t` is at `now`, without the `step`."""
+        """Return how much later than usual a frame of time `t` is at `now`, without the `step`."""
         return max(now - t - self.usual, 0.0)
 
     def accept(self) -> float:
@@ -147,7 +148,7 @@ class Lag:
         return step
 
     def sample(self, t: float, arrival: float) -> None:
-        """Take a frame once `due`, and whenever the clock has jumped."""
+        """Measure a frame's delay. Call it once `due` has passed, and after a jump of the clock."""
         delay, advance = arrival - t, t - self._t
         resent = self._gap[0] < t < self._gap[1]
         restarted = advance == inf or (advance < 0 and not resent)
@@ -180,7 +181,7 @@ class Lag:
         self.step, self._level = step if step > JITTER_S else 0.0, delay
 
     def count(self, arrival: float, silence: float, period: float) -> None:
-        """Take each frame of a sender without times: those that hurry after a silence are late.
+        """Estimate the lag of a sender without times: a burst of frames after a silence is late.
 
         `period` is the usual one, or 0 if that is not known or the frame's counter has jumped.
         """

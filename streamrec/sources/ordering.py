@@ -29,7 +29,7 @@ _NONE = Frame("", None, None, Layout(), b"")
 
 
 class Ordering:
-    """The times that leave `admit` increase, except where the sender's clock has gone back.
+    """Orders one stream's frames. Their times increase unless the sender's clock has gone back.
 
     Each frame is passed on, counted as `duplicate` or `late`, or is `waiting`. `conflicts`
     counts the frames that one sender with one clock and one counter would seldom have sent.
@@ -136,7 +136,7 @@ class Ordering:
                 del self._missing[next(iter(self._missing))]
 
     def _doubt(self, frame: Frame, t: float, arrival: float) -> Sequence[Frame]:
-        """Hold a frame from another time, until it proves a stray or a new beginning."""
+        """Hold a frame whose time has jumped, until later frames confirm or refute the jump."""
         before = self.doubted[-1].t if self.doubted else None
         if before is not None and t <= before:
             if before - t <= NEAR_S:

@@ -28,23 +28,27 @@ TRANSPORT_SETTINGS = ("baud", "dtr", "wake", "allow")
 log = logging.getLogger(__name__)
 
 
-class Performer(NamedTuple):
+class ProbedStream(NamedTuple):
     stream: str
     layout: Layout
     rate: float  # frames a second; 0 if only one came
 
 
-class Finding(NamedTuple):
+class ProbeResult(NamedTuple):
+    """What a driver decoded from those bytes, and the URL that opens it."""
+
     url: Url
     protocol: str
-    performers: list[Performer]
+    performers: list[ProbedStream]
     frames: int
     bad: int
     problem: str
 
 
 @dataclass
-class Heard:
+class Reception:
+    """The bytes that arrived at one address."""
+
     url: Url
     chunks: list[Chunk] = field(default_factory=list)
     problem: str = ""
@@ -67,7 +71,7 @@ def driver_for(url: Url) -> Driver:
     return driver.over(url) if hasattr(driver, "over") else driver
 
 
-def find(target: str, seconds: float) -> tuple[Heard, Finding | None]:
+def find(target: str, seconds: float) -> tuple[Reception, ProbeResult | None]:
     """Listen to each of the target's `candidates`, until one makes sense. The best is returned."""
     tries = []
     for url in candidates(target):
@@ -80,8 +84,8 @@ def find(target: str, seconds: float) -> tuple[Heard, Finding | None]:
     return max(tries, key=lambda tried: tried[1].frames if tried[1] else 0)
 
 
-def nothing_found(heard: Heard) -> str:
-    """Why, in words for the user."""
+def nothing_found(heard: Reception) -> str:
+    """Return a message that says why no frames were found."""
     if not heard.connected:
         return printable(heard.problem)
     if not heard.chunks:
@@ -94,9 +98,9 @@ def nothing_found(heard: Heard) -> str:
     return f"bytes arrive, but no driver finds frames in them. They begin {start!r}.{cause}"
 
 
-def listen(url: Url, seconds: float) -> Heard:
-    """Ctrl-C ends it early, and keeps what was heard."""
-    heard, began, size = Heard(url), time.monotonic(), 0
+def listen(url: Url, seconds: float) -> Reception:
+    """Gather what arrives at a URL for some seconds. Ctrl-C ends it early, and keeps the bytes."""
+    heard, began, size = Reception(url), time.monotonic(), 0
 
     def tap(data: bytes) -> None:
         nonlocal size
@@ -123,7 +127,7 @@ def _is_starting(health: SourceHealth) -> bool:
     return not health.frames and health.problem in ("", FETCHING)
 
 
-def identify(url: Url, chunks: Sequence[Chunk]) -> Finding | None:
+def identify(url: Url, chunks: Sequence[Chunk]) -> ProbeResult | None:
     """The driver that makes most sense of the bytes, among those on the same medium as `url`'s.
 
     A driver that the URL names is preferred, with the URL's settings, if it finds any frames.
@@ -149,20 +153,22 @@ def identify(url: Url, chunks: Sequence[Chunk]) -> Finding | None:
     return best if best.frames else None
 
 
-def _decode(url: Url, chunks: Sequence[Chunk]) -> Finding:
+def _decode(url: Url, chunks: Sequence[Chunk]) -> ProbeResult:
     driver = driver_for(url)
     decoder = driver.decoder(url)
     streams: defaultdict[str, list[tuple[float, Frame]]] = defaultdict(list)
     for t, data in chunks:
         for frame in decoder.feed(data):
             streams[frame.stream].append((t, frame))
-    performers = [Performer(name, got[-1][1].layout, _rate(got)) for name, got in streams.items()]
+    performers = [
+        ProbedStream(name, got[-1][1].layout, _rate(got)) for name, got in streams.items()
+    ]
     frames = sum(map(len, streams.values()))
-    return Finding(url, driver.summary, performers, frames, decoder.bad, decoder.problem)
+    return ProbeResult(url, driver.summary, performers, frames, decoder.bad, decoder.problem)
 
 
 def _rate(arrivals: list[tuple[float, Frame]]) -> float:
-    """By the sender's clock if it has one."""
+    """Return the frames a second, by the sender's clock if it has one."""
     (began, first), (ended, last) = arrivals[0], arrivals[-1]
     if first.t is not None and last.t is not None and last.t > first.t:
         began, ended = first.t, last.t

@@ -23,7 +23,7 @@ from msgspec.structs import replace as replace_fields
 from streamrec.errors import StreamrecError
 from streamrec.files import ReadOptions, read_recording
 from streamrec.files.checks import notice, quietly
-from streamrec.files.folders import Found, find_all, is_dump, load_as_labelled
+from streamrec.files.folders import FoundRecording, find_all, is_dump, load_as_labelled
 from streamrec.files.formats import is_read_as_table
 from streamrec.files.options import Rules
 from streamrec.files.skipping import without_skipped
@@ -170,7 +170,9 @@ class ExampleReader:
         self._recordings = {n: kept for n, kept in self._recordings.items() if n in sources}
         return examples
 
-    def _without_new_dumps(self, found: list[Found], noted: Mapping[str, Source]) -> list[Found]:
+    def _without_new_dumps(
+        self, found: list[FoundRecording], noted: Mapping[str, Source]
+    ) -> list[FoundRecording]:
         """Leave out JSON and .npy files, if the folder has so far been trained without them."""
         dumps = {name for name, _ in found if is_dump(name)}
         if len(dumps) == len(found) or any(self._digest(name) in noted for name in dumps):

@@ -60,7 +60,7 @@ def summaries(root: Path, main_model: str | None) -> list[SetInfo]:
 def for_source(root: Path, main_model: str | None, source: Layout, separate: bool = False) -> str:
     """Return the name of the set that examples with these parts belong in. It may be a new one.
 
-    `separate` is as for `fit_for_teaching`, whose LacksParts this raises too.
+    `separate` is as for `fit_for_teaching`, whose error this raises too.
     """
     layouts = {name: _layout_of(draft) for name, draft in _read_all(root, main_model).items()}
     taught = {name: layout for name, layout in layouts.items() if layout}

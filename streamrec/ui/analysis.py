@@ -24,7 +24,7 @@ from streamrec.recording import Recording, Span
 
 if TYPE_CHECKING:
     from streamrec.model import Model
-    from streamrec.practice import Prompt, Score
+    from streamrec.practice import PracticeScore, Prompt
     from streamrec.recognition.explanation import Explanation
     from streamrec.recognition.recognizer import Recognizer
 
@@ -148,7 +148,7 @@ def practice_prompts(served: ModelInUse) -> tuple[list["Prompt"], float]:
 
 def practice_score(
     served: ModelInUse, recording: Recording, asked: list[Span], events: list[Event] | None
-) -> "Score":
+) -> "PracticeScore":
     from streamrec.practice import Round
 
     played = Round(recording, asked)

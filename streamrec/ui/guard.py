@@ -70,7 +70,7 @@ def own_page_only(allowed_origins: Collection[str]) -> Middleware:
 
 @web.middleware
 async def answering(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Bad input becomes {"error": text}, and every answer forbids what other sites could do."""
+    """Answer bad input with {"error": text}, and add the security headers to every response."""
     try:
         response = await handler(request)
     except (StreamrecError, OSError, msgspec.DecodeError) as error:

@@ -11,7 +11,7 @@ _TYPES = {".js": "text/javascript", ".wasm": "application/wasm"}
 
 
 class MediaPipe:
-    """`place` is as for `Assets`."""
+    """The routes that serve those files. `place` is as for `Assets`."""
 
     def __init__(self, place: str | None = None) -> None:
         self._assets = Assets(place)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from streamrec.body.resemblance import Postures
+from streamrec.body.resemblance import ExamplePostures
 from streamrec.body.skeleton import load_skeleton
-from streamrec.body.stature import Stature, misfit
+from streamrec.body.stature import BodyGeometry, misfit
 from streamrec.frames import Layout
 from streamrec.recording import Recording
 from streamrec.simulation import perform
@@ -25,7 +25,7 @@ def frames(recording):
 @pytest.mark.parametrize("kind", ["joints", "sensors"])
 def test_another_performer_fits_but_not_in_another_order(kind):
     taught, other = bodies(1, kind), bodies(2, kind)
-    postures, parts = Postures.of([taught], taught.layout), other.layout.parts
+    postures, parts = ExamplePostures.of([taught], taught.layout), other.layout.parts
     assert not any(postures.jumbled(f) or postures.up(f) != "z" for f in frames(other))
     for seed in range(5):
         order = np.random.default_rng(seed).permutation(parts)
@@ -46,7 +46,7 @@ def test_bad_numbers_raise_nothing(kind, share, bad):
     spoilt = Recording(good.t, values.astype(np.float32), good.layout)
     for taught, sent in ((good, spoilt), (spoilt, good), (spoilt, spoilt)):
         with np.errstate(all="ignore"):
-            postures = Postures.of([taught], good.layout)
+            postures = ExamplePostures.of([taught], good.layout)
             assert postures.jumbled(sent) in (True, False) and postures.up(sent)
             if kind == "joints":
-                misfit(Stature.of(sent), Stature.of(taught))
+                misfit(BodyGeometry.of(sent), BodyGeometry.of(taught))

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from exports import Y_UP, body_motion
-from streamrec.body.stature import Stature, misfit
+from streamrec.body.stature import BodyGeometry, misfit
 from streamrec.frames import Layout
 from streamrec.recording import Recording
 
@@ -14,7 +14,7 @@ WAND = np.linspace((0, 0, 1), (0.5, 0.2, 1.4), 40)[:, None]
 
 
 def stature(positions, joints=tuple(PLACES)):
-    return Stature.of(Recording.of(np.arange(40) / 20, Layout(joints), positions))
+    return BodyGeometry.of(Recording.of(np.arange(40) / 20, Layout(joints), positions))
 
 
 def turned(positions, turn):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from streamrec.body.devices import has_parts
 from streamrec.camera.joints import LAYOUTS, TABLE_HAND, JointPlacer, track_for
-from streamrec.camera.landmarks import Body, Hand, Landmarks
+from streamrec.camera.landmarks import BodyLandmarks, HandLandmarks, Landmarks
 from streamrec.frames import Layout
 from streamrec.ui.landmarks import LiveLandmarks
 
@@ -24,12 +24,12 @@ def part(count, size, place):
 
 def scene(track, step):
     """Someone who comes closer, with a hidden hip and one hand partly out of the picture."""
-    body = Body(*part(33, 0.4, (0.1, 0.05, 2 - 0.3 * step)))
+    body = BodyLandmarks(*part(33, 0.4, (0.1, 0.05, 2 - 0.3 * step)))
     body.picture[23][2] = 0.4
     body.world[16][2] = -0.2
     hands = [
-        Hand(*part(21, 0.05, (-0.2, 0.1, 1 - 0.1 * step)), "Right"),
-        Hand(*part(21, 0.05, (0.46, -0.1, 1)), "Right"),
+        HandLandmarks(*part(21, 0.05, (-0.2, 0.1, 1 - 0.1 * step)), "Right"),
+        HandLandmarks(*part(21, 0.05, (0.46, -0.1, 1)), "Right"),
     ]
     body, hands = body if track != "hands" else None, hands if track != "body" else []
     return Landmarks(track, step / 10, ASPECT, body, hands)
@@ -40,7 +40,7 @@ def named(track, joints):
 
 
 def test_a_body_is_put_where_a_pinhole_camera_would_have_seen_it():
-    body = Body(*part(33, 0.4, (0.3, -0.2, 2.5)))
+    body = BodyLandmarks(*part(33, 0.4, (0.3, -0.2, 2.5)))
     x, y, z = (np.array(body.world) + np.array([0.3, -0.2, 2.5])).T
     joints = JointPlacer().joints(Landmarks("body", 0.0, ASPECT, body))
     assert_allclose(joints, np.column_stack([-z, x, -y]), atol=1e-5)
@@ -76,13 +76,15 @@ def test_joints_keep_the_meaning_that_saved_gestures_have(track):
 
 
 def test_a_lone_hand_is_on_the_side_that_mediapipe_does_not_say():
-    found = Landmarks("hands", 0.0, ASPECT, None, [Hand(*part(21, 0.05, (0, 0, 1)), "Left")])
+    found = Landmarks(
+        "hands", 0.0, ASPECT, None, [HandLandmarks(*part(21, 0.05, (0, 0, 1)), "Left")]
+    )
     joints = named("hands", JointPlacer().joints(found))
     assert np.isfinite(joints["right_wrist"]).all() and np.isnan(joints["left_wrist"]).all()
 
 
 def test_landmarks_of_no_size_are_not_tracked_and_spoil_no_later_ones():
-    placer, point = JointPlacer(), Body(33 * [(0.5, 0.5, 1)], 33 * [(0, 0, 0)])
+    placer, point = JointPlacer(), BodyLandmarks(33 * [(0.5, 0.5, 1)], 33 * [(0, 0, 0)])
     assert np.isnan(placer.joints(Landmarks("body", -0.1, ASPECT, point))).all()
     assert_allclose(placer.joints(scene("body", 0)), JointPlacer().joints(scene("body", 0)))
 

@@ -13,7 +13,7 @@ from streamrec.camera.joints import LAYOUTS, JointPlacer
 cv2 = pytest.importorskip("cv2")
 pytest.importorskip("ai_edge_litert")
 
-from streamrec.camera.live import Newest  # noqa: E402
+from streamrec.camera.live import LatestPicture  # noqa: E402
 from streamrec.camera.networks import merged  # noqa: E402
 from streamrec.camera.pose import refined  # noqa: E402
 from streamrec.camera.regions import Region, upright_angle  # noqa: E402
@@ -62,7 +62,7 @@ def test_smoothing_calms_a_resting_point_and_keeps_up_with_a_moving_one():
 
 
 def test_a_new_picture_replaces_one_that_waits():
-    newest = Newest()
+    newest = LatestPicture()
     for t in (1.0, 2.0):
         newest.put((t, None))
     assert (newest.take(0), newest.take(0)) == ((2.0, None), None)

@@ -20,7 +20,7 @@ from streamrec.errors import StreamrecError
 from streamrec.frames import Frame, Layout
 from streamrec.sources import open_sender, open_source
 from streamrec_drivers.framing import wrap
-from streamrec_drivers.joining import STALE_S, Joiner
+from streamrec_drivers.joining import STALE_S, DeviceJoiner
 from streamrec_drivers.transports import serial_port
 from streamrec_drivers.transports.settings import SerialSettings
 from streamrec_drivers.transports.trouble import PATIENCE_S
@@ -263,7 +263,7 @@ def test_joining_keeps_one_devices_pace_and_orders_parts_by_kind():
         layout = Layout((name,), (), (name,))
         return Frame("", None, None, layout, np.full(4, value, "<f4").tobytes())
 
-    joiner, a, b = Joiner("anna", 2), frame("a", 1), frame("b", 2)
+    joiner, a, b = DeviceJoiner("anna", 2), frame("a", 1), frame("b", 2)
     assert joiner.join(0, [a], 0) == joiner.join(1, [b], 0.01) == []
     (joined,) = joiner.join(0, [a], 0.02)
     assert np.frombuffer(joined.values, "<f4").tolist() == [1, 1, 1, 2, 2, 2, 1, 2]

@@ -8,10 +8,10 @@ from scipy.stats import poisson
 
 from browsing import chromium, look, opened
 from streamrec.errors import StreamrecError
+from streamrec.evaluation.coverage import CoverageRecognizer
 from streamrec.evaluation.rates import most_events, rate_of, upper_bound
 from streamrec.evaluation.report import write_report
 from streamrec.evaluation.trials import evaluate, trained_on
-from streamrec.evaluation.watching import Watcher
 from streamrec.events import Event
 from streamrec.recognition.recognizer import Recognizer
 from streamrec.recording import Example, Recording
@@ -49,11 +49,11 @@ def test_watching_gives_the_events_of_a_plain_run(demo_model, lively, sensitivit
     whole = lively.recording
     kept = (whole.t < 9) | (whole.t > 10)
     recording = Recording(whole.t[kept], whole.values[kept], whole.layout)
-    plain, watcher = Recognizer(demo_model), Watcher(demo_model)
+    plain, watcher = Recognizer(demo_model), CoverageRecognizer(demo_model)
     for recognizer in (plain, watcher):
         recognizer.set_sensitivity(sensitivity)
     events = [item for item in plain.run(recording) if isinstance(item, Event)]
-    assert events and watcher.watch(recording)[0] == events
+    assert events and watcher.run_with_coverage(recording)[0] == events
 
 
 def test_background_is_rated_apart_and_at_every_level(demo_model, mixed):

@@ -17,7 +17,7 @@ from streamrec import Model
 from streamrec.cli.app import app
 from streamrec.errors import StreamrecError
 from streamrec.evaluation.budget import Option, share
-from streamrec.evaluation.tuned_model import Destination
+from streamrec.evaluation.tuned_model import TunedModelWriter
 from streamrec.files import write_labels, write_recording
 from streamrec.recording import Recording
 from streamrec.simulation import demo_vocabulary, perform
@@ -157,7 +157,7 @@ def test_a_data_folders_model_is_tuned_as_a_change_that_lasts_and_can_be_undone(
 
 
 def test_a_model_that_changed_meanwhile_is_not_overwritten(demo_model):
-    destination = Destination(Path("model.npz"), Path("model.npz"))
+    destination = TunedModelWriter(Path("model.npz"), Path("model.npz"))
     demo_model.save("model.npz")
     with pytest.raises(StreamrecError, match="changed while it was being tuned"):
         destination.save(demo_model, {"clap": 0.1})

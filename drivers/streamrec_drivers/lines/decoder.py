@@ -46,7 +46,7 @@ class LineDecoder(Decoder):
         self._title = ""  # as in "Accelerometer:", for the bare axes on the next lines
         self._titled: set[str] = set()
         self.header = ""  # the last line without numbers
-        self.plan: learning.Plan | None = None
+        self.plan: learning.LineFormat | None = None
 
     def packets(self, data: bytes) -> Iterator[bytes]:
         for line in self._splitter.split(data.replace(b"\r", b"\n")):

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from streamrec.body.axes import unit_named
-from streamrec.body.headings import interpret, is_telling
+from streamrec.body.headings import interpret, is_time_or_coordinate
 from streamrec_drivers.columns import Row, is_unit, quaternion, vector
 
 MARK = "\0"
@@ -49,7 +49,11 @@ def header(line: str, count: int) -> list[str]:
     names = [name.strip(" \"'#") for name in re.split(r"[,;|\t]", line.strip(",;|"))]
     listed = len(names) > 1 and not any(re.search(r"[ .!:]", name) for name in names)
     names = names if len(names) > 1 else line.lstrip("# ").split()
-    return names if len(names) == count and (listed or sum(map(is_telling, names)) > 1) else []
+    return (
+        names
+        if len(names) == count and (listed or sum(map(is_time_or_coordinate, names)) > 1)
+        else []
+    )
 
 
 def headings(template: str, rows: Sequence[Row], lengths: bool) -> list[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamrec.body.headings import STEADY_ROWS, counts, interpret, is_telling
+from streamrec.body.headings import STEADY_ROWS, interpret, is_counter, is_time_or_coordinate
 from streamrec.errors import StreamrecError
 from streamrec_drivers.columns import ColumnSettings, Row, quaternion
 from streamrec_drivers.joining import Gatherer
@@ -22,7 +22,7 @@ JITTER_ROWS = 4  # over which a clock's steps are evened out
 Line = tuple[str, list[float]]  # a template and its numbers
 
 
-class Plan(NamedTuple):
+class LineFormat(NamedTuple):
     templates: list[str]  # of the lines that make a sample, in the order of `headings`
     headings: list[str]
     rows: list[Row]  # the samples so far
@@ -35,7 +35,7 @@ def is_plain(template: str) -> bool:
     return not template.strip(labels.MARK)
 
 
-def plan(lines: Sequence[Line], header: str, settings: ColumnSettings) -> Plan | None:
+def plan(lines: Sequence[Line], header: str, settings: ColumnSettings) -> LineFormat | None:
     """None if the lines are too few to tell."""
     turns = [at for at, (template, _) in enumerate(lines) if template == lines[-1][0]]
     seen = Counter(template for template, _ in lines[turns[-REPEATS:][0] :])
@@ -77,7 +77,7 @@ def plan(lines: Sequence[Line], header: str, settings: ColumnSettings) -> Plan |
             for n, at in enumerate(unnamed):
                 headings[at] = quaternion(f"imu{n // 4 + 1}")[n % 4]
     headings = [heading or f"c{at + 1}" for at, heading in enumerate(headings)]
-    return Plan(list(named), headings, rows, counting, sure, take_turns)
+    return LineFormat(list(named), headings, rows, counting, sure, take_turns)
 
 
 def _is_evident(line: Line, settings: ColumnSettings) -> bool:
@@ -113,7 +113,7 @@ def _counting(headings: Sequence[str], rows: np.ndarray) -> tuple[list[int], boo
     counting, enough = [], len(rows) >= STEADY_ROWS + JITTER_ROWS
     for at, heading in enumerate(headings):
         values = rows[:, at]
-        if is_telling(heading) or "_q" in heading or not (np.abs(values) < 1e15).all():
+        if is_time_or_coordinate(heading) or "_q" in heading or not (np.abs(values) < 1e15).all():
             continue
         fractions = (values % 1).any()
         if (values < 0).any() or (fractions and at) or len(headings) == 1:
@@ -123,7 +123,7 @@ def _counting(headings: Sequence[str], rows: np.ndarray) -> tuple[list[int], boo
         counted = ((steps == 1) | ((steps < 0) & (values[1:] <= 1))).all()  # going round
         if enough:
             evened = np.convolve(values, np.ones(JITTER_ROWS), "valid")
-            counted = counted or counts(values) or counts(evened)
+            counted = counted or is_counter(values) or is_counter(evened)
         else:
             counted = counted or (steps > 0).all()
         counting += [at] * bool(counted)

@@ -13,7 +13,7 @@ from streamrec.frames import Frame
 from streamrec_drivers.chain import LOST, Pose, to_global
 from streamrec_drivers.decoder import Decoder, Settings
 from streamrec_drivers.natnet import messages
-from streamrec_drivers.natnet.messages import Body, Descriptions, Server
+from streamrec_drivers.natnet.messages import Descriptions, RigidBody, ServerInfo
 from streamrec_drivers.parts import T_POSE, Parts, body, check_name, finite
 
 AXES = {"y": Axes("luf", order="xyzw"), "z": Axes("lbu", order="xyzw")}
@@ -27,10 +27,12 @@ class NatNetSettings(Settings, frozen=True, kw_only=True):
     listen: Port = 0  # this end's port, for a firewall or a replay; by default, any
 
 
-class Rig:
+class SkeletonBones:
     """The bones of one skeleton, parents first."""
 
-    def __init__(self, name: str, bones: list[Body], axes: Axes, renaming: dict[str, str]) -> None:
+    def __init__(
+        self, name: str, bones: list[RigidBody], axes: Axes, renaming: dict[str, str]
+    ) -> None:
         self.name = check_name(name)
         numbers = {bone.number for bone in bones}
         self._bones = [bone for bone in bones if bone.parent not in numbers]
@@ -72,10 +74,10 @@ def _flat(poses: list[Pose]) -> list[float]:
 class NatNetDecoder(Decoder):
     def __init__(self, settings: NatNetSettings) -> None:
         super().__init__(settings)
-        self.server: Server | None = None
+        self.server: ServerInfo | None = None
         self.described = False  # if not, the descriptions should be asked for
         self._axes = AXES[settings.axes]
-        self._rigs: dict[int, Rig] = {}
+        self._rigs: dict[int, SkeletonBones] = {}
         self._bodies: list[int] = []
         self._body_parts: Parts | None = None
 
@@ -98,14 +100,14 @@ class NatNetDecoder(Decoder):
 
     def _describe(self, described: Descriptions) -> None:
         rigs = {
-            number: Rig(name, bones, self._axes, self.renaming)
+            number: SkeletonBones(name, bones, self._axes, self.renaming)
             for number, (name, bones) in described.skeletons.items()
         }
         names = [item.name for item in described.bodies]
         self._body_parts = body(names, self._axes, self.renaming, "") if names else None
         self._rigs, self._bodies = rigs, [item.number for item in described.bodies]
 
-    def _frames(self, sample: messages.Sample) -> list[Frame]:
+    def _frames(self, sample: messages.FrameOfData) -> list[Frame]:
         t, frames = finite(sample.t), []
         known = sample.skeletons.keys() <= self._rigs.keys() and sample.bodies.keys() <= {
             *self._bodies

@@ -19,12 +19,12 @@ Version = tuple[int, int]
 NEWEST: Version = (4, 5)  # that is known; by unicast, a later server is asked to speak it
 
 
-class Server(NamedTuple):
+class ServerInfo(NamedTuple):
     version: Version
     group: tuple[str, int] | None  # the multicast address and port, unless it sends by unicast
 
 
-class Body(NamedTuple):
+class RigidBody(NamedTuple):
     name: str
     number: int
     parent: int
@@ -32,11 +32,11 @@ class Body(NamedTuple):
 
 
 class Descriptions(NamedTuple):
-    bodies: list[Body]
-    skeletons: dict[int, tuple[str, list[Body]]]
+    bodies: list[RigidBody]
+    skeletons: dict[int, tuple[str, list[RigidBody]]]
 
 
-class Sample(NamedTuple):
+class FrameOfData(NamedTuple):
     number: int
     t: float | None
     bodies: dict[int, Pose]
@@ -44,7 +44,7 @@ class Sample(NamedTuple):
     models_changed: bool
 
 
-class Reader:
+class MessageReader:
     def __init__(self, packet: bytes, version: Version) -> None:
         self._data, self._at, self.version = packet, HEADER.size, version
 
@@ -83,23 +83,23 @@ class Reader:
         return len(self._data) - self._at
 
 
-def server(packet: bytes) -> Server:
-    reader = Reader(packet, (0, 0))
+def server(packet: bytes) -> ServerInfo:
+    reader = MessageReader(packet, (0, 0))
     version: Version = reader.take("<260xBB2x")
     if version < (2, 5):
         raise ValueError(f"NatNet {version[0]}.{version[1]} is not supported: use 2.5 or later")
     if version < (3, 0):
-        return Server(version, None)
+        return ServerInfo(version, None)
     port, multicast, *address = reader.take("<8xHB4B")
     if not multicast:
-        return Server(min(version, NEWEST), None)
+        return ServerInfo(min(version, NEWEST), None)
     if version[0] > NEWEST[0]:
         raise ValueError(f"for NatNet {version[0]}.{version[1]}, set Motive to Unicast")
-    return Server(version, (".".join(map(str, address)), port))
+    return ServerInfo(version, (".".join(map(str, address)), port))
 
 
 def descriptions(packet: bytes, version: Version) -> Descriptions:
-    reader, found = Reader(packet, version), Descriptions([], {})
+    reader, found = MessageReader(packet, version), Descriptions([], {})
     for _ in range(reader.count(4 * MAX_PARTS)):
         kind = reader.count()
         size = reader.count() if version >= (4, 1) else None
@@ -121,7 +121,7 @@ def descriptions(packet: bytes, version: Version) -> Descriptions:
     return found
 
 
-def _described(reader: Reader) -> Body:
+def _described(reader: MessageReader) -> RigidBody:
     name, (number, parent, *offset) = reader.text(), reader.take("<ii3f")
     reader.skip(16 if reader.version >= (4, 2) else 0)
     markers = reader.count() if reader.version >= (3, 0) else 0
@@ -130,11 +130,11 @@ def _described(reader: Reader) -> Body:
         reader.text()
     if reader.version < (3, 0):  # these describe a skeleton as its mirror image
         offset[0] = -offset[0]
-    return Body(name, number, parent, tuple(offset))
+    return RigidBody(name, number, parent, tuple(offset))
 
 
-def sample(packet: bytes, version: Version) -> Sample:
-    reader = Reader(packet, version)
+def sample(packet: bytes, version: Version) -> FrameOfData:
+    reader = MessageReader(packet, version)
     (number,) = reader.take("<i")
     for _ in reader.section(wanted=False):  # marker sets
         reader.text()
@@ -156,10 +156,10 @@ def sample(packet: bytes, version: Version) -> Sample:
         (flags,) = reader.take("<H")
     if reader.take("<i") != (0,) or reader.left():
         raise ValueError(f"a frame does not fit NatNet {version[0]}.{version[1]}")
-    return Sample(number, t, bodies, skeletons, bool(flags & MODELS_CHANGED))
+    return FrameOfData(number, t, bodies, skeletons, bool(flags & MODELS_CHANGED))
 
 
-def _poses(reader: Reader, count: int) -> list[tuple[Any, ...]]:
+def _poses(reader: MessageReader, count: int) -> list[tuple[Any, ...]]:
     """Rows of a number, a pose and flags."""
     if reader.version >= (3, 0):
         return list(POSE.iter_unpack(reader.take(f"{count * POSE.size}s")[0]))
@@ -171,7 +171,7 @@ def _poses(reader: Reader, count: int) -> list[tuple[Any, ...]]:
     return rows
 
 
-def _skip_other_sections(reader: Reader) -> None:
+def _skip_other_sections(reader: MessageReader) -> None:
     version = reader.version
     if version >= (4, 1):  # each gives its size, and later versions add more
         while reader.left() > TRAILER_BYTES:

@@ -21,7 +21,7 @@ from streamrec.frames import Frame
 from streamrec.sources import SourceHealth, Tap
 from streamrec.sources.urls import Url
 from streamrec_drivers.decoder import Decoder
-from streamrec_drivers.joining import Joiner
+from streamrec_drivers.joining import DeviceJoiner
 from streamrec_drivers.transports.settings import SerialSettings
 from streamrec_drivers.transports.trouble import Trouble
 
@@ -168,7 +168,7 @@ class SerialSource:
             Port(Pump(path, settings, self._bell), decoder, tap)
             for path, decoder in decoders.items()
         ]
-        self._joiner = Joiner(self._ports[0].decoder.stream, len(decoders))
+        self._joiner = DeviceJoiner(self._ports[0].decoder.stream, len(decoders))
         self._frames = 0
         deadline = time.monotonic() + FIRST_TRY_S
         for port in self._ports:

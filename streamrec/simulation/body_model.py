@@ -37,8 +37,8 @@ class Arm(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Figure:
-    """Lengths in metres. The same reach takes other angles from another body."""
+class BodyModel:
+    """One simulated person's proportions, in metres."""
 
     upper_arm: float
     forearm: float
@@ -46,7 +46,8 @@ class Figure:
     straightest: float  # the elbow's angle at full stretch
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> Figure:
+    def draw(cls, rng: np.random.Generator) -> BodyModel:
+        """Return a body with random proportions."""
         lengths = np.array([0.29, 0.26, 0.18]) * rng.uniform(0.9, 1.1) * rng.normal(1, 0.03, 3)
         upper_arm, forearm, shoulder = lengths.tolist()
         return cls(upper_arm, forearm, shoulder, rng.uniform(6, 20))

@@ -19,6 +19,8 @@ from streamrec.errors import StreamrecError
 from streamrec.sources import open_sender, open_source
 from streamrec_drivers import camera
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):

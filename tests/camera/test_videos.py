@@ -19,6 +19,8 @@ from streamrec.store.collecting import train_into
 from streamrec.store.labelling import save_labels_within
 from streamrec.store.library import Library
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):

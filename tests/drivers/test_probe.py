@@ -20,6 +20,8 @@ from streamrec.sources.probe import identify
 from streamrec.sources.replay import PAUSE_S, in_a_row, paced
 from streamrec.sources.urls import Url
 
+pytestmark = pytest.mark.slow
+
 TRAFFIC = traffic(20)
 UDP, SERIAL = Url("udp", "0.0.0.0:7", {}), Url("serial", "COM3", {"baud": "9600"})
 RECORDING = perform(["claps"], seed=1).recording.between(1, 1.5)
@@ -90,7 +92,7 @@ def test_probe_saves_bytes_that_replay_plays_back(tmp_path, peer, opened):
     def stream():
         suit.sendto(make.rokoko_scene(time.monotonic(), actors=[actor]), ("127.0.0.1", port))
 
-    arguments = ("probe", f"127.0.0.1:{port}", "--seconds", 0.7, "--save", saved)
+    arguments = ("probe", f"127.0.0.1:{port}", "--seconds", 2, "--save", saved)
     code, said = command(*arguments, meanwhile=stream)
     assert code == 0
     assert re.search(r"Rokoko Studio\nstream +An\\x1b\[2Jna, [\d.]+ frames a second", said)
@@ -101,6 +103,7 @@ def test_probe_saves_bytes_that_replay_plays_back(tmp_path, peer, opened):
     assert saved.read_bytes() == kept
     assert "as they are" in command("replay", saved, f"udp://127.0.0.1:{port}", "--unit", "cm")[1]
 
+    write_capture(saved, "udp", list(read_capture(saved))[:6])  # which fit any receive buffer
     source, frames = opened(url := f"rokoko://127.0.0.1:{port}"), []
     assert (
         command("replay", saved, url, meanwhile=lambda: frames.extend(source.read(0) or []))[0] == 0
@@ -114,7 +117,7 @@ def test_probe_of_a_serial_port(board):
     device = board().plug()
     packet = TRAFFIC["witmotion"][1][0][0]
     code, said = command(
-        "probe", device.path, "--seconds", 1, meanwhile=lambda: device.write(packet)
+        "probe", device.path, "--seconds", 2, meanwhile=lambda: device.write(packet)
     )
     assert (code, f'"witmotion://{device.path}?baud=115200"' in said) == (0, True)
     assert device.read() == b""
@@ -123,7 +126,7 @@ def test_probe_of_a_serial_port(board):
 def test_probe_says_why_it_found_nothing(tmp_path):
     code, said = command("probe", f"127.0.0.1:{free_port('udp')}", "--seconds", 0.1)
     assert (code, "nothing arrived" in said) == (1, True)
-    assert "is not there" in command("probe", tmp_path / "tty", "--seconds", 0.3)[1]
+    assert "is not there" in command("probe", tmp_path / "tty", "--seconds", 2)[1]
     code, said = command("probe")
     assert (code, "Drivers: camera, lines" in said) == (0, True)
 

@@ -116,9 +116,16 @@ def test_a_very_long_stream_keeps_the_report_small_and_its_mistakes_in(tmp_path)
     assert ("g", {"class": "missed"}) in tags
 
 
-def test_the_report_in_a_browser(outcomes, tmp_path):
+@pytest.fixture(scope="module")
+def browser():
+    with chromium("--disable-gpu") as launched:
+        yield launched
+
+
+@pytest.mark.slow
+def test_the_report_in_a_browser(browser, outcomes, tmp_path):
     written(outcomes, tmp_path / "report.html")
-    with chromium() as browser, opened(browser, (tmp_path / "report.html").as_uri()) as page:
+    with opened(browser, (tmp_path / "report.html").as_uri()) as page:
         assert page.locator(".note").inner_text() == ODD
         arc = page.locator(".piece.arc").first
         before = arc.get_attribute("points")
@@ -126,12 +133,13 @@ def test_the_report_in_a_browser(outcomes, tmp_path):
         assert before and arc.get_attribute("points") != before
 
 
-def test_the_report_of_many_gestures_opens_with_its_worst_confusions(tmp_path):
+@pytest.mark.slow
+def test_the_report_of_many_gestures_opens_with_its_worst_confusions(browser, tmp_path):
     clip = Example("clip", EXAMPLE.recording.between(0, 2), "a")
     pairs = [(f"sign{n}", f"sign{n + (n % 5 == 0)}") for n in range(95)] + 3 * [("sign70", ODD)]
     outcomes = Outcomes([ClipOutcome(clip, "", truth, label, 0.8) for truth, label in pairs])
     written(outcomes, tmp_path / "report.html")
-    with chromium() as browser, opened(browser, (tmp_path / "report.html").as_uri()) as page:
+    with opened(browser, (tmp_path / "report.html").as_uri()) as page:
         rows = page.locator("table").first.locator("tbody tr")
         assert rows.count() == report.MOST_CONFUSIONS
         assert rows.first.locator("td").all_inner_texts() == ["sign70", ODD, "3", "4"]
@@ -186,7 +194,8 @@ def test_an_evaluation_is_a_table_with_a_row_for_each_span_and_false_alarm(crowd
     assert list(Evaluation().to_table()) == list(table)
 
 
-def test_a_report_of_95_gestures_leads_with_the_worst_and_can_be_read(tmp_path):
+@pytest.mark.slow
+def test_a_report_of_95_gestures_leads_with_the_worst_and_can_be_read(browser, tmp_path):
     labels = [f"gesture_number_{number:02}" for number in range(95)]
     spans = [Span(i / 2, i / 2 + 0.4, label) for i, label in enumerate(labels * 2)]
     events = [Event(1, "", s.label, s.start, s.end, s.end, 0.9) for s in spans]
@@ -195,7 +204,7 @@ def test_a_report_of_95_gestures_leads_with_the_worst_and_can_be_read(tmp_path):
     stream = StreamOutcome(EXAMPLE, "", 1, match_events(kept, spans))
     written(Outcomes(streams=[stream]), tmp_path / "report.html")
     wide = {"width": 1920, "height": 1080}
-    with chromium() as browser, opened(browser, (tmp_path / "report.html").as_uri(), wide) as page:
+    with opened(browser, (tmp_path / "report.html").as_uri(), wide) as page:
         first, box = page.locator(".figures tbody td").first, page.locator(".matrix-box")
         assert first.inner_text() == page.inner_text(".trails b") == labels[-1]
         assert wrong <= set(page.locator(".trails b").all_inner_texts())

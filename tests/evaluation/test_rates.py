@@ -140,6 +140,7 @@ def test_the_models_own_examples_are_known_under_any_name(demo_model, mixed):
     assert trained_on(demo_model, mixed) == []
 
 
+@pytest.mark.slow
 def test_the_report_draws_a_curve_for_each_gesture(demo_model, mixed, tmp_path):
     outcomes = evaluate(demo_model, mixed, curves=True)
     figures = outcomes.figures

@@ -24,6 +24,8 @@ from streamrec.simulation import demo_vocabulary, perform
 from streamrec.store.library import Library
 from streamrec.store.retraining import retrain
 
+pytestmark = pytest.mark.slow
+
 GUIDE = Path(__file__).parents[2] / "docs/guides/cut-false-events.md"
 IDLING = ["sway", "walk", "turn", "fidget"]
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamrec.cli.app import app
-from streamrec.cli.models import Invariance, Sensitivity, _sensitivities
+from streamrec.cli.models import Invariance, Sensitivity, parse_sensitivities
 from streamrec.cli.progress import showing, showing_bar
 from streamrec.cli.reading import Names, Rate, Track, Unit, Up, read_options
 from streamrec.errors import StreamrecError
@@ -85,7 +85,7 @@ def evaluate(
         raise StreamrecError(f"{report}: the report's name must end in .html")
     options = read_options(rate, up, unit, names, track=track)
     model = Model.load(Path(paths[0])) if has_model else None
-    overall, own = _sensitivities(sensitivity)
+    overall, own = parse_sensitivities(sensitivity)
 
     with showing_bar() as (say, reached):
         say("Reading the recordings")

@@ -110,7 +110,7 @@ def train(
     if zipfile.is_zipfile(output) and not is_model(output):
         raise StreamrecError(f"{output} exists and is not a model; choose another name")
     kinds = _kinds(kind)
-    overall, own = _sensitivities(sensitivity)
+    overall, own = parse_sensitivities(sensitivity)
 
     def trained(collected: TrainingInputs) -> Model:
         examples, settings, words = collected
@@ -193,7 +193,7 @@ def recognize(
 
     trained = Model.load(model)
     read = _reader(trained, read_options(rate, up, unit, names, rules=rules))
-    overall, own = _sensitivities(sensitivity)
+    overall, own = parse_sensitivities(sensitivity)
     paths = find_recordings(recordings)
     for path in paths:
         with showing() as say:
@@ -267,7 +267,7 @@ def _about(path: str) -> Iterator[None]:
         raise StreamrecError(f"{path}: {error}") from None
 
 
-def _sensitivities(given: list[str] | None) -> tuple[float | None, dict[str, float]]:
+def parse_sensitivities(given: list[str] | None) -> tuple[float | None, dict[str, float]]:
     """The overall value, if any, and each gesture's own."""
     values = {}
     for text in given or ():

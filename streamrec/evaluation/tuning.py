@@ -33,7 +33,7 @@ WELL_WATCHED = 0.9  # of the hours: a gesture that was tracked for less is not m
 CHANGE_COST, UNMEASURED_CHANGE_COST = 0.01, 0.25
 
 
-class Trial(NamedTuple):
+class TuningTrial(NamedTuple):
     """One evaluation at some sensitivities, with its curves."""
 
     sensitivities: dict[str, float]
@@ -46,8 +46,8 @@ class Trial(NamedTuple):
 @dataclass(frozen=True)
 class TuningResult:
     budget: float  # false events an hour
-    before: Trial
-    after: Trial
+    before: TuningTrial
+    after: TuningTrial
     misfits: list[str]  # gestures that keep the budget from being met
     kept: Collection[str]  # gestures that were to be left alone
 
@@ -119,14 +119,14 @@ def tune(
 class _Constraints:
     """The limits on the sensitivities that tuning may choose, and how it ranks the results."""
 
-    before: Trial
+    before: TuningTrial
     allowed: int  # false events
     min_recall: float
     floors: Mapping[str, float]  # the least sensitivity of each gesture without performances
     keep: Collection[str]
     may_loosen: bool  # whether gestures may become more eager than they were
 
-    def next_try(self, runs: Sequence[Trial]) -> dict[str, float] | None:
+    def next_try(self, runs: Sequence[TuningTrial]) -> dict[str, float] | None:
         """Return sensitivities that have not been run yet, or None if none are worth a run."""
         proposed, misfits = self.propose(runs[-1])
         tried = next((run for run in runs if run.sensitivities == proposed), None)
@@ -138,7 +138,7 @@ class _Constraints:
         lower = min(self.allowed - 1, int(0.9 * self.allowed))
         return replace(self, allowed=lower).next_try(runs)
 
-    def propose(self, latest: Trial) -> tuple[dict[str, float], list[str]]:
+    def propose(self, latest: TuningTrial) -> tuple[dict[str, float], list[str]]:
         """Return the best sensitivities by a run's curves, and the gestures that do not fit."""
         # A gesture that lost too much may have lost it to a rival that was made more eager.
         if self.may_loosen and self._harms(latest):
@@ -149,14 +149,14 @@ class _Constraints:
             return replace(self, may_loosen=False).propose(latest)
         return {label: chosen[label] for label in latest.sensitivities}, misfits
 
-    def is_met_by(self, run: Trial) -> bool:
+    def is_met_by(self, run: TuningTrial) -> bool:
         return run.rate.count <= self.allowed and not self._harms(run)
 
-    def badness(self, run: Trial) -> tuple[bool, int, int]:
+    def badness(self, run: TuningTrial) -> tuple[bool, int, int]:
         missed = sum(curve.current.missed for curve in run.curves.values())
         return self._harms(run), max(run.rate.count - self.allowed, 0), missed
 
-    def _harms(self, run: Trial) -> bool:
+    def _harms(self, run: TuningTrial) -> bool:
         return any(
             curve.current.missed > _most_missed(self.before.curves[label], self.min_recall)
             for label, curve in run.curves.items()
@@ -217,11 +217,11 @@ def _floors(
     return {label: floors[label] for label in gestures}
 
 
-def _run(sensitivities: dict[str, float], outcomes: Evaluation) -> Trial:
+def _run(sensitivities: dict[str, float], outcomes: Evaluation) -> TuningTrial:
     figures = outcomes.figures
     assert figures.l1 and figures.l1.false_events and figures.curves
     rates = getattr(figures.l1.false_events, figures.l1.false_events.basis)
-    return Trial(sensitivities, outcomes, figures, figures.curves, rates.overall)
+    return TuningTrial(sensitivities, outcomes, figures, figures.curves, rates.overall)
 
 
 def _check(model: Model, false_per_hour: float, min_recall: float, keep: Collection[str]) -> None:

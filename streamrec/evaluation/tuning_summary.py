@@ -11,7 +11,12 @@ from streamrec.evaluation.outcomes import Source
 from streamrec.evaluation.rates import Rate, most_events, rate_of, upper_bound
 from streamrec.evaluation.tables import amount
 from streamrec.evaluation.terminal import aligned
-from streamrec.evaluation.tuning import STRICTEST_UNMEASURED, WELL_WATCHED, Trial, TuningResult
+from streamrec.evaluation.tuning import (
+    STRICTEST_UNMEASURED,
+    WELL_WATCHED,
+    TuningResult,
+    TuningTrial,
+)
 
 FEW_PERFORMANCES = 10
 _REMEDY = "Change the motion, or teach what sets it off as motion to ignore"
@@ -125,7 +130,7 @@ def _shift(old: float | None, new: float) -> str:
     return f"{new:g}" if old == new else f"{old:g} -> {new:g}"
 
 
-def _result(run: Trial, label: str | None = None) -> Result:
+def _result(run: TuningTrial, label: str | None = None) -> Result:
     curves = run.curves.values() if label is None else [run.curves[label]]
     made = sum(curve.made for curve in curves)
     found = made - sum(curve.current.missed for curve in curves)

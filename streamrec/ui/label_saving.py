@@ -24,7 +24,7 @@ class LabelEdit(NamedTuple):
     seen: list[Span]
 
 
-class SavedLabels(msgspec.Struct):
+class SaveReply(msgspec.Struct):
     path: str  # of the label file
     # Only for labels in the data folder:
     set: str | None = None  # the gesture set
@@ -46,13 +46,13 @@ def is_training_file(path: Path, data: Path) -> bool:
     return data in path.parents and not any(p[0] == "." for p in path.relative_to(data).parts)
 
 
-def save_beside(edit: LabelEdit) -> SavedLabels:
+def save_beside(edit: LabelEdit) -> SaveReply:
     """Write the label file beside the recording."""
     check_unchanged(edit.opened.path, edit.recording, edit.seen)
-    return SavedLabels(str(save_labels(edit.spans, edit.opened.path)))
+    return SaveReply(str(save_labels(edit.spans, edit.opened.path)))
 
 
-def save_in_folder(edit: LabelEdit, data: Path, model: str) -> SavedLabels:
+def save_in_folder(edit: LabelEdit, data: Path, model: str) -> SaveReply:
     """Save the labels in the data folder, with a copy of the recording if it lies elsewhere.
 
     `model` is the file that is served for the main gesture set. Checking the labels runs the
@@ -73,4 +73,4 @@ def save_in_folder(edit: LabelEdit, data: Path, model: str) -> SavedLabels:
         if is_writable:
             save_beside(edit)
     labels = find_labels(library.folder.root / report.file)
-    return SavedLabels(str(labels), name, report.change, report.others)
+    return SaveReply(str(labels), name, report.change, report.others)

@@ -2,9 +2,10 @@
 
 from streamrec.files.csv_recordings import csv_header, csv_rows
 from streamrec.files.dataframes import from_table, to_table
-from streamrec.files.folders import find_recordings, label_folder, load_examples
+from streamrec.files.folders import find_recordings
 from streamrec.files.formats import read_recording, write_recording
 from streamrec.files.labels import read_labels, write_labels
+from streamrec.files.loading import label_folder, load_examples
 from streamrec.files.options import ReadOptions
 
 __all__ = [

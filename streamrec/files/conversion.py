@@ -6,9 +6,10 @@ from urllib.parse import unquote
 
 from streamrec.errors import printable
 from streamrec.files.checks import notice, problem
-from streamrec.files.folders import find_all, find_labels, label_folder, read_tables
+from streamrec.files.folders import find_all, find_labels
 from streamrec.files.formats import read_recording, write_recording, xsens_header
 from streamrec.files.labels import read_labels, write_labels
+from streamrec.files.loading import label_folder, read_tables
 from streamrec.files.naming import example_of
 from streamrec.files.npz import is_model
 from streamrec.files.options import ReadOptions

@@ -23,8 +23,9 @@ from msgspec.structs import replace as replace_fields
 from streamrec.errors import StreamrecError
 from streamrec.files import ReadOptions, read_recording
 from streamrec.files.checks import notice, quietly
-from streamrec.files.folders import FoundRecording, find_all, is_dump, load_as_labelled
+from streamrec.files.folders import FoundRecording, find_all, is_dump
 from streamrec.files.formats import is_read_as_table
+from streamrec.files.loading import load_as_labelled
 from streamrec.files.options import Rules
 from streamrec.files.skipping import without_skipped
 from streamrec.files.takes import TableRecording, split_takes

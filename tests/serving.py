@@ -1,7 +1,11 @@
-"""A real daemon on free loopback ports, and the means to feed it and hear it."""
+"""A daemon's process on free loopback ports, and the means to feed it and hear it."""
 
 import contextlib
 import dataclasses
+import itertools
+import os
+import random
+import socket
 import subprocess
 import sys
 import tempfile
@@ -14,7 +18,6 @@ import psutil
 import zmq
 
 from streamrec import commands
-from streamrec.client.children import free_address
 from streamrec.protocol import wire
 from streamrec.sources import open_sender
 
@@ -23,8 +26,32 @@ COMPILE_S = 300
 STREAMREC = [sys.executable, "-m", "streamrec"]
 
 
+def _own_ports():
+    """Yield ports from a range that is this worker's alone, and that the system does not hand out.
+
+    A port that the system had chosen could go to another test before a daemon binds it. Every
+    second one is left out, since a daemon takes the next port for control.
+    """
+    first = 20_000 + 1000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 12)
+    ports = itertools.cycle(range(first, first + 1000, 2))
+    return itertools.islice(ports, random.SystemRandom().randrange(500), None)
+
+
+_PORTS = _own_ports()
+
+
 def free_port(scheme):
-    return int(free_address(scheme).rpartition(":")[2])
+    """A "udp" or "tcp" port on loopback that nothing uses."""
+    kind = socket.SOCK_DGRAM if scheme == "udp" else socket.SOCK_STREAM
+    for port in itertools.islice(_PORTS, 500):
+        with socket.socket(type=kind) as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("no port is free")
+
+
+def free_address(scheme):
+    return f"{scheme}://127.0.0.1:{free_port(scheme)}"
 
 
 def until(condition, seconds=PATIENCE_S):
@@ -82,17 +109,12 @@ class Subscriber:
 
 
 class Daemon:
-    def __init__(self, process, udp, publish, log, data, keys):
+    """The means to feed, hear and command a daemon that is ready."""
+
+    def __init__(self, udp, publish, control, log, data, keys=None, process=None):
         self.process, self.udp, self.publish, self.log, self.data = process, udp, publish, log, data
         self.keys, self.sender, self._subscribers = keys, open_sender(udp), []
-        deadline = time.monotonic() + COMPILE_S
-        while "ready:" not in log.read_text():
-            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.02)
-        announced = commands.fetch_status(publish, keys, PATIENCE_S)["control"]
-        self.control = commands.Control(
-            control=wire.control_endpoint(publish, announced), keys=keys
-        )
+        self.control = commands.Control(control=control, keys=keys)
 
     def subscribe(self, *topics):
         self._subscribers.append(Subscriber(self.publish, *topics, keys=self.keys))
@@ -143,22 +165,10 @@ def serving(model, *options, settings="", publish=None, keys=None, data=None, **
     """Yield a ready Daemon. `settings` is TOML; by default it is patient with a busy machine."""
     udp, publish = free_address("udp"), publish or free_address("tcp")
     with tempfile.TemporaryDirectory() as scratch:
-        log, data, file = (
-            Path(scratch, "log"),
-            data or Path(scratch, "data"),
-            Path(scratch, "s.toml"),
-        )
-        command = [
-            *STREAMREC,
-            "serve",
-            *([model] if model else []),
-            "--source",
-            udp,
-            "--publish",
-            publish,
-            "--data",
-            data,
-        ]
+        log, file = Path(scratch, "log"), Path(scratch, "s.toml")
+        data = data or Path(scratch, "data")
+        command = [*STREAMREC, "serve", *([model] if model else [])]
+        command += ["--source", udp, "--publish", publish, "--data", data]
         if settings is not None:
             file.write_text(
                 settings if "max_delay_s" in settings else f"max_delay_s = 60\n{settings}"
@@ -167,7 +177,12 @@ def serving(model, *options, settings="", publish=None, keys=None, data=None, **
         with log.open("wb") as errors:
             process = subprocess.Popen([*map(str, [*command, *options])], stderr=errors, **popen)
         try:
-            with contextlib.closing(Daemon(process, udp, publish, log, data, keys)) as daemon:
+            until(lambda: "ready:" in log.read_text() or process.poll() is not None, COMPILE_S)
+            assert process.poll() is None, log.read_text()
+            announced = commands.fetch_status(publish, keys, PATIENCE_S)["control"]
+            control = wire.control_endpoint(publish, announced)
+            daemon = Daemon(udp, publish, control, log, data, keys, process)
+            with contextlib.closing(daemon):
                 yield daemon
         finally:
             said, children = log.read_text(), []

@@ -11,15 +11,19 @@ import signal
 import sys
 import threading
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
 
 from desktop import broker, published, screen
+from embedding import embedded
 from puppet import POSES, Puppet, taught
 from serving import PATIENCE_S, free_port, run, serving, until
 from streamrec import commands as c
 from streamrec.errors import StreamrecError
+
+pytestmark = pytest.mark.slow
 
 SECRET = "hunter2"
 
@@ -61,7 +65,7 @@ class Stage:
 
     def runner(self):
         def find():
-            for child in psutil.Process(self.daemon.process.pid).children():
+            for child in psutil.Process(self.daemon.process and self.daemon.process.pid).children():
                 with contextlib.suppress(psutil.Error):
                     if "streamrec.actions.runner" in child.cmdline():
                         return child
@@ -70,9 +74,21 @@ class Stage:
 
 
 @contextlib.contextmanager
-def staged(model, folder, text, max_lag_s=60, **popen):
+def staged(model, folder, text, env=None, max_lag_s=60):
+    """Yield a Stage whose daemon is in this process. Its runner gets the environment `env`."""
     (path := folder / "actions.toml").write_text(text)
-    settings = f"dead_after_s = 3600\nmax_lag_s = {max_lag_s}"
+    with (
+        mock.patch.dict(os.environ, env or {}, clear=bool(env)),
+        embedded(model, True, actions=path, dead_after_s=3600, max_lag_s=max_lag_s) as daemon,
+    ):
+        yield Stage(daemon, path)
+
+
+@contextlib.contextmanager
+def served(model, folder, text, **popen):
+    """Yield a Stage whose daemon has a process of its own, which must print no secret."""
+    (path := folder / "actions.toml").write_text(text)
+    settings = "dead_after_s = 3600\nmax_lag_s = 60"
     with serving(model, "--actions", path, settings=settings, **popen) as daemon:
         yield Stage(daemon, path)
         assert SECRET not in daemon.log.read_text()
@@ -113,7 +129,7 @@ def test_keys_are_pressed_and_a_pose_holds_its_own(model, tmp_path, display):
 
 def test_a_held_key_is_let_go_whatever_dies_or_hangs(model, tmp_path, display):
     text = action("high", keys="space") + action("push", run=["true"])
-    with staged(model, tmp_path, text, env=display.environment, start_new_session=True) as stage:
+    with served(model, tmp_path, text, env=display.environment, start_new_session=True) as stage:
         daemon = stage.daemon.process
 
         for mishap in [
@@ -174,7 +190,7 @@ def test_mqtt_is_published_as_home_assistant_expects(model, tmp_path):
     text += action("push", mqtt="gestures/{label}") + action(
         "circle", mqtt="{stream}/set", body="ON"
     )
-    with staged(model, tmp_path, text) as stage:
+    with served(model, tmp_path, text) as stage:
         until(lambda: "does not answer" in stage.action(1)["problem"])
         stage.act("circle", stream="early")
         until(lambda: stage.action(2)["failures"] == 1)
@@ -236,7 +252,7 @@ def test_a_slow_or_failing_action_delays_no_other_and_shows_in_the_status(model,
         text += action("push", run=["no-such-program"]) + action(
             "cirlce", run=[sys.executable, "-V"]
         )
-        with staged(model, tmp_path, text) as stage:
+        with served(model, tmp_path, text) as stage:
             evil = '$(touch x); "y"'
             stage.act("push", stream=evil)
             assert len({requests.get(timeout=PATIENCE_S)[0] for _ in range(2)}) == 2

@@ -2,9 +2,13 @@
 
 import shutil
 
+import pytest
+
 from desktop import screen
 from filming import VIDEO
 from serving import run, serving
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_gesture_in_a_video_presses_a_key(shared, tracking, tmp_path, monkeypatch):

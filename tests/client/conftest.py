@@ -1,10 +1,10 @@
 import pytest
 
-from serving import serving
+from embedding import embedded
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def common_daemon(demo_model_path):
     """One daemon for all tests that do it no harm. Each uses stream names of its own."""
-    with serving(demo_model_path) as daemon:
+    with embedded(demo_model_path, running=True) as daemon:
         yield daemon

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from programs import running
-from serving import PATIENCE_S, STREAMREC, serving, until
+from serving import PATIENCE_S, STREAMREC, free_address, serving, until
 from streamrec import commands
 from streamrec.client import (
     AsyncClient,
@@ -25,10 +25,11 @@ from streamrec.client import (
     Status,
     StreamChanged,
 )
-from streamrec.client.children import free_address
 from streamrec.daemon.sockets import make_keys
 from streamrec.errors import StreamrecError
 from streamrec.simulation import perform
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -150,6 +151,7 @@ def test_a_bad_endpoint_is_named():
 def test_listen_prints_text_and_json(common_daemon, claps, tmp_path):
     name = "\u202e[b]ann"
     listen = [*STREAMREC, "listen", "--endpoint", common_daemon.publish, "--stream", name]
+    listen += ["--max-age", PATIENCE_S]
     with (
         (tmp_path / "out").open("wb") as out,
         running(*listen) as text,

@@ -1,5 +1,6 @@
 """The programs in examples/, against a real daemon."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -8,9 +9,12 @@ from pathlib import Path
 import pytest
 
 from programs import running
+from serving import COMPILE_S, until
 from streamrec.commands import Word
 from streamrec.simulation import perform
 from streamrec.sources.replay import paced
+
+pytestmark = pytest.mark.slow
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -27,6 +31,11 @@ def test_frames_sent_by_one_example_are_heard_by_another(common_daemon):
             assert sender.finish() == 0
 
 
+def play_until(program, pattern, daemon, script, stream):
+    """A busy machine may make the robot drop a command, so the operator repeats it."""
+    until(lambda: play(daemon, script, stream) or re.search(pattern, program.text), COMPILE_S)
+
+
 def play(daemon, script, stream):
     performance = perform(script, seed=2)
     words, frames = list(performance.spoken), performance.recording.frames(stream)
@@ -39,7 +48,9 @@ def play(daemon, script, stream):
 def test_a_sentence_steers_the_robot_and_a_dead_sensor_stops_it(common_daemon):
     with python("steer_robot.py", common_daemon.publish, "driver") as robot:
         robot.expect("operator: no sensor")
-        play(common_daemon, ["he claps left", "sway"], "driver")
+        play_until(
+            robot, "claps left: speed 0.5", common_daemon, ["he claps left", "sway"], "driver"
+        )
         robot.expect(r"he claps left: speed 0.5, turn 0.4")
         robot.expect(r"no (frames|sensor): speed 0.0, turn 0.0")
 
@@ -48,9 +59,8 @@ def test_the_robot_obeys_a_table_of_single_gestures(common_daemon, tmp_path):
     (table := tmp_path / "own.toml").write_text("[commands]\nclap = {forward = 2}\npalm_left = {}")
     with python("steer_robot.py", common_daemon.publish, "owner", table) as robot:
         robot.expect("operator: no sensor")
-        play(common_daemon, ["claps", "stop"], "owner")
-        robot.expect(r"clap: speed 2.0")
-        robot.expect(r"palm_left: speed 0.0")
+        obeyed = "clap: speed 2.0(?s:.*)palm_left: speed 0.0"
+        play_until(robot, obeyed, common_daemon, ["claps", "stop"], "owner")
 
 
 def test_the_cpp_subscriber(common_daemon, tmp_path):

@@ -1,18 +1,21 @@
-"""A steered robot halts whenever a "stop" might go unheard: a real daemon, client and clock."""
+"""A steered robot halts whenever a "stop" might go unheard."""
 
 import dataclasses
 import itertools
-import time
+from types import SimpleNamespace
 
+import msgpack
 import numpy as np
 import pytest
 
+from embedding import embedded
 from puppet import Puppet, clips
-from serving import PATIENCE_S, serving, until
 from six_axis import BOTH, DEGREES, GYRO, model_in, performed, scaled, stuck
 from streamrec import commands, train
-from streamrec.client import Client, Event, Health, Stale
+from streamrec.client import Event, Health, Stale
+from streamrec.client.session import Session
 from streamrec.client.steering import TOPICS, Drive, Steering
+from streamrec.daemon import publisher
 
 TABLE = {"circle": Drive(forward=1), "push": Drive()}
 
@@ -24,70 +27,87 @@ def daemon(tmp_path_factory):
     train(clips("circle", "push")).save(data / "model.npz")
     train(clips("circle", "left")).save(data / "no stop.npz")
     model_in().save(data / "six axes.npz")
-    with serving(None, settings="forget_after_s = 3600", data=data) as running:
+    with embedded(None, forget_after_s=3600, data=data) as running:
         for number in range(40):
             running.play(Puppet().rest(0.1).recording(), f"crowd {number}")
-        yield running
+        with pytest.MonkeyPatch.context() as patch:  # its messages get simulated times too
+            patch.setattr(publisher, "time", SimpleNamespace(time=lambda: running.clock.now))
+            yield running
 
 
 class Robot:
-    """An operator who sends in real time, and the program that steers by their gestures."""
+    """An operator who sends at the pace of the daemon's clock, and a program that steers."""
 
-    def __init__(self, daemon, client, name, table=TABLE, rate=30):
-        self.daemon, self.client, self.name = daemon, client, name
+    def __init__(self, daemon, name, table=TABLE, rate=30):
+        self.daemon, self.name, self.rate = daemon, name, rate
         self.steering, self.messages, self.moves = Steering(table, name), [], False
-        self.rate = rate
-        self.begun, self.ticks = time.monotonic(), 0
+        self.begun, self.ticks = daemon.clock.now, 0
         self.delay_s = 0.0  # by which its frames come late
+        self.session = Session(daemon.publish, [name], TOPICS, 1.0, self.begun)
+        self._subscriber, self._topics = daemon.subscribe(), set()
+        self.steer()
 
     def perform(self, puppet, lost=lambda seconds: False, busy=lambda seconds: False):
         """Both `lost` and `busy` take the seconds since the start of this performance."""
-        self.ticks = max(
-            self.ticks, round((time.monotonic() - self.begun - self.delay_s) * self.rate)
-        )
+        clock, late = self.daemon.clock, self.begun + self.delay_s
+        self.ticks = max(self.ticks, round((clock.now - late) * self.rate))
         recording = puppet.recording() if isinstance(puppet, Puppet) else puppet
-        for frame in recording.frames(self.name):
-            t, self.ticks = self.ticks / self.rate, self.ticks + 1
-            time.sleep(max(self.begun + self.delay_s + t - time.monotonic(), 0))
-            if not lost(frame.t):
-                self.daemon.sender.send(dataclasses.replace(frame, t=t, seq=self.ticks))
+        frames = list(recording.frames(self.name))
+        for first in range(0, len(frames), step := self.rate // 10):
+            timed = []
+            for frame in frames[first : first + step]:
+                t, self.ticks = self.ticks / self.rate, self.ticks + 1
+                if not lost(frame.t):
+                    sent = dataclasses.replace(frame, t=t, seq=self.ticks)
+                    timed.append((late + t - clock.now, sent))
+            self.daemon.pace(timed)
+            self.daemon.wait(late + t - clock.now)
             if not busy(frame.t):
                 self.steer()
         return self.moves
 
     def steer(self):
-        while (message := self.client.receive(0)) is not None:
-            self.messages.append(message)
-            self.steering.hear(message, time.monotonic())
-        self.moves = any(self.steering.velocity(self.client.health(self.name), time.monotonic()))
+        """Do what a Client does, but wait for all that the daemon has published so far."""
+        now, session = self.daemon.clock.now, self.session
+        while True:
+            for message in self._subscriber.drain():
+                session.receive(message.pop("topic").encode(), msgpack.packb(message), now)
+            while (message := session.pop(now)) is not None:
+                self.messages.append(message)
+                self.steering.hear(message, now)
+            if not (new := session.subscriptions(now) - self._topics):
+                break
+            self._topics |= new
+            for topic in sorted(new):
+                self._subscriber.socket.subscribe(topic)
+        session.idle(now)
+        self.moves = any(self.steering.velocity(session.health(self.name, now), now))
 
     def rest_until(self, condition):
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = self.daemon.clock.now + 20
         while not condition():
-            assert time.monotonic() < deadline, self.steering.fault
+            assert self.daemon.clock.now < deadline, self.steering.fault
             self.perform(Puppet().rest(0.3))
 
     def go(self):
         return self.perform(Puppet(seed=9).rest(0.5).move("circle").rest(0.8))
 
     def drive_off(self):
-        """A busy machine may itself cause a gap, so the operator repeats the command."""
-        self.rest_until(lambda: self.client.health(self.name) is Health.LIVE)
-        until(self.go)
+        self.rest_until(
+            lambda: self.session.health(self.name, self.daemon.clock.now) is Health.LIVE
+        )
+        assert self.go(), self.steering.fault
 
 
 @pytest.fixture
 def robot(daemon, request):
-    name = request.node.name
-    with Client(daemon.publish, streams=name, topics=TOPICS) as client:
-        robot = Robot(daemon, client, name)
-        robot.drive_off()
-        yield robot
+    robot = Robot(daemon, request.node.name)
+    robot.drive_off()
+    return robot
 
 
 def test_a_steady_delay_halts_steering_until_it_is_accepted_but_events_come(robot, daemon):
     robot.delay_s = 3.0
-    time.sleep(3)
     robot.rest_until(lambda: "accept_lag" in robot.steering.fault)
     robot.perform(Puppet().rest(2))
     robot.messages.clear()
@@ -105,7 +125,6 @@ def test_a_steady_delay_halts_steering_until_it_is_accepted_but_events_come(robo
 
 def test_steering_resumes_once_a_steady_delay_is_gone(robot):
     robot.delay_s = 2.0
-    time.sleep(2)
     robot.rest_until(lambda: "accept_lag" in robot.steering.fault)
     robot.delay_s = 0.0
     robot.drive_off()
@@ -156,8 +175,7 @@ def test_an_own_model_without_a_stop_halts_steering(robot, daemon):
 )
 def test_a_faulty_sensor_halts_steering_and_is_named(daemon, fault, cause):
     daemon.control.send(commands.Swap("six axes.npz", cause))
-    with Client(daemon.publish, streams=cause, topics=TOPICS) as client:
-        robot = Robot(daemon, client, cause, {"shake": Drive(forward=1), "push": Drive()}, 50)
-        until(lambda: robot.perform(performed("shake")))
-        assert not robot.perform(fault(performed("shake")))
-        assert cause in robot.steering.fault
+    robot = Robot(daemon, cause, {"shake": Drive(forward=1), "push": Drive()}, 50)
+    assert robot.perform(performed("shake"))
+    assert not robot.perform(fault(performed("shake")))
+    assert cause in robot.steering.fault

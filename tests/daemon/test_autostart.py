@@ -10,10 +10,11 @@ import sys
 import psutil
 import pytest
 
-from serving import COMPILE_S, has_ended, run, until
+from serving import COMPILE_S, free_address, has_ended, run, until
 from streamrec import commands
-from streamrec.client.children import free_address
 from streamrec.daemon import autostart
+
+pytestmark = pytest.mark.slow
 
 launched_by_glib = pytest.mark.skipif(not shutil.which("gio"), reason="needs GLib's gio")
 

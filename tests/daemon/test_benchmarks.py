@@ -9,6 +9,8 @@ import pytest
 
 from streamrec.files import write_labels, write_recording
 
+pytestmark = pytest.mark.slow
+
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
 

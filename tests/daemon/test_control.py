@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import zmq
 
+from embedding import PATIENT, embedded
 from performing import expected, heard
 from serving import run, serving, until
 from streamrec import commands as c
@@ -25,7 +26,16 @@ from streamrec.simulation import perform
 from streamrec.store.library import Library
 from streamrec.store.retraining import retrain
 
-PATIENT = "dead_after_s = 3600"
+pytestmark = pytest.mark.slow
+
+PATIENT_TOML = "dead_after_s = 3600\nmax_lag_s = 3600"
+
+
+@pytest.fixture(scope="module")
+def daemon(demo_model_path):
+    """Shared, so each test uses its own stream names."""
+    with embedded(demo_model_path, running=True, **PATIENT) as running:
+        yield running
 
 
 def motion(word, label, take):
@@ -74,7 +84,7 @@ class Performer:
 
 
 def test_teaching_retraining_and_a_restart(small_model_path, tmp_path):
-    with serving(small_model_path, settings=PATIENT, data=tmp_path) as daemon:
+    with serving(small_model_path, settings=PATIENT_TOML, data=tmp_path) as daemon:
         send, ann, bob = daemon.control.send, Performer(daemon, "ann"), Performer(daemon, "bob")
         assert ann(reach(9)) == []
         for take in range(2):
@@ -100,9 +110,7 @@ def test_teaching_retraining_and_a_restart(small_model_path, tmp_path):
         assert sorted(e["labels"][0] for e in listed) == ["../reach"] * 2 + ["raise"] * 2
         send(c.Switch("lift", False, "bob"))
     assert not list(tmp_path.glob(".takes/*"))
-    with serving(
-        small_model_path, settings=PATIENT, data=tmp_path, publish=daemon.publish
-    ) as daemon:
+    with embedded(small_model_path, **PATIENT, data=tmp_path, publish=daemon.publish) as daemon:
         assert Performer(daemon, "ann")(reach(9)) == ["../reach"]
         assert Performer(daemon, "bob")(lift(9)) == []
 
@@ -177,7 +185,7 @@ def test_calibration_makes_raw_sensors_work_and_is_kept(demo_model_path, act, tm
     raw = Recording.of(
         act.recording.t, layout, rotations=quaternions.multiply(act.recording.rotations, mounts)
     )
-    with serving(demo_model_path, settings=PATIENT, data=tmp_path) as daemon:
+    with embedded(demo_model_path, **PATIENT, data=tmp_path) as daemon:
         wanted, performer = Performer(daemon, "fine")(act.recording), Performer(daemon, "raw")
         assert performer(raw) != wanted
         with pytest.raises(StreamrecError, match="not held still"):
@@ -186,7 +194,7 @@ def test_calibration_makes_raw_sensors_work_and_is_kept(demo_model_path, act, tm
             layout.sensors
         )
         assert performer(raw) == wanted
-    with serving(demo_model_path, settings=PATIENT, data=tmp_path) as daemon:
+    with embedded(demo_model_path, **PATIENT, data=tmp_path) as daemon:
         assert Performer(daemon, "raw")(raw) == wanted and daemon.status("raw")["calibrated"]
 
 

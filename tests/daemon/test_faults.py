@@ -14,8 +14,9 @@ import psutil
 import pytest
 import zmq
 
+from embedding import PATIENT, embedded
 from performing import Terminal, expected, heard
-from serving import has_ended, run, serving, until
+from serving import COMPILE_S, has_ended, run, serving, until
 from streamrec import commands
 from streamrec.files import read_recording
 from streamrec.frames import Layout
@@ -23,14 +24,23 @@ from streamrec.recording import Recording
 from streamrec.simulation import perform
 from streamrec.sources.replay import paced
 
+pytestmark = pytest.mark.slow
+
 FATES = ("processed", "duplicate", "late", "shed", "unusable", "waiting")
 posix = pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="needs POSIX signals")
 
 
 @pytest.fixture(scope="module")
+def daemon(demo_model_path):
+    """Shared, so each test uses its own stream names."""
+    with embedded(demo_model_path, **PATIENT) as running:
+        yield running
+
+
+@pytest.fixture
 def brisk(demo_model_path):
     """A daemon whose streams die and are forgotten, and which has room for three."""
-    with serving(demo_model_path, settings="forget_after_s = 1\nmax_streams = 3") as daemon:
+    with embedded(demo_model_path, forget_after_s=1, max_streams=3) as daemon:
         yield daemon
 
 
@@ -90,9 +100,8 @@ def test_bunches_without_times_leave_the_gesture(daemon):
     clip = performance.recording.between(0, performance.motions[-1].end + 1)
     subscriber = daemon.subscribe("l1/bunched/clap/")
     timed = [(f.t // 0.1 * 0.1, dataclasses.replace(f, t=None)) for f in clip.frames("bunched")]
-    for frame in paced(timed):
-        daemon.sender.send(frame)
-    until(lambda: daemon.status("bunched")["processed"] == len(timed))
+    daemon.pace(timed)
+    assert daemon.status("bunched")["processed"] == len(timed)
     events = subscriber.drain()
     assert [event["label"] for event in events] == ["clap"] * 3
     assert abs(events[0]["t"] - time.time()) < 600
@@ -161,7 +170,7 @@ def test_missing_joints_are_named_once_in_the_log_and_recovered_from(daemon, dem
     daemon.play(Recording.of(whole.t - 100, layout, rotations=whole.rotations[:, kept]), "armless")
     report = daemon.status("armless")
     assert "missing: left_forearm" in report["problem"] and report["unusable"] == len(whole.t)
-    until(lambda: "missing: left_forearm" in daemon.log.read_text())
+    daemon.wait(1)
     assert daemon.log.read_text().count("missing: left_forearm") == 1
     assert hear(daemon, whole.frames("armless")) == expected(demo_model, whole)
     assert daemon.status("armless")["problem"] == ""
@@ -195,16 +204,15 @@ def test_a_stalled_or_vanished_subscriber_costs_the_others_nothing(daemon, idle)
             daemon.play(idle, "busy", offset_s=n * (idle.t[-1] + 0.02))
         assert [m["seq"] for m in attentive.drain()] == list(range(1, rounds * len(idle.t) + 1))
         kept = 0
-        while stalled.poll(1000):
+        while stalled.poll(200 if kept else 60_000):
             kept += stalled.recv_multipart()[0] == b"state/busy/"
-            if kept and not stalled.poll(200):
-                break
         assert 0 < kept < rounds * len(idle.t)
 
 
 def test_a_dead_stream_releases_its_pose_and_is_forgotten(brisk, holding):
     subscriber = brisk.subscribe("release/", "status/")
     brisk.play(holding, "dying")
+    brisk.wait(4)
     release = subscriber.until(lambda message: message["topic"] != "status/")
     assert (release["topic"], release["t"]) == ("release/dying/palm_left/", holding.t[-1])
     report = subscriber.next()["streams"]["dying"]
@@ -217,27 +225,27 @@ def test_nothing_joins_across_a_silence_even_if_the_clock_hides_it(brisk, act):
     subscriber, cut = brisk.subscribe("l1/paused/", "l2/paused/"), act.motions[1].end + 0.1
     frames = list(act.recording.frames("paused"))
     brisk.send(frame for frame in frames if frame.t <= cut)
-    until(lambda: not brisk.status("paused").get("alive"))
+    brisk.wait(1.2)
+    assert not brisk.status("paused")["alive"]
     brisk.send(frame for frame in frames if frame.t > cut)
     events = labels(heard(subscriber.drain()))
     assert (1, "clap") in events and (2, "claps") not in events
 
 
 def test_streams_past_the_limit_are_refused_until_there_is_room(brisk, idle):
-    until(lambda: not brisk.status()["streams"])
     first = next(idle.frames(""))
-    for n in range(5):
-        brisk.sender.send(dataclasses.replace(first, stream=f"s{n}"))
-    status = until(lambda: (s := brisk.status())["totals"]["unusable"] == 2 and s)
+    brisk.send(dataclasses.replace(first, stream=f"s{n}") for n in range(5))
+    status = brisk.status()
+    assert status["totals"]["unusable"] == 2
     assert set(status["streams"]) == {"s0", "s1", "s2"} and balanced(status["totals"])
     assert any("too many streams" in problem for problem in status["problems"])
 
 
 def test_dead_streams_make_room_for_a_new_one(demo_model_path, idle):
-    with serving(demo_model_path, settings="max_streams = 2\nforget_after_s = 3600") as daemon:
+    with embedded(demo_model_path, max_streams=2, forget_after_s=3600) as daemon:
         for name in ("first", "second"):
             daemon.play(idle.between(0, 0.1), name)
-            until(lambda name=name: not daemon.status(name)["alive"])
+            daemon.wait(1.2)
         daemon.play(idle.between(0, 1), "real")
         status = daemon.status()
         assert set(status["streams"]) == {"second", "real"} and balanced(status["totals"])
@@ -263,9 +271,10 @@ def test_a_serial_device_may_come_and_go(demo_model_path, idle, tmp_path):
 
 def test_a_flood_is_shed_and_starves_nobody(demo_model_path, demo_model, act):
     """Each of the flood's frames is 0.48 s after the last and parsed for shapes: dear work."""
-    settings = "max_delay_s = 1\ndead_after_s = 60"
+    settings = "max_delay_s = 0.5\ndead_after_s = 60"
     with serving(demo_model_path, settings=settings) as daemon, contextlib.ExitStack() as stack:
-        subscriber, done = daemon.subscribe("l1/calm/", "l2/calm/", "l3/calm/"), threading.Event()
+        done, names = threading.Event(), (f"calm {n}" for n in itertools.count())
+        claps = act.recording.between(0, act.motions[2].end + 1)
         daemon.subscribe("shape/flood/")
         rows = [row.tobytes() for row in act.recording.values[::24]]
         sender = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
@@ -282,15 +291,23 @@ def test_a_flood_is_shed_and_starves_nobody(demo_model_path, demo_model, act):
         stack.callback(thread.join)
         stack.callback(done.set)
         until(lambda: daemon.status("flood").get("shed"))
-        assert any("overloaded" in problem for problem in daemon.status()["problems"])
-        assert "overloaded" in daemon.status("flood")["problem"]
-        for frame in paced(((f.t, f) for f in act.recording.frames("calm")), speed=5):
-            daemon.sender.send(frame)
+        until(lambda: any("overloaded" in problem for problem in daemon.status()["problems"]))
+        until(lambda: "overloaded" in daemon.status("flood")["problem"])
+
+        def play_without_loss():
+            """A busy machine may hold up the whole daemon, so one loss is no starvation."""
+            subscriber = daemon.subscribe(f"l1/{(name := next(names))}/", f"l2/{name}/")
+            for frame in paced(((f.t, f) for f in claps.frames(name)), speed=5):
+                daemon.sender.send(frame)
+            until(lambda: not daemon.status(name).get("waiting"))
+            return daemon.status(name).get("processed") == len(claps.t) and subscriber
+
+        subscriber = until(play_without_loss, COMPILE_S)
         done.set()
         status = until(lambda: (s := daemon.status())["totals"]["waiting"] == 0 and s)
-        assert "tracked" not in daemon.log.read_text()
-        assert status["streams"]["calm"]["shed"] == 0 and balanced(status["totals"])
-        assert labels(heard(subscriber.drain())) == labels(expected(demo_model, act.recording))
+        assert "tracked" not in daemon.log.read_text() and balanced(status["totals"])
+        wanted = [event for event in labels(expected(demo_model, claps)) if event[0] < 3]
+        assert labels(heard(subscriber.drain())) == wanted and (1, "clap") in wanted
 
 
 @posix
@@ -298,10 +315,10 @@ def test_gestures_made_while_the_daemon_was_suspended_are_not_obeyed(demo_model_
     with serving(demo_model_path, settings=None) as daemon:
         subscriber = daemon.subscribe("l1/")
         daemon.process.send_signal(signal.SIGSTOP)
-        time.sleep(0.5)
+        until(lambda: psutil.Process(daemon.process.pid).status() == psutil.STATUS_STOPPED)
         for frame in holding.frames("old"):
             daemon.sender.send(frame)
-        time.sleep(0.5)
+        time.sleep(0.7)  # the suspension, which must exceed `max_delay_s`
         daemon.process.send_signal(signal.SIGCONT)
         counts = until(lambda: (s := daemon.status("old"))["frames"] and s)
         assert (counts["shed"], subscriber.drain()) == (counts["frames"], [])

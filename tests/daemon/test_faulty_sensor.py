@@ -2,7 +2,7 @@
 
 import pytest
 
-from serving import serving
+from embedding import PATIENT, embedded
 from six_axis import DEGREES, GYRO, model_in, performed, scaled, stuck
 from streamrec import commands
 
@@ -11,7 +11,7 @@ from streamrec import commands
 def daemon(tmp_path_factory):
     path = tmp_path_factory.mktemp("six_axis") / "model.npz"
     model_in().save(path)
-    with serving(path, settings="dead_after_s = 3600") as running:
+    with embedded(path, **PATIENT) as running:
         yield running
 
 

@@ -4,16 +4,16 @@ import contextlib
 import dataclasses
 import itertools
 import socket
-import time
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from pythonosc.osc_message import OscMessage
 
+from embedding import PATIENT, embedded
 from performing import expected, heard
 from programs import running
-from serving import PATIENCE_S, STREAMREC, run, serving, until
+from serving import STREAMREC, run, until
 from streamrec import commands
 from streamrec.body import quaternions
 from streamrec.body.axes import Axes
@@ -25,10 +25,11 @@ from streamrec.model import train
 from streamrec.recording import Example, Recording
 from streamrec.simulation import perform
 from streamrec.sources import open_sender
-from streamrec.sources.replay import paced
+
+pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def receiver():
     with socket.socket(type=socket.SOCK_DGRAM) as udp:
         udp.bind(("127.0.0.1", 0))
@@ -37,10 +38,10 @@ def receiver():
         yield udp
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def daemon(demo_model_path, receiver):
-    osc = "--osc", f"127.0.0.1:{receiver.getsockname()[1]}"
-    with serving(demo_model_path, *osc, settings="dead_after_s = 3600") as running:
+    osc = [f"127.0.0.1:{receiver.getsockname()[1]}"]
+    with embedded(demo_model_path, osc=osc, dead_after_s=3600) as running:
         yield running
 
 
@@ -56,8 +57,6 @@ def osc(receiver):
         found = [m.params for m in messages if m.address == f"/streamrec/{kind}"]
         return [params[1:] for params in found if stream in (None, params[0])]
 
-    so_far("")
-    messages.clear()
     return so_far
 
 
@@ -86,12 +85,9 @@ def until_held(model, act):
 
 def stall(daemon, name, recording, seconds):
     """Keep real time until the daemon knows the usual lag, and then deliver nothing for a while."""
-    frames, begun = resting(recording, name), time.monotonic()
-    while (t := time.monotonic() - begun) < 2.5:  # stamped when sent, as this machine may be busy
-        daemon.sender.send(dataclasses.replace(next(frames), t=t, seq=None))
-        time.sleep(0.02)
-    time.sleep(seconds)
-    return begun, dataclasses.replace(recording, t=recording.t - recording.t[0] + t + 0.02)
+    begun, frames = daemon.clock.now, itertools.islice(resting(recording, name), 126)
+    daemon.pace(((f.t, dataclasses.replace(f, seq=None)) for f in frames), seconds)
+    return begun, dataclasses.replace(recording, t=recording.t - recording.t[0] + 2.52)
 
 
 def test_a_backlog_reaches_no_default_consumer_as_fresh(daemon, demo_model, act, osc):
@@ -124,7 +120,7 @@ def test_a_pose_that_came_stale_is_announced_if_it_is_still_held(daemon, demo_mo
     begun, backlog = stall(daemon, "holder", holding, 5.8)
     daemon.play(backlog, "holder")
     assert [m["topic"].split("/")[0] for m in subscriber.drain()] == ["stale"]
-    t = np.arange(backlog.t[-1] + 0.02, time.monotonic() - begun + 1, 0.02)
+    t = np.arange(backlog.t[-1] + 0.02, daemon.clock.now - begun + 1, 0.02)
     noise = np.random.default_rng(0).normal(0, 1e-3, (len(t), holding.layout.width))
     daemon.play(Recording(t, (holding.values[-1] + noise).astype("f4"), holding.layout), "holder")
     assert [(m["topic"], m["held"]) for m in subscriber.drain()] == [("l1/holder/palm_left/", True)]
@@ -140,24 +136,22 @@ def test_two_senders_of_one_name_are_both_refused(daemon, act, sockets, clocks_a
     with contextlib.closing(open_sender(daemon.udp)) as second:
         senders = daemon.sender, second if sockets == 2 else daemon.sender
 
-        def both(first, second):
-            senders[0].send(first), senders[1].send(second)
+        def send_both(frames):
+            """Send these in real time, each followed by a frame of the other performer."""
+            timed = []
+            for n, (own, theirs) in enumerate(zip(frames, others, strict=False)):
+                theirs = dataclasses.replace(theirs, seq=theirs.seq + 7000)
+                timed += [(n / 50, own, senders[0]), (n / 50, theirs, senders[1])]
+            daemon.pace(timed, 0.02)
 
-        pairs = zip(resting(act.recording, name), resting(other, name, clocks_apart), strict=True)
-        pairs = ((a, dataclasses.replace(b, seq=b.seq + 7000)) for a, b in pairs)
-        for pair in paced((pair[0].t, pair) for pair in pairs):
-            both(*pair)
-            if pair[0].seq % 10 == 0 and (found := daemon.status(name).get("problem")):
-                break
-            assert pair[0].t < 60
-        assert "several senders use this name" in found
-        shift = pair[0].t + 0.02
-        for frame in act.recording.between(0, act.motions[0].end + 1).frames(name):
-            both(dataclasses.replace(frame, t=frame.t + shift), next(pairs)[1])
-            time.sleep(0.001)
+        others = resting(other, name, clocks_apart)
+        send_both(itertools.islice(resting(act.recording, name), 150))
+        assert "several senders use this name" in daemon.status(name)["problem"]
+        clap = act.recording.between(0, act.motions[0].end + 1)
+        send_both(dataclasses.replace(clap, t=clap.t + 3).frames(name))
     assert subscriber.drain() == []
-    frames = resting(act.recording, name, 5000)
-    until(lambda: daemon.send(itertools.islice(frames, 5)) or not daemon.status(name)["problem"])
+    daemon.pace((f.t - 5000, f) for f in itertools.islice(resting(act.recording, name, 5000), 250))
+    assert daemon.status(name)["problem"] == ""
 
 
 def test_one_sender_may_use_many_sockets(daemon, demo_model, act):
@@ -191,8 +185,7 @@ def test_lost_arms_are_not_live(daemon, act):
 def test_a_clock_in_another_unit_is_heard(daemon, act, clock, stamp):
     subscriber = daemon.subscribe(f"l1/{clock}/clap/")
     frames = act.recording.between(0, act.motions[1].end + 1).frames(clock)
-    for frame in paced((f.t, dataclasses.replace(f, t=stamp(f.t))) for f in frames):
-        daemon.sender.send(frame)
+    daemon.pace((f.t, dataclasses.replace(f, t=stamp(f.t))) for f in frames)
     event = subscriber.next()
     assert event["label"] == "clap" and 0.1 < event["end"] - event["start"] < 2
     report = daemon.status(clock)
@@ -202,11 +195,9 @@ def test_a_clock_in_another_unit_is_heard(daemon, act, clock, stamp):
 @pytest.mark.parametrize(("step", "words"), [(0.02 / 60, "stands still"), (0.6, "apart")])
 def test_a_clock_that_cannot_be_mended_is_reported(daemon, act, step, words):
     frames = (dataclasses.replace(f, t=f.seq * step) for f in resting(act.recording, words))
-    for frame in paced((frame.seq * max(step, 0.02), frame) for frame in frames):
-        daemon.sender.send(frame)
-        if words in daemon.status(words).get("problem", ""):
-            break
-        assert frame.seq < 1000
+    period = max(step, 0.02)
+    daemon.pace((f.seq * period, f) for f in itertools.islice(frames, round(4 / period)))
+    assert words in daemon.status(words)["problem"]
 
 
 def nameless(recording, order):
@@ -246,7 +237,7 @@ def lift(take):
 def camera(tmp_path_factory):
     path = tmp_path_factory.mktemp("camera") / "model.npz"
     train([Example(f"{n}", lift(n), "lift") for n in range(3)]).save(path)
-    with serving(path, settings="dead_after_s = 3600") as running:
+    with embedded(path, **PATIENT) as running:
         yield running
 
 
@@ -283,7 +274,7 @@ def test_a_lone_point_in_millimetres_names_the_setting(tmp_path):
         return Recording.of(t, Layout(("tip",)), path)
 
     train([Example(f"{r}", circle(r, 2.5), "circle") for r in (0.2, 0.22)]).save(tmp_path / "m.npz")
-    with serving(tmp_path / "m.npz") as daemon:
+    with embedded(tmp_path / "m.npz") as daemon:
         assert "as in unit=" in problem(daemon, "a", circle(200, 600).frames("a"))
 
 
@@ -317,11 +308,22 @@ def test_osc_carries_motions_sentences_progress_and_a_heartbeat(daemon, act, osc
         [t for p in e["parts"] for t in (p["role"], p["label"])] for e in events if "parts" in e
     ]
     assert words and [got[2:] for got in osc("sentence", "engine")] == words
+    assert not osc("blocked")
     progress = osc("progress", "engine")
     assert {"clap", ""} <= {label for label, *_ in progress} and max(p[1] for p in progress) > 0.5
     assert all(a[0] or b[0] for a, b in itertools.pairwise(progress))
+    daemon.wait(1.1)
     assert until(lambda: osc("heartbeat", daemon.status()["run"]))
     assert until(lambda: [1, ""] in osc("health", "engine"))
+
+
+def test_osc_says_that_an_event_is_blocked(daemon, act, osc):
+    clap = act.recording.between(0, act.motions[0].end + 0.6)
+    daemon.play(clap.between(0, 0.1), "pupil")
+    daemon.control.send(commands.Disarm("pupil", 60))
+    daemon.play(clap.between(0.11, np.inf), "pupil")
+    assert until(lambda: osc("l1", "pupil"))[0][0] == "clap"
+    assert osc("blocked", "pupil") == [["clap", 1, "teaching"]]
 
 
 def marked(recording, name, *spans):
@@ -348,9 +350,10 @@ def test_a_marked_stroke_is_answered_at_once_and_only_once(daemon, osc):
 def test_a_stroke_that_breaks_off_is_answered_with_none(demo_model_path):
     performance = perform(["right"], seed=3)
     start, end, _ = performance.motions[0]
-    with serving(demo_model_path) as daemon:
+    with embedded(demo_model_path) as daemon:
         subscriber = daemon.subscribe("stroke/", "l1/")
         daemon.send(marked(performance.recording.between(0, end), "a", (start, end)))
+        daemon.wait(1.2)
         assert subscriber.next()["label"] is None
 
 
@@ -394,11 +397,16 @@ def test_the_up_axis_is_revised_when_someone_who_lay_down_stands_up(camera):
 
     def show(recording, said):
         """Hold its first posture, for at least the time that the first inspection takes."""
-        frames, begun = resting(recording, "sleeper"), time.monotonic()
-        while f"'sleeper': {said}" not in camera.log.read_text() or time.monotonic() < begun + 2:
-            tick = next(ticks)
-            camera.send([dataclasses.replace(next(frames), t=tick / 50, seq=tick)])
-            assert time.monotonic() < begun + PATIENCE_S
+        frames = resting(recording, "sleeper")
+
+        def hold():
+            numbered = zip(itertools.islice(frames, 100), ticks, strict=False)
+            sent = [dataclasses.replace(f, t=tick / 50, seq=tick) for f, tick in numbered]
+            camera.pace(((n / 50, frame) for n, frame in enumerate(sent)), 0.02)
+            return f"'sleeper': {said}" in camera.log.read_text()
+
+        until(hold)
+        hold()
 
     show(lying(made), "the performer is upright along Y")
     show(standing, "Z is taken for up")
@@ -415,7 +423,7 @@ def test_among_many_streams_an_event_can_be_marked_and_a_pose_outlives_a_swap(
     noise = np.random.default_rng(0).normal(0, 1e-3, (2000, holding.layout.width))
     t = holding.t[-1] + np.arange(1, 2001) / 50
     for_long = Recording(t, (holding.values[-1] + noise).astype("f4"), holding.layout)
-    with serving(demo_model_path, settings="dead_after_s = 3600") as daemon:
+    with embedded(demo_model_path, **PATIENT) as daemon:
         for number in range(20):
             daemon.play(act.recording.between(0, 0.1), f"crowd {number}")
         daemon.play(act.recording.between(0, act.motions[0].end + 0.6), "clapper")

@@ -9,13 +9,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from embedding import PATIENT, embedded
 from puppet import Puppet, taught
 from serving import serving, until
 from streamrec import commands as c
 from streamrec.files import read_recording
 from streamrec.store import journal
 
-PATIENT = "dead_after_s = 3600\nmax_lag_s = 60\n"
+pytestmark = pytest.mark.slow
+
+PATIENT_TOML = "dead_after_s = 3600\nmax_lag_s = 60\n"
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +37,7 @@ def test_events_frames_changes_and_actions_are_kept(model, tmp_path):
         f'[[action]]\non = "push"\nrun = [{json.dumps(sys.executable)}, "-V", "s3cret"]'
     )
     recording = Puppet(seed=9).rest(2).act("push", "high").rest().recording()
-    with serving(model, "--journal", root, "--actions", actions, settings=PATIENT) as daemon:
+    with embedded(model, running=True, journal=root, actions=actions, **PATIENT) as daemon:
         subscriber = daemon.subscribe("l1/", "release/")
         daemon.play(recording, "ann")
         heard = subscriber.drain()
@@ -66,7 +69,7 @@ def test_events_frames_changes_and_actions_are_kept(model, tmp_path):
     assert (action["label"], action["t"], action["problem"]) == ("push", events[0]["t"], "")
     everything = list(journal.newest_first(root))
     assert everything[-1]["kind"] == "start"
-    assert everything[0]["kind"] == "stop" or sys.platform == "win32"  # where it was killed
+    assert everything[0]["kind"] == "stop"
     assert "s3cret" not in str(everything) and entries(root, "stream")[0]["alive"]
 
 
@@ -74,7 +77,7 @@ def test_it_survives_a_kill_just_after_an_event_and_stays_within_its_size(model,
     root, puppet = tmp_path / "journal", Puppet(seed=9).act("push")
     (root / "frames").mkdir(parents=True)
     (root / "frames" / "mine.npz").write_text("somebody else's")
-    settings = PATIENT + "journal_mb = 1"
+    settings = PATIENT_TOML + "journal_mb = 1"
     with serving(model, "--journal", root, settings=settings) as daemon:
         daemon.play(puppet.recording().between(0, puppet.spans[0].end + 0.5), "ann")
         (event,) = until(lambda: entries(root, "event"))
@@ -85,7 +88,7 @@ def test_it_survives_a_kill_just_after_an_event_and_stays_within_its_size(model,
     assert read_recording(journal.frames_path(root, event["frames"])).t[-1] >= event["t"]
     assert not entries(root, "stop")
 
-    with serving(model, "--journal", root, settings=settings) as daemon:
+    with embedded(model, running=True, journal=root, journal_mb=1, **PATIENT) as daemon:
         recording, played = Puppet(seed=9).act(*["push", "circle"] * 3).recording(), 0
         while (root / "frames" / event["frames"]).exists():
             daemon.play(recording, "ann", 100 * played)
@@ -114,7 +117,7 @@ def test_old_entries_make_room_and_the_newest_mark_counts(tmp_path):
 
 def test_recognition_goes_on_when_the_journal_fails_and_the_loss_is_noted(model, tmp_path):
     root, recording = tmp_path / "journal", Puppet(seed=9).act("push").recording()
-    with serving(model, "--journal", root, settings=PATIENT) as daemon:
+    with embedded(model, running=True, journal=root, **PATIENT) as daemon:
         subscriber = daemon.subscribe("l1/")
         shutil.move(root / "entries", tmp_path / "away")
         daemon.play(recording, "ann")
@@ -124,8 +127,9 @@ def test_recognition_goes_on_when_the_journal_fails_and_the_loss_is_noted(model,
         assert until(lambda: entries(root, "lost"))[0]["entries"] >= 1
 
 
-def test_nothing_is_kept_unless_it_is_asked_for(model, tmp_path):
-    with serving(model, settings=PATIENT, cwd=tmp_path) as daemon:
+def test_nothing_is_kept_unless_it_is_asked_for(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with embedded(model) as daemon:
         daemon.play(Puppet(seed=9).act("push").recording(), "ann")
         assert daemon.status()["journal"] == "" and not daemon.data.exists()
     assert not list(tmp_path.iterdir())

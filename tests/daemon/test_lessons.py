@@ -9,9 +9,10 @@ import numpy as np
 import psutil
 import pytest
 
+from embedding import PATIENT, embedded
 from puppet import Puppet, clips
 from saving import save_clip
-from serving import PATIENCE_S, run, serving, until
+from serving import PATIENCE_S, has_ended, run, serving, until
 from streamrec import commands as c
 from streamrec.errors import StreamrecError
 from streamrec.files import load_examples, read_recording
@@ -21,7 +22,7 @@ from streamrec.store.folder import DataFolder
 from streamrec.store.library import Library
 from streamrec.store.retraining import retrain
 
-PATIENT = "dead_after_s = 3600"
+pytestmark = pytest.mark.slow
 
 
 class Pupil:
@@ -52,7 +53,7 @@ class Pupil:
 
 
 def test_from_an_empty_folder_to_gestures_and_back(tmp_path):
-    with serving(None, settings=PATIENT, data=tmp_path) as daemon:
+    with embedded(None, running=True, **PATIENT, data=tmp_path) as daemon:
         pupil, send = Pupil(daemon), daemon.control.send
         assert send(c.Gestures())["model"] == ""
         assert "no example of a gesture" in pupil.holding_a_key("_ignore", train=True)["untrained"]
@@ -81,7 +82,7 @@ def test_from_an_empty_folder_to_gestures_and_back(tmp_path):
         assert send(c.Restore("push", train=True))["labels"] == ["push"]
         assert pupil.hears("push") == ["push"]
         send(c.Sensitivity(0.7, "push"))
-    with serving(None, settings=PATIENT, data=tmp_path, publish=daemon.publish) as daemon:
+    with embedded(None, running=True, **PATIENT, data=tmp_path) as daemon:
         push = Pupil(daemon).gestures()["push"]
         assert (push["examples"], push["sensitivity"], push["on"]) == (3, 0.7, True)
 
@@ -90,7 +91,7 @@ def test_the_vocabulary_changes_live_and_every_choice_follows_a_rename(tmp_path)
     data, words = tmp_path / "data", tmp_path / "words.toml"
     for example in clips("circle", "push"):
         save_clip(data, example)
-    with serving(None, settings=PATIENT, data=data) as daemon:
+    with embedded(None, running=True, **PATIENT, data=data) as daemon:
         pupil, send = Pupil(daemon), daemon.control.send
         with pytest.raises(VocabularyError, match="did you mean 'push'") as refused:
             send(c.Vocabulary('[patterns]\nboth = ["circle", "psuh"]'))
@@ -136,7 +137,7 @@ def test_any_change_is_undone_after_a_restart_and_personal_models_follow(tmp_pat
     for example in clips("circle", "push"):
         save_clip(tmp_path, example)
     words = '[patterns]\nboth = ["circle", "push"]\n'
-    with serving(None, settings=PATIENT, data=tmp_path) as daemon:
+    with embedded(None, running=True, **PATIENT, data=tmp_path) as daemon:
         send = daemon.control.send
         first = send(c.Vocabulary())["version"]
         send(c.Vocabulary(words, version=first))
@@ -145,7 +146,7 @@ def test_any_change_is_undone_after_a_restart_and_personal_models_follow(tmp_pat
         send(c.Retrain("ann"))
         mirrored = send(c.Mirror("push", True))["change"]
         assert send(c.Rename("push", "circle", train=True))["merged"]
-    with serving(None, settings=PATIENT, data=tmp_path, publish=daemon.publish) as daemon:
+    with embedded(None, running=True, **PATIENT, data=tmp_path) as daemon:
         send = daemon.control.send
         assert send(c.Undo(train=True))["labels"] == ["circle", "push"]
         assert send(c.Vocabulary())["text"] == send(c.Vocabulary(stream="ann"))["text"] == words
@@ -158,7 +159,7 @@ def test_any_change_is_undone_after_a_restart_and_personal_models_follow(tmp_pat
 
 
 def test_a_take_may_begin_before_its_command(tmp_path):
-    with serving(None, settings=PATIENT, data=tmp_path) as daemon:
+    with embedded(None, running=True, **PATIENT, data=tmp_path) as daemon:
         pupil = Pupil(daemon)
         began = pupil.t
         pupil.holding_a_key("_ignore", lead=0.5)
@@ -170,7 +171,7 @@ def test_a_take_may_begin_before_its_command(tmp_path):
 @pytest.mark.parametrize("ending", ["SIGHUP", "SIGKILL"])
 def test_no_child_or_partial_file_outlives_the_daemon_and_a_take_is_kept(tmp_path, ending):
     (stale := tmp_path / ".model.npz.0123abcd.partial").touch()
-    with serving(None, settings=PATIENT, data=tmp_path) as daemon:
+    with serving(None, settings="dead_after_s = 3600", data=tmp_path) as daemon:
         pupil = Pupil(daemon)
         until(lambda: not stale.exists())
         children = until(psutil.Process(daemon.process.pid).children)
@@ -184,13 +185,6 @@ def test_no_child_or_partial_file_outlives_the_daemon_and_a_take_is_kept(tmp_pat
         assert not list(tmp_path.glob(".takes/*"))
 
 
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
 def test_a_personal_model_follows_what_everybody_is_taught(tmp_path):
     folder = DataFolder(tmp_path)
     for example in clips("circle", "push"):
@@ -201,7 +195,7 @@ def test_a_personal_model_follows_what_everybody_is_taught(tmp_path):
     def gestures(stream):
         return {g["label"] for g in send(c.Gestures(stream))["gestures"] if g["learnt"]}
 
-    with serving(None, settings=PATIENT, data=tmp_path) as daemon:
+    with embedded(None, running=True, **PATIENT, data=tmp_path) as daemon:
         pupil, send = Pupil(daemon), daemon.control.send
         send(c.Retrain())
         send(c.Retrain("ann"))
@@ -222,7 +216,7 @@ def test_a_personal_model_follows_what_everybody_is_taught(tmp_path):
     for example in clips("spiral"):  # as `teach` does, while no daemon runs
         save_clip(tmp_path, example)
     retrain(Library.of(tmp_path))
-    with serving(None, settings=PATIENT, data=tmp_path, publish=daemon.publish) as daemon:
+    with embedded(None, running=True, **PATIENT, data=tmp_path) as daemon:
         send = daemon.control.send
         assert gestures("ann") == {"circle", "left", "shove", "spiral", "zigzag"}
         (folder.personal("ann").root / "zigzag" / "1.npz").write_text("damaged")
@@ -235,10 +229,10 @@ def test_a_personal_model_follows_a_newer_model_file_and_keeps_its_vocabulary(tm
     train(clips("circle", "push")).save(path)
     for example in clips("zigzag"):
         save_clip(DataFolder(data).personal("ann").root, example)
-    with serving(path, settings=PATIENT, data=data) as daemon:
+    with embedded(path, running=True, **PATIENT, data=data) as daemon:
         daemon.control.send(c.Vocabulary(words, stream="ann"))
     train(clips("left", "push")).save(path)
-    with serving(path, settings=PATIENT, data=data, publish=daemon.publish) as daemon:
+    with embedded(path, running=True, **PATIENT, data=data) as daemon:
         assert Pupil(daemon).hears("circle", "left", "push", "zigzag") == [
             "left",
             "push",

@@ -10,8 +10,10 @@ import time
 from collections import Counter
 
 import msgspec
+import psutil
 import pytest
 
+from embedding import PATIENT, embedded
 from performing import Terminal, expected, heard
 from serving import free_port, run, serving, until
 from streamrec import commands
@@ -21,6 +23,13 @@ from streamrec.simulation import perform
 
 EVENTS = ("l1/", "l2/", "l3/", "release/")
 OLDEST = re.compile(r".* /streamrec/(?:l\d|release) .*")
+
+
+@pytest.fixture(scope="module")
+def daemon(demo_model_path):
+    """Shared, so each test uses its own stream names."""
+    with embedded(demo_model_path, running=True, **PATIENT) as running:
+        yield running
 
 
 def test_udp_serial_and_recognize_give_the_same_events(demo_model_path, act, tmp_path):
@@ -88,6 +97,7 @@ def test_subscriptions_hold_once_their_status_has_come(daemon, act):
 
 def test_status_comes_again_and_again(daemon):
     subscriber = daemon.subscribe("status/")
+    daemon.wait(2)
     first, second, third = (subscriber.next() for _ in range(3))
     assert first["seq"] + 2 == second["seq"] + 1 == third["seq"]
 
@@ -120,7 +130,8 @@ def test_osc_carries_the_same_events(demo_model_path, act, tmp_path):
         subprocess.Popen(["oscdump", "-L", str(port)], stdout=out) as reader,
     ):
         try:
-            with serving(demo_model_path, "--osc", f"127.0.0.1:{port}") as daemon:
+            until(lambda: psutil.Process(reader.pid).net_connections("udp"))
+            with embedded(demo_model_path, osc=[f"127.0.0.1:{port}"]) as daemon:
                 subscriber = daemon.subscribe(*EVENTS)
                 daemon.play(act.recording, "a b")
                 messages = subscriber.drain()
@@ -146,7 +157,8 @@ def test_two_daemons_serve_one_subscriber_and_obey_their_own_commands(
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # the usual control port is taken, by us or by another
             stack.enter_context(socket.create_server(("127.0.0.1", port + 1)))
-        second = stack.enter_context(serving(demo_model_path, publish=f"tcp://127.0.0.1:{port}"))
+        publish = f"tcp://127.0.0.1:{port}"
+        second = stack.enter_context(embedded(demo_model_path, publish=publish, control=None))
         subscriber = daemon.subscribe("l1/one/", "l1/two/", "status/")
         subscriber.socket.connect(second.publish)
         runs = [d.status()["run"] for d in (daemon, second)]

@@ -2,19 +2,21 @@
 
 import dataclasses
 import shutil
+import threading
 
 import numpy as np
 import pytest
 
 import six_axis
+from embedding import PATIENT, embedded
 from puppet import BODY, Puppet
-from serving import serving, until
+from serving import PATIENCE_S, until
 from streamrec import Layout, Recording
 from streamrec import commands as c
 from streamrec.body.devices import source_kind
 from streamrec.errors import StreamrecError
+from streamrec.store import retraining
 
-PATIENT = "dead_after_s = 3600"
 FINGERS = tuple(
     f"right_{finger}_{knuckle}"
     for finger in ("thumb", "index", "middle", "ring", "little")
@@ -84,7 +86,7 @@ def test_sources_are_named_as_a_user_would(layout, kind):
 
 def test_a_webcam_and_a_phone_work_side_by_side_and_after_a_move(tmp_path):
     data, shaken = tmp_path / "data", six_axis.performed("shake", seed=7)
-    with serving(None, settings=PATIENT, data=data) as daemon:
+    with embedded(None, running=True, **PATIENT, data=data) as daemon:
         send, webcam = daemon.control.send, Source(daemon, "webcam", body())
         assert webcam.teach("push", body("push", "push"))["set"] == "main"
         phone = Source(daemon, "phone", six_axis.performed())
@@ -114,7 +116,7 @@ def test_a_webcam_and_a_phone_work_side_by_side_and_after_a_move(tmp_path):
         with pytest.raises(StreamrecError, match="not the name of a gesture set"):
             send(c.Gestures(set="../.."))
     shutil.move(data, data := tmp_path / "moved")
-    with serving(None, settings=PATIENT, data=data, publish=daemon.publish) as daemon:
+    with embedded(None, running=True, **PATIENT, data=data) as daemon:
         phone, other = (Source(daemon, name, six_axis.performed()) for name in ("phone", "phone-2"))
         daemon.control.send(c.Switch("shake", True))
         both = six_axis.performed("shake", "push", seed=8)
@@ -125,7 +127,7 @@ def test_a_webcam_and_a_phone_work_side_by_side_and_after_a_move(tmp_path):
 
 
 def test_a_source_with_more_or_fewer_parts_gets_separate_gestures_only_on_request():
-    with serving(None, settings=PATIENT) as daemon:
+    with embedded(None, running=True, **PATIENT) as daemon:
         plain = Source(daemon, "plain", body())
         plain.teach("push", body("push", "push"))
         richer = Source(daemon, "richer", with_fingers(body()))
@@ -148,7 +150,7 @@ def test_a_break_loses_only_the_repetition_that_it_damages():
     puppet = Puppet().act("circle", "circle", "circle", "circle")
     whole, spans = puppet.recording(), puppet.spans
     sent = (whole.t < spans[1].start + 0.4) | (whole.t > spans[1].end + 0.2)
-    with serving(None, settings=PATIENT) as daemon:
+    with embedded(None, running=True, **PATIENT) as daemon:
         source = Source(daemon, "ann", body())
         gap = dataclasses.replace(whole, t=whole.t[sent], values=whole.values[sent])
         taught = source.teach("circle", gap)
@@ -162,20 +164,32 @@ def test_a_break_loses_only_the_repetition_that_it_damages():
 
 def test_a_take_keeps_its_repetitions_when_the_source_dies():
     puppet = Puppet().act("circle", "circle", "circle")
-    with serving(None, settings="dead_after_s = 2") as daemon:
+    with embedded(None) as daemon:
         source = Source(daemon, "ann", body())
         reply = daemon.begin(c.Record("ann", "circle", 120))
         source.hears(puppet.recording().between(0, puppet.spans[2].start + 0.5))
+        daemon.wait(6)
         assert (len(reply.result()["examples"]), reply.result()["broken"]) == (2, True)
 
 
-def test_a_take_can_be_cancelled_while_it_is_learnt():
-    with serving(None, settings=PATIENT) as daemon:
+def test_a_take_can_be_cancelled_while_it_is_learnt(monkeypatch):
+    learning, cancelled, train = threading.Event(), threading.Event(), retraining.train
+
+    def train_once_cancelled(examples, *others):
+        if examples[0].label == "push":  # and not the daemon's warm-up
+            learning.set()
+            assert cancelled.wait(PATIENCE_S)
+        return train(examples, *others)
+
+    monkeypatch.setattr(retraining, "train", train_once_cancelled)
+    with embedded(None, running=True, **PATIENT) as daemon:
         source, send = Source(daemon, "ann", body()), daemon.control.send
         reply = daemon.begin(c.Record("ann", "push", 120, train=True))
         source.hears(body("push", "push"))
         send(c.Stop("ann"))
+        assert learning.wait(PATIENCE_S)
         send(c.Stop("ann", cancel=True))
+        cancelled.set()
         with pytest.raises(StreamrecError, match="cancelled"):
             reply.result()
         assert send(c.Gestures())["gestures"] == [] and source.hears(body("push")) == []

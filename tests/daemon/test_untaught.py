@@ -2,7 +2,8 @@
 
 import dataclasses
 
-from serving import serving, until
+from embedding import PATIENT, embedded
+from serving import until
 from streamrec import commands as c
 from streamrec.simulation import perform
 
@@ -15,7 +16,7 @@ def lift(take, begin):
 
 
 def test_it_receives_frames_and_gets_its_first_model_by_a_retrain(tmp_path):
-    with serving(None, data=tmp_path, settings="dead_after_s = 3600") as daemon:
+    with embedded(None, data=tmp_path, **PATIENT) as daemon:
         for take in range(2):
             frames = list(lift(take, 100 * take).frames("a"))
             daemon.send(frames[:4])
@@ -26,5 +27,5 @@ def test_it_receives_frames_and_gets_its_first_model_by_a_retrain(tmp_path):
         assert "no gesture has been taught" in daemon.status("a")["problem"]
         assert daemon.control.send(c.Retrain())["labels"] == ["lift"]
         until(lambda: daemon.status()["healthy"])
-    with serving(None, data=tmp_path) as daemon:
+    with embedded(None, data=tmp_path) as daemon:
         assert daemon.status()["labels"] == ["lift"]

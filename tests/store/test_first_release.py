@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from embedding import embedded
 from puppet import Puppet, labels
-from serving import serving
 from streamrec import Layout, Model, commands
 from streamrec.files import read_labels, read_recording
 from streamrec.model.examples import gestures_of, labels_of
@@ -78,7 +78,7 @@ def test_a_data_folders_examples_and_those_that_were_deleted(studio, model):
 
 
 def test_a_daemon_resumes_its_choices(studio):
-    with serving(studio / "model.npz", data=studio / "data") as daemon:
+    with embedded(studio / "model.npz", data=studio / "data") as daemon:
         listed = daemon.control.send(commands.Gestures())
         assert Path(listed["model"]) == studio / "data" / "model.npz"
         assert [(g["label"], g["on"], g["sensitivity"]) for g in listed["gestures"]] == [

@@ -10,8 +10,7 @@ import time
 import numpy as np
 import pytest
 
-from serving import PATIENCE_S, STREAMREC, run, until
-from streamrec.client.children import free_address
+from serving import PATIENCE_S, STREAMREC, free_address, run, until
 from streamrec.files import read_recording
 from streamrec.frames import Frame, Layout
 from streamrec.simulation import perform

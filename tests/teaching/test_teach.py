@@ -10,16 +10,16 @@ import threading
 import numpy as np
 import pytest
 
+from embedding import PATIENT, embedded
 from programs import running
 from puppet import clips
 from saving import save_clip
-from serving import PATIENCE_S, STREAMREC, serving
+from serving import PATIENCE_S, STREAMREC, free_address
 from streamrec import commands
 from streamrec.body import quaternions
 from streamrec.body.skeleton import load_skeleton
 from streamrec.calibration import calibrate
 from streamrec.cli.progress import showing
-from streamrec.client.children import free_address
 from streamrec.errors import StreamrecError
 from streamrec.files import load_examples, write_recording
 from streamrec.frames import Frame, Layout
@@ -35,6 +35,8 @@ from streamrec.teaching.dialogue import Dialogue
 from streamrec.teaching.lesson import Lesson, LessonOptions, train_sets
 from streamrec.teaching.performer import Performer
 from streamrec.teaching.receiver import Receiver
+
+pytestmark = pytest.mark.slow
 
 terminal = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 LAYOUT = Layout(sensors=load_skeleton("igs180").names, skeleton="igs180")
@@ -340,7 +342,7 @@ def test_teach_and_a_daemon_save_the_same_examples_from_the_same_frames(tmp_path
     performer, take = Recorded(), recorded(np.concatenate(acts(*script)))
     performer.take = lambda *_: take
     lesson(performer, tmp_path / "taught", repetitions=1).teach("sign")
-    with serving(None, settings="dead_after_s = 3600", data=tmp_path / "served") as daemon:
+    with embedded(None, **PATIENT, data=tmp_path / "served") as daemon:
         daemon.play(take.between(0, 0.1), "ann", -10)
         reply = daemon.begin(commands.Record("ann", "sign", take.t[-1] - 0.001))
         daemon.play(take, "ann")

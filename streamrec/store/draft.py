@@ -10,7 +10,7 @@ import io
 import itertools
 import secrets
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -88,6 +88,21 @@ class Draft(Contents):
         self.recordings[file] = example
         self._relabelled.add(file)
         self._record(file, None, self.place(file))
+
+    def label_clip(self, file: str, spans: Sequence[Span]) -> None:
+        """Give a gesture's clip a label file, so that it counts by its spans from now on."""
+        before = self.place(file)
+        self.recordings[file] = replace(self.recordings[file], label=None, spans=tuple(spans))
+        self._relabelled.add(file)
+        self._record(file, before, self.place(file))
+
+    def unlabel_clip(self, file: str, label: str) -> None:
+        """Reverse `label_clip`: remove the label file, and count all of it as the gesture."""
+        self._record(file, self.place(file), Place(file, label))
+        self.recordings[file] = replace(self.recordings[file], label=label, spans=())
+        self._relabelled.discard(file)
+        if labels := self._label_file(file):
+            self.discard(labels)
 
     def remove(self, file: str) -> None:
         """Move a whole recording to `.deleted/`, with its label file."""
@@ -254,7 +269,12 @@ class Draft(Contents):
         """Write it all. The caller holds the lock, and has checked that the draft is up to date."""
         assert not self.edits, "edits must be recorded"
         for file in self._relabelled & self.recordings.keys():
-            written = label_files(self.recordings[file].spans, self.folder.root / file)
+            spans = self.recordings[file].spans
+            if not spans and PurePosixPath(file).parent.name == IGNORE:
+                if labels := self._label_file(file):  # it is a clip of motion to ignore again
+                    self.discard(labels)
+                continue
+            written = label_files(spans, self.folder.root / file)
             for path, content in written.items():
                 self.discard(self._relative(path))
                 if content is not None:

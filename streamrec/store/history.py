@@ -38,6 +38,11 @@ class FileEdit(msgspec.Struct, frozen=True, tag="file", omit_defaults=True):
     spans: tuple[Span, ...] = ()
     kept: str = ""  # the path of a removed file, in `.deleted/`
 
+    @property
+    def is_clip_labelling(self) -> bool:
+        """Whether a clip stayed where it is, and got or lost a label file with the `spans`."""
+        return bool(self.before and self.after and None in (self.before.label, self.after.label))
+
 
 class SpanEdit(msgspec.Struct, frozen=True, tag="span"):
     """A row of a label file was added (no `before`), removed (no `after`) or relabelled."""

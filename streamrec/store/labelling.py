@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -45,7 +46,7 @@ def save_labels_within(
     if is_video(path) and file not in library.read().recordings:
         # Its joints are copied, since using the video would make the folder's others count too.
         return add_recording(library, path.stem, recording, spans, seen)
-    is_new = find_labels(path) is None
+    is_new = find_labels(path) is None and not _is_example(library, file)
 
     def edit(draft: Draft) -> SavedLabels:
         check_unchanged(path, recording, seen)
@@ -54,6 +55,9 @@ def save_labels_within(
             draft.add_labels(file, ReadExample(str(path), recording, None, tuple(spans), source))
             check_same_device(draft)
             return _record(draft, file, spans)
+        if file in draft.recordings and draft.recordings[file].label:
+            draft.label_clip(adopted := draft.adopt(file), spans)
+            return _record(draft, adopted, spans)
         return _record(draft, _set_spans(draft, file, spans), spans)
 
     return library.change(edit, leave_out=path if is_new else None)
@@ -88,6 +92,13 @@ def add_recording(
         return _record(draft, file, spans)
 
     return library.change(edit)
+
+
+def _is_example(library: Library, file: str) -> bool:
+    """Return whether a file without labels is an example already, as in a gesture's folder."""
+    with suppress(StreamrecError):  # a file without labels may make the folder unreadable
+        return "/" in file and file in library.read().recordings
+    return False
 
 
 def _set_spans(draft: Draft, file: str, spans: Sequence[Span]) -> str:

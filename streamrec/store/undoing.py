@@ -155,7 +155,14 @@ def _reverse_file(draft: Draft, edit: FileEdit) -> None:
         return
     if label != edit.after.label:
         raise _changed_since(f"the label of {file}")
-    if edit.before:
+    if edit.before and edit.is_clip_labelling:
+        if edit.before.label is None:
+            draft.label_clip(file, edit.spans)
+        elif set(spans) == set(edit.spans):
+            draft.unlabel_clip(file, edit.before.label)
+        else:
+            raise _changed_since(f"the label of {file}")
+    elif edit.before:
         draft.relabel(file, edit.before.label or IGNORE, edit.before.file)
     elif any(span not in edit.spans and not is_skipped(span.label) for span in spans):
         for start, end, own in sorted(set(spans) & set(edit.spans)):  # later labels need the file
@@ -176,6 +183,8 @@ def _can_restore_span(draft: Draft, edit: SpanEdit) -> bool:
 
 
 def _can_restore_file(draft: Draft, edit: FileEdit) -> bool:
+    if edit.is_clip_labelling:
+        return False
     if edit.after is None:
         return draft.files.exists(edit.kept) and not _is_back(draft, edit)
     file = draft.find(edit.digest, edit.after.file)

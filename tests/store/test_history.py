@@ -252,6 +252,21 @@ def test_labels_that_were_changed_meanwhile_are_not_overwritten(labelled):
     assert read_labels(labelled / "day.labels.csv") == seen
 
 
+@pytest.mark.parametrize("label", ["_ignore", "left"])
+def test_labelling_a_clip_is_undone_without_losing_the_clip(taught, label):
+    library, at_first = Library.of(taught), counts(taught)
+    (name,) = library.keep(day().recording(), label, whole=True).examples
+    before, path, spans = counts(taught), taught / name, day().spans[:2]
+    save_labels_within(library, path, read_recording(path), ReadOptions(), spans, ())
+    assert counts(taught) == {"circle": 3, "push": 3} and not library.examples(deleted=True)
+    undoing = library.undo().change
+    assert counts(taught) == before and list(path.parent.glob("[!.]*")) == [path]
+    redoing = library.undo(undoing).change
+    assert counts(taught) == {"circle": 3, "push": 3}
+    library.undo(redoing)
+    assert "recorded 1 example" in library.undo().summary and counts(taught) == at_first
+
+
 def test_a_file_in_the_folder_gets_its_first_labels(taught):
     write_recording(day().recording(), path := taught / "day.csv")
     save_labels_within(Library.of(taught), path, day().recording(), ReadOptions(), day().spans, ())

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import math
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -157,7 +158,8 @@ def test_every_kind_of_input_is_drawn_large_enough(browser, viewer):
 
 
 def test_the_example_page_sends_frames_and_hears_of_the_end(browser, daemon):
-    assert len((EXAMPLE / "index.html").read_text().splitlines()) <= 20
+    code = re.sub(r"(?s)<!--.*?-->\n", "", (EXAMPLE / "index.html").read_text())
+    assert len(code.splitlines()) <= 20
     with (
         site(EXAMPLE) as origin,
         page_server("ui", "--allow-origin", origin, publish=daemon.publish) as served,

@@ -93,6 +93,8 @@ class Wake(msgspec.Struct, frozen=True):
 
 
 class Broker(msgspec.Struct, frozen=True):
+    """The MQTT broker that actions publish to."""
+
     host: Text = "127.0.0.1"
     port: Annotated[int, Meta(ge=1, le=65_535)] | None = None  # 1883, or with TLS 8883
     username: str | None = None

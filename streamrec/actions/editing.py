@@ -128,7 +128,7 @@ def _version(path: Path) -> str:
 
 
 def _key(table: Any, name: str) -> str:
-    """The key as this table spells it."""
+    """Return the key as this table spells it."""
     return next((key for key in table if loose(key) == name), name)
 
 

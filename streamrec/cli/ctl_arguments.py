@@ -7,6 +7,7 @@ import inspect
 import json
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, cast
@@ -15,10 +16,22 @@ import msgspec.inspect as types
 import typer
 
 from streamrec import commands
+from streamrec.commands.codec import ReplyFields
 from streamrec.errors import StreamrecError, printable
 from streamrec.protocol import wire
 
-Send = Callable[[commands.Command, dict[str, Any]], dict[str, Any]]
+
+@dataclass
+class DaemonOptions:
+    """The options that say which daemon to command. They may come before or after the command."""
+
+    endpoint: str = wire.PUBLISH
+    control: str | None = None
+    key: Path | None = None
+    server_key: Path | None = None
+
+
+Send = Callable[[commands.Command, DaemonOptions], ReplyFields]
 
 
 def _parameter(name: str, kind: Any, about: Any, default: Any = None) -> inspect.Parameter:
@@ -53,10 +66,9 @@ _PLAIN_TYPES = {types.FloatType: float, types.IntType: int, types.BoolType: bool
 _TRUTHS = {"on": True, "true": True, "off": False, "false": False}
 
 
-def _send(command: commands.Command, daemon: dict[str, Any]) -> dict[str, Any]:
-    keys = wire.Keys.of(daemon.get("key"), daemon.get("server_key"))
-    publish = daemon.get("endpoint", wire.PUBLISH)
-    return commands.Control(publish, control=daemon.get("control"), keys=keys).send(command)
+def _send(command: commands.Command, daemon: DaemonOptions) -> ReplyFields:
+    keys = wire.Keys.of(daemon.key, daemon.server_key)
+    return commands.Control(daemon.endpoint, control=daemon.control, keys=keys).send(command)
 
 
 def application(send: Send = _send) -> typer.Typer:
@@ -69,10 +81,10 @@ def application(send: Send = _send) -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    daemon: dict[str, Any] = {}
+    daemon = DaemonOptions()
 
     def choose_daemon(**given: Any) -> None:
-        daemon.update({name: value for name, value in given.items() if value is not None})
+        vars(daemon).update({name: value for name, value in given.items() if value is not None})
 
     def runner(name: str) -> Callable[..., None]:
         def run(**fields: Any) -> None:
@@ -141,7 +153,7 @@ def _plain(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value not in (None, [])}
 
 
-def _show(command: commands.Command, reply: dict[str, Any], output: Path | None) -> None:
+def _show(command: commands.Command, reply: ReplyFields, output: Path | None) -> None:
     if isinstance(command, commands.Vocabulary):
         text = reply.pop("text")
         if command.text is None:  # as a file holds it, so that `>` saves it
@@ -157,7 +169,7 @@ def _show(command: commands.Command, reply: dict[str, Any], output: Path | None)
         )
 
 
-def _saved(packed: dict[str, Any], output: Path | None) -> dict[str, Any]:
+def _saved(packed: ReplyFields, output: Path | None) -> dict[str, object]:
     """Save a reply's recording to `output`, if that is given. Returns a summary to print."""
     from streamrec.files import write_recording
 

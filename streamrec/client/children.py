@@ -11,7 +11,7 @@ STOP_S = 10.0  # after which a child that was asked to stop is killed
 
 
 def free_address(scheme: str) -> str:
-    """A "udp" or "tcp" address on loopback that nothing uses just now."""
+    """Return a "udp" or "tcp" address on loopback that nothing uses just now."""
     with socket.socket(type=socket.SOCK_DGRAM if scheme == "udp" else socket.SOCK_STREAM) as probe:
         probe.bind(("127.0.0.1", 0))
         return f"{scheme}://127.0.0.1:{probe.getsockname()[1]}"

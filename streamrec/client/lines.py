@@ -10,7 +10,7 @@ from streamrec.protocol.wire import Envelope, Stroke
 
 
 def describe(message: Message) -> str:
-    """One line. It holds users' names as they are, so a terminal needs it escaped."""
+    """Return one line for people. Names in it are unescaped, so use `printable` for a terminal."""
     match message:
         case Event():
             notes = [f"{message.confidence:.0%}"]
@@ -39,7 +39,7 @@ def describe(message: Message) -> str:
 
 
 def as_json(message: Message, envelope: Envelope | None = None) -> str:
-    """The message's fields, after its `type`: event, release, stroke, status and so on.
+    """Return the message's fields, after its `type`: event, release, stroke, status and so on.
 
     With its envelope, it also has the daemon's `run`, its `seq`, and when it was `sent`.
     """

@@ -37,7 +37,9 @@ EVENTS = ("l1", "l2", "l3", "release")
 SILENCE_S = 3 * wire.STATUS_PERIOD_S
 GRACE_S = 0.25  # a process that was suspended finds its socket empty for a moment
 
-_TYPES: dict[str, Any] = {topic.partition("/")[0]: kind for topic, kind in wire.TOPICS.items()}
+_TYPES: dict[str, type[Any]] = {
+    topic.partition("/")[0]: kind for topic, kind in wire.TOPICS.items()
+}
 _KINDS = [kind for kind in _TYPES if kind not in ("clock", "stale")]
 _NEVER_STALE = None
 _AGE_UNKNOWN = -math.inf
@@ -53,6 +55,8 @@ class _Queued(NamedTuple):
 
 
 class Session:
+    """Turns one daemon's raw messages into what a client delivers, notices included."""
+
     def __init__(
         self,
         daemon: str,

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from contextlib import suppress
-from typing import Any, Self
+from typing import Self
 
 import zmq
 
@@ -15,6 +15,7 @@ from streamrec.client.clock import RETRY_S
 from streamrec.client.messages import Health, Message
 from streamrec.client.session import EVENTS, Session
 from streamrec.commands import Command, Control
+from streamrec.commands.codec import ReplyFields
 from streamrec.errors import StreamrecError
 from streamrec.protocol import wire
 
@@ -93,7 +94,7 @@ class _Subscriber:
             raise
 
     def health(self, stream: str) -> Health:
-        """The stream's health, going by the messages received so far.
+        """Return the stream's health, going by the messages received so far.
 
         A stream that no daemon has is NO_DAEMON while any daemon is silent, as it may be there.
         """
@@ -102,7 +103,7 @@ class _Subscriber:
         return min(found, key=order.index)
 
     def statuses(self) -> dict[str, wire.Status]:
-        """The last status received from each daemon, by endpoint."""
+        """Return the last status received from each daemon, by endpoint."""
         sessions = (link.session for link in self._links)
         return {session.daemon: session.status for session in sessions if session.status}
 
@@ -152,7 +153,7 @@ class Client(_Subscriber):
     """Iterate over it for events and notices, or call `receive` from a loop of your own."""
 
     def receive(self, timeout_s: float | None = None) -> Message | None:
-        """The next message, or None once the time is up. A timeout of 0 never blocks."""
+        """Return the next message, or None once the time is up. A timeout of 0 never blocks."""
         deadline = _deadline(timeout_s)
         while (message := self._poll()) is None and (left := deadline - time.monotonic()) > 0:
             _wait(self._filenos(), min(left, RETRY_S))
@@ -162,7 +163,7 @@ class Client(_Subscriber):
         while (message := self.receive()) is not None:
             yield message
 
-    def send(self, command: Command, daemon: str | None = None) -> dict[str, Any]:
+    def send(self, command: Command, daemon: str | None = None) -> ReplyFields:
         """Give a control command to `daemon`, or to the one that serves the command's stream."""
         return self._control(command, daemon).send(command)
 
@@ -190,7 +191,7 @@ class AsyncClient(_Subscriber):
         while (message := await self.receive()) is not None:
             yield message
 
-    async def send(self, command: Command, daemon: str | None = None) -> dict[str, Any]:
+    async def send(self, command: Command, daemon: str | None = None) -> ReplyFields:
         """Give a control command to `daemon`, or to the one that serves the command's stream."""
         return await asyncio.to_thread(self._control(command, daemon).send, command)
 

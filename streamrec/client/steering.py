@@ -124,7 +124,7 @@ class Steering:
                     self._halt(self._problem or Health.NO_SENSOR.value)
 
     def velocity(self, health: Health, now: float) -> Velocity:
-        """The velocity to drive at `now`, given the client's `health` for the stream."""
+        """Return the velocity to drive at `now`, given the client's `health` for the stream."""
         if health is Health.LIVE:
             silent = now - self._frame_at > self._silence_s
             self.fault = self._problem or ("no frames" if silent else "")

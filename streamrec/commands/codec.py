@@ -16,6 +16,9 @@ from streamrec.protocol.replies import PackedRecording
 if TYPE_CHECKING:
     from streamrec.recording import Recording
 
+# A reply as a client gets it: the fields of one class in `protocol.replies`, as plain values.
+ReplyFields = dict[str, Any]
+
 
 def parse(fields: Any, run: str | None = None) -> Command:
     """Check a decoded request, and return its command. `run` is the receiving daemon's id."""
@@ -56,9 +59,9 @@ def encode(command: Command, run: str | None = None) -> bytes:
     return request
 
 
-def decode_reply(data: bytes) -> dict[str, Any]:
+def decode_reply(data: bytes) -> ReplyFields:
     """Return the fields of a msgpack reply. Raises StreamrecError if the command failed."""
-    reply: dict[str, Any] = msgspec.msgpack.decode(data)
+    reply: ReplyFields = msgspec.msgpack.decode(data)
     if not reply.pop("ok"):
         if "line" in reply:
             raise VocabularyError(reply["error"], line=reply["line"], column=reply["column"])

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import msgspec
 import zmq
 
-from streamrec.commands.codec import decode_reply, encode
+from streamrec.commands.codec import ReplyFields, decode_reply, encode
 from streamrec.commands.schema import Command
 from streamrec.errors import StreamrecError
 from streamrec.protocol import wire
@@ -15,13 +13,13 @@ from streamrec.protocol import wire
 
 def fetch_status(
     publish: str = wire.PUBLISH, keys: wire.Keys | None = None, timeout_s: float = 5.0
-) -> dict[str, Any]:
+) -> ReplyFields:
     """Wait for a status message on the `publish` endpoint, and return its fields."""
     with _socket(zmq.SUB) as socket:
         socket.subscribe(wire.STATUS)
         wire.connect(socket, publish, keys)
         _await(socket, publish, timeout_s)
-        status: dict[str, Any] = msgspec.msgpack.decode(socket.recv_multipart()[1])
+        status: ReplyFields = msgspec.msgpack.decode(socket.recv_multipart()[1])
         return status
 
 
@@ -41,7 +39,7 @@ class Control:
     ) -> None:
         self.publish, self.control, self.keys = publish, control, keys
 
-    def send(self, command: Command, timeout_s: float | None = None) -> dict[str, Any]:
+    def send(self, command: Command, timeout_s: float | None = None) -> ReplyFields:
         """Send a command, and return the fields of its reply.
 
         Raises StreamrecError if the daemon refuses the command or does not answer in time.

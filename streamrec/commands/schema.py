@@ -48,7 +48,7 @@ class Clock(Command, frozen=True):
 
 
 class Word(Command, frozen=True):
-    """Add a spoken word to a stream's sentence: at time t of its clock, or so many seconds ago."""
+    """Add a spoken word to a stream's sentence, at time t of its clock or so many seconds ago."""
 
     stream: Name
     text: Name
@@ -57,7 +57,7 @@ class Word(Command, frozen=True):
 
 
 class AcceptLag(Command, frozen=True):
-    """Take a stream's present, steady lag as its usual one, so that it is no problem any more.
+    """Accept a stream's steady lag as its usual delay, so that it stops being a problem.
 
     Do so only if the sender's clock has paused. On a slow link, old gestures would count as fresh.
     """
@@ -68,10 +68,10 @@ class AcceptLag(Command, frozen=True):
 class Record(Command, frozen=True):
     """Record the next seconds of a stream, and keep each repetition in them as an example.
 
-    The label `_ignore` keeps it all as motion to ignore. A personal example trains only that
-    stream's own model. The lead is so many seconds from before the command. With separate, a
-    source that has more or fewer parts than the gestures' own gets a gesture set of its own.
-    Several says that the take has more than one repetition, even if no rest parts them.
+    The label `_ignore` keeps it all as motion to ignore. With `personal`, the examples train only
+    that stream's own model. `lead` adds so many seconds from before the command. With `separate`, a
+    source that has more or fewer parts than the gestures were taught with gets a gesture set of its
+    own. `several` says that there is more than one repetition, even with no rest between them.
     """
 
     patience_s: ClassVar[float] = TRAINING_S
@@ -87,7 +87,7 @@ class Record(Command, frozen=True):
 
 
 class Stop(Command, frozen=True):
-    """End a stream's take now and keep it; or cancel it, also while it is being learnt."""
+    """End a stream's take now and keep it. `cancel` drops it, even while it is being learnt."""
 
     stream: Name
     cancel: bool = False
@@ -137,7 +137,7 @@ class Sets(Command, frozen=True):
 
 
 class Gestures(Command, frozen=True):
-    """List the gestures, with their examples' number and their settings."""
+    """List the gestures, with the settings and the number of examples of each."""
 
     patience_s: ClassVar[float] = TRAINING_S
     stream: Name | None = None
@@ -184,9 +184,9 @@ class Delete(Command, frozen=True):
 
 
 class Restore(Command, frozen=True):
-    """Bring back a deleted example, named by its id, or all that last left a gesture.
+    """Bring back a deleted example, given its id, or a gesture's, given its label.
 
-    With a gesture's label, a change's number picks the examples that this change removed.
+    With a label, these are the examples that `change` removed, or else the last ones removed.
     """
 
     patience_s: ClassVar[float] = TRAINING_S
@@ -255,7 +255,8 @@ class Kind(Command, frozen=True):
 class Vocabulary(Command, frozen=True):
     """Read the patterns and the grammar, or replace them and retrain.
 
-    Given the version that was read, it is refused if somebody has changed them since.
+    If you give the `version` that you read, the command is refused if somebody has changed them
+    since.
     """
 
     patience_s: ClassVar[float] = TRAINING_S

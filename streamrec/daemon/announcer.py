@@ -36,6 +36,8 @@ class Sinks:
 
 
 class Announcer:
+    """Sends one stream's events to the sinks, and keeps track of its held poses."""
+
     def __init__(self, stream: str, sinks: Sinks, order: Ordering) -> None:
         self._stream, self._sinks, self._order = stream, sinks, order
         self.held: list[str] = []  # the poses that were announced and not yet released

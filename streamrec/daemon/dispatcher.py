@@ -61,6 +61,8 @@ class _ActionState:
 
 
 class ActionDispatcher:
+    """Matches events against the actions file, and passes those that match to the runner."""
+
     def __init__(
         self, path: Path | None, is_optional: bool, max_lag_s: float, jobs: Jobs, journal: Journal
     ) -> None:

@@ -46,6 +46,8 @@ class _Window:
 
 
 class HealthMonitor:
+    """Collects the problems of the sources, streams, actions and journal into a status."""
+
     def __init__(
         self,
         sources: Sequence[Source],

@@ -82,6 +82,8 @@ def _repertoire(model: Model, active: list[str] | None) -> Repertoire:
 
 
 class ModelRegistry:
+    """The loaded models, and the settings that say which stream gets which."""
+
     def __init__(self, config: Config, progress: Callable[[str], None] = lambda _: None) -> None:
         self.folder = DataFolder(Path(config.data).absolute())
         self._store = SettingsStore(config, self.folder)

@@ -140,15 +140,9 @@ class SettingsStore:
         saved = last.saved
 
         def switched(stream: str | None) -> StreamSettings:
-            now, then, left = (
-                c.of(stream) for c in (self.configured, saved.configured, saved.chosen)
-            )
-            active = now.active if left.active == then.active else left.active
-            if active and now.active is not None and now.active != then.active:
-                active = tuple(label for label in active if label in now.active)
-            off = [label for label in now.off if label in left.off or label not in then.off]
-            off += [label for label in left.off if label not in (*then.off, *off)]
-            return replace(chosen.of(stream), active=active, off=tuple(off))
+            layers = self.configured, saved.configured, saved.chosen
+            active, off = _merged_switches(*(layer.of(stream) for layer in layers))
+            return replace(chosen.of(stream), active=active, off=off)
 
         chosen = chosen.map(switched, (*self.configured.streams, *saved.chosen.streams))
         if chosen != self.configured:
@@ -188,6 +182,7 @@ class SettingsStore:
             if not path or path == NO_MODEL:
                 return own
             parts = PureWindowsPath(path).parts
+            # How many of the path's last parts lie within the data folder.
             depth = 3 if ".personal" in parts[-3:] else 1
             depth += 2 * (SETS in parts[-depth - 2 : -depth - 1])
             moved = self._folder.root.joinpath(*parts[-depth:])
@@ -214,6 +209,22 @@ class SettingsStore:
             except (OSError, ValueError, msgspec.DecodeError) as error:
                 raise cannot_resume(error, path) from None
         return found
+
+
+def _merged_switches(
+    configured: StreamSettings, was_configured: StreamSettings, was_chosen: StreamSettings
+) -> tuple[tuple[str, ...] | None, tuple[str, ...]]:
+    """Return `active` and `off` as they are `configured`, with the last run's commands applied.
+
+    Those commands are the difference between what that run `was_configured` with and `was_chosen`.
+    """
+    active = configured.active if was_chosen.active == was_configured.active else was_chosen.active
+    if active and configured.active is not None and configured.active != was_configured.active:
+        active = tuple(label for label in active if label in configured.active)
+    switched_on = set(was_configured.off) - set(was_chosen.off)
+    off = [label for label in configured.off if label not in switched_on]
+    off += [label for label in was_chosen.off if label not in (*was_configured.off, *off)]
+    return active, tuple(off)
 
 
 def cannot_resume(error: Exception, path: Path) -> StreamrecError:

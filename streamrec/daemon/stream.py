@@ -38,6 +38,8 @@ UNTAUGHT = "no gesture has been taught yet; record some examples, and retrain"
 
 
 class Stream:
+    """One named stream's recogniser, with its counters and its recent frames."""
+
     # Past 30 attributes, Python gives each object a dictionary, which is large and slow.
     __slots__ = (
         "_crowded", "_needs_preparing", "_on_restart", "_publisher", "_refused", "_registry",

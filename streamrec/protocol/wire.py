@@ -93,6 +93,8 @@ class GestureSet(msgspec.Struct, frozen=True):
 
 
 class ActionStatus(msgspec.Struct):
+    """One action of the actions file, and how it has fared."""
+
     number: int  # its place in the actions file, from 1
     on: str
     does: str
@@ -102,6 +104,8 @@ class ActionStatus(msgspec.Struct):
 
 
 class SourceStatus(msgspec.Struct):
+    """The health of one port or device that frames come from."""
+
     url: str
     connected: bool
     problem: str
@@ -126,6 +130,8 @@ class FrameCounts(msgspec.Struct):
 
 
 class StreamStatus(FrameCounts, kw_only=True):
+    """One stream's health. `problem` says why its gestures might be missed."""
+
     alive: bool
     age: float  # seconds since the last frame
     fps: float
@@ -148,6 +154,8 @@ class StreamStatus(FrameCounts, kw_only=True):
 
 
 class Status(msgspec.Struct):
+    """The daemon's health, published every second and whenever it changes."""
+
     healthy: bool
     problems: list[str]
     uptime: float
@@ -186,20 +194,20 @@ TOPICS: dict[str, type[msgspec.Struct]] = {
 
 
 def topic(kind: str, *names: str) -> bytes:
-    """A topic, or with fewer names a prefix to subscribe to: `topic("l1", "alice")`."""
+    """Return a topic, or with fewer names a prefix to subscribe to: `topic("l1", "alice")`."""
     escaped = (_ESCAPED.sub(lambda match: f"%{ord(match[0]):02X}", name) for name in names)
     return "/".join((kind, *escaped, "")).encode()
 
 
 def control_endpoint(publish: str, announced: str) -> str:
-    """Where to send commands, given the `control` field of a status heard on `publish`."""
+    """Return where to send commands, given the `control` field of a status heard on `publish`."""
     if publish.startswith("tcp://") and announced.startswith(("tcp://0.0.0.0:", "tcp://[::]:")):
         return f"{publish.rpartition(':')[0]}:{announced.rpartition(':')[2]}"
     return announced
 
 
 def read_key(path: Path, *, secret: bool = False) -> bytes:
-    """The public or the secret key in a file that `streamrec keygen` wrote."""
+    """Return the public or the secret key in a file that `streamrec keygen` wrote."""
     from zmq.auth import load_certificate  # slow to import, and seldom needed
 
     try:
@@ -221,7 +229,7 @@ class Keys:
 
     @classmethod
     def of(cls, secret: Path | None, server: Path | None) -> Keys | None:
-        """Keys from two options, of which both or neither must be given."""
+        """Return the keys from two options, of which both or neither must be given."""
         if secret is None and server is None:
             return None
         if secret is None or server is None:

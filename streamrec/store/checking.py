@@ -50,7 +50,7 @@ def check_same_device(draft: Draft) -> None:
 
 
 def _reading_order(name: str) -> tuple[int, list[tuple[bool, str]]]:
-    """A sort key. Training takes its parts from the first recording: the model's, if it has any."""
+    """Return a key that sorts recordings as training reads them: the model's come first."""
     *folders, file = name.split("/")
     if name.startswith(IN_MODEL):
         return 0, []

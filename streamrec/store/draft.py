@@ -55,6 +55,8 @@ _EARLIER_VALUES = {"rules": "earlier-values"}
 
 
 class Draft(Contents):
+    """A folder's contents, with the edits that have been made to them in memory."""
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.files = Transaction(self.folder)

@@ -31,23 +31,23 @@ _TAKE = re.compile(r"\d{8}-\d{6}-\w{4}-(.+?)(-[0-9a-f]{8})?\.npz")
 
 
 def file_name(text: str) -> str:
-    """A short name, valid on every file system, that no other text shares."""
+    """Return a short name, valid on every file system, that no other text shares."""
     readable = re.sub(r"[^\w-]+", "_", text)[-40:]
     return f"{readable}-{hashlib.sha256(os.fsencode(text)).hexdigest()[:8]}"
 
 
 def personal_path(stream: str) -> str:
-    """The folder of a stream's own examples, within the data folder."""
+    """Return the folder of a stream's own examples, within the data folder."""
     return f".personal/{file_name(stream)}"
 
 
 def owner_of(file: str) -> str:
-    """The personal folder that a file of the data folder lies in, or "" if it is everybody's."""
+    """Return the personal folder that holds a file of the data folder, or "" if it is shared."""
     return "/".join(file.split("/")[:2]) if file.startswith(".personal/") else ""
 
 
 def replaced_model_name(stem: str) -> str:
-    """A new path, within the data folder, for a model that is about to be replaced."""
+    """Return a new path, within the data folder, for a model that is about to be replaced."""
     return f"{DELETED}/{stem}-{_stamp()}.npz"
 
 
@@ -64,14 +64,14 @@ class DataFolder:
         return self.root / MODEL
 
     def is_in_use(self) -> bool:
-        """Whether it has a model, or what may be a gesture's examples."""
+        """Return whether it has a model, or what may be a gesture's examples."""
         return os.path.exists(self.model_path) or any(self.root.glob("[!.]*/[!.]*"))
 
     def personal(self, stream: str) -> DataFolder:
         return self.of(personal_path(stream))
 
     def of(self, owner: str) -> DataFolder:
-        """The folder of an owner, as `owner_of` gives it."""
+        """Return the folder of an owner, as `owner_of` gives it."""
         return DataFolder(self.root / owner)
 
     def calibration_path(self, stream: str) -> Path:
@@ -90,7 +90,7 @@ class DataFolder:
         return path
 
     def kind_words(self) -> dict[str, str]:
-        """The word in each gesture's `.kind` file."""
+        """Return the word in each gesture's `.kind` file."""
         words = {}
         for path in self.root.glob("*/.kind"):
             if (word := path.read_text("utf-8-sig", "replace").strip().lower()) not in self.KINDS:
@@ -99,13 +99,13 @@ class DataFolder:
         return words
 
     def take_path(self, label: str) -> Path:
-        """A new path for a take, which stays there unless it becomes examples."""
+        """Return a new path for a take, which stays there unless it becomes examples."""
         name = label_folder(label)
         name = name if len(name.encode()) <= 180 else file_name(label)
         return self.inside(f".takes/{_stamp()}-{name}.npz")
 
     def takes(self) -> list[tuple[str, str, float]]:
-        """The path, label and time of each unfinished take, the newest first."""
+        """Return the path, label and time of each unfinished take, the newest first."""
         found = []
         for path in self.root.glob(".takes/*.npz"):
             if named := _TAKE.fullmatch(path.name):
@@ -119,7 +119,7 @@ class DataFolder:
             clear_partial(self.root.glob(f"{depth}.*.partial"))
 
     def label_path(self, label: str) -> Path:
-        """The folder for a gesture's clips."""
+        """Return the folder for a gesture's clips."""
         name = label_folder(label)
         if _RESERVED.fullmatch(name):
             name = name.replace(".", "%2E")

@@ -68,6 +68,8 @@ Edit = FileEdit | SpanEdit | SettingEdit
 
 
 class Change(msgspec.Struct, frozen=True, omit_defaults=True):
+    """All that one command did to the folder. It is undone as a whole."""
+
     number: int
     when: float  # Unix time
     summary: str

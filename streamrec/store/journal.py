@@ -72,6 +72,8 @@ class Quota:
 
 
 class EntryWriter:
+    """Appends entries to the newest file, and begins another when that is full."""
+
     def __init__(self, root: Path, limit_bytes: float) -> None:
         self._quota = Quota(root / ENTRIES, ENTRY_SHARE * limit_bytes)
         self._file_bytes = ENTRY_SHARE * limit_bytes / FILES

@@ -129,7 +129,7 @@ def _cleaned(library: Library, spans: Sequence[Span]) -> list[Span]:
 
 
 def _is_same(one: Example, other: Example) -> bool:
-    """Whether they are the same frames, perhaps with their parts named otherwise."""
+    """Return whether they are the same frames, perhaps with their parts named otherwise."""
     first, second = one.recording, other.recording
     return identity(one) == identity(other) or (
         np.array_equal(first.t, second.t)

@@ -86,7 +86,8 @@ class ExampleReader:
         guesses = {} if options.rules else guesses_of([*noted.values(), *map(source_of, held)])
         sources: dict[str, Source] = {}
 
-        def old_for(name: str) -> Example | None:
+        def model_copy_of(name: str) -> Example | None:
+            """Return the model's copy of a file, found by its digest or else by its name."""
             path = Path(os.path.abspath(name))
             namesake = by_name.get(f"{path.parent.name}/{path.name}") or by_name.get(path.name)
             return by_digest.get(self._digest(name), namesake)
@@ -96,9 +97,10 @@ class ExampleReader:
         undigested |= set() if notes.sources else notes.seen.keys()
 
         def rules_so_far(name: str) -> Rules | None:
+            """Return the rules that a table was read by before, or None if it is new."""
             if source := noted.get(self._digest(name)):
                 return rules_of(source)
-            old = old_for(name)
+            old = model_copy_of(name)
             was_read = bool(undigested) and (
                 self._identity(name, _EARLIER) in undigested
                 or bool(old and not source_of(old) and self._is_converted(name, old))
@@ -110,6 +112,7 @@ class ExampleReader:
         is_earlier = bool(earlier or set(rules.values()) - {None, "current"})
 
         def source_for(name: str, old: Example | None) -> Source:
+            """Return how to read a file. Options of None mean that only `old` has it right."""
             digest, suffix = self._digest(name), Path(name).suffix
             source = noted.get(digest)
             if is_video(name):
@@ -134,7 +137,7 @@ class ExampleReader:
             return Source(digest, {})
 
         def for_table(name: str, source: Source, old: Example | None) -> Source:
-            """The source with the table's rules, and with what is known of its header and name."""
+            """Add to a source the table's rules, and what is known of its header and name."""
             own = (noted.get(source.digest, source).options or {}).items()
             chosen = {key: value for key, value in own if key in _FINDINGS} | (source.options or {})
             chosen["guesses"] = guesses
@@ -151,7 +154,7 @@ class ExampleReader:
             return replace_fields(source, options=chosen)
 
         def read(name: str, _: ReadOptions) -> Recording:
-            source = sources[name] = source_for(name, old := old_for(name))
+            source = sources[name] = source_for(name, old := model_copy_of(name))
             if source.options is None:
                 assert old
                 return old.recording
@@ -185,13 +188,13 @@ class ExampleReader:
         return [each for each in found if each.path not in dumps]
 
     def _usual(self, names: list[str], noted: Mapping[str, Source]) -> dict[str, dict[str, object]]:
-        """For each suffix, the options that files here have been read with."""
+        """Return for each suffix the options that the user has given for such files here."""
         told = {digest: own for digest, s in noted.items() if (own := _chosen(s.options or {}))}
         digests = {name: self._digest(name) for name in names if told}
         return {Path(name).suffix: told[d] for name, d in digests.items() if d in told}
 
     def _is_converted(self, name: str, old: Example) -> bool:
-        """Whether `old`, which has no source, is this file read with some options."""
+        """Return whether `old`, which has no source, is this file read with some options."""
         plainly = self._identity(name, _EARLIER)
         if plainly == identity(old):
             return False
@@ -261,7 +264,7 @@ def _options(path: str | Path, given: Mapping[str, Any]) -> ReadOptions:
 
 
 def _chosen(noted: Mapping[str, object]) -> dict[str, object]:
-    """Those of a file's noted options that a user has given."""
+    """Return those of a file's noted options that a user has given."""
     return {name: value for name, value in noted.items() if name not in _FINDINGS}
 
 
@@ -270,12 +273,12 @@ def _of_whole_file(source: Source) -> Source:
 
 
 def _track_of(source: Source | None) -> object:
-    """What a video was tracked for, or None for any other file."""
+    """Return what a video was tracked for, or None for any other file."""
     return (source.options or {}).get("track") if source else None
 
 
 def digest_of(path: Path) -> str:
-    """A hash of a file's bytes, or of the files in the folder of one take."""
+    """Return a hash of a file's bytes, or of the files in the folder of one take."""
     digest = hashlib.sha256()
     for own in filter(Path.is_file, _files_of(path)):
         with own.open("rb") as file:
@@ -284,7 +287,7 @@ def digest_of(path: Path) -> str:
 
 
 def digest_of_bytes(content: bytes) -> str:
-    """What `digest_of` will give for a file with this content."""
+    """Return what `digest_of` will give for a file with this content."""
     return hashlib.sha256(hashlib.sha256(content).digest()).hexdigest()[:20]
 
 

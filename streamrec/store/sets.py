@@ -89,7 +89,7 @@ def _read_all(root: Path, main_model: str | None) -> dict[str, Draft]:
 
 
 def _layout_of(draft: Draft) -> Layout | None:
-    """The parts that a set's examples share. Deleted ones count too, as they may be restored."""
+    """Return the parts that a set's examples share. With none left, a deleted one counts."""
     from streamrec.training.dataset import common_layout  # slow to import
 
     examples = draft.examples()

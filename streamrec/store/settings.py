@@ -35,7 +35,7 @@ def flattened(settings: Settings, vocabulary: str) -> Values:
 
 
 def settings_for(values: Values, kinds: Mapping[str, Kind | None], gestures: Set[str]) -> Settings:
-    """The settings for training these gestures. `kinds`, from the `.kind` files, come first."""
+    """Return the settings for training these gestures. `kinds` overrides those in `values`."""
 
     def by_gesture(field: str) -> Values:
         pairs = ((key.partition("/"), value) for key, value in values.items())
@@ -55,7 +55,7 @@ def vocabulary_of(values: Values) -> Vocabulary:
 
 
 def renamed(values: Values, names: Mapping[str, str]) -> Values:
-    """The values with gestures under their new names. In a merge, the target's own value wins."""
+    """Return the values with gestures under their new names. In a merge, the target's win."""
     if not names:
         return values
     moved, stayed = {}, {}
@@ -71,12 +71,12 @@ def renamed(values: Values, names: Mapping[str, str]) -> Values:
 
 
 def differences(before: Values, after: Values) -> dict[str, tuple[Any, Any]]:
-    """The old and the new value of each key that differs. None stands for an absent key."""
+    """Return the old and the new value of each key that differs. None stands for an absent key."""
     pairs = {key: (before.get(key), after.get(key)) for key in before | after}
     return {key: (old, new) for key, (old, new) in pairs.items() if old != new}
 
 
 def fingerprint(value: object) -> str:
-    """A short hash of some values, or of a vocabulary's text."""
+    """Return a short hash of some values, or of a vocabulary's text."""
     encoded = msgspec.json.encode(value, order="deterministic")
     return hashlib.sha256(encoded).hexdigest()[:16]

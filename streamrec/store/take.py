@@ -54,7 +54,7 @@ class LiveTake:
         return not self.finished.done()
 
     def is_overdue(self, now: float, silence_s: float) -> bool:
-        """Whether to wait no longer, given how long the stream has been silent."""
+        """Return whether to wait no longer, given how long the stream has been silent."""
         waited_s = now - self._began
         return waited_s > self._seconds + GRACE_S or min(waited_s, silence_s) > GRACE_S
 

@@ -75,11 +75,11 @@ class Transaction:
             self._moves.append(Move(source, target))
 
     def targets(self) -> set[str]:
-        """The paths that the transaction will create."""
+        """Return the paths that the transaction will create."""
         return {*self.writes, *(move.target for move in self._moves)}
 
     def exists(self, name: str) -> bool:
-        """Whether the path will exist after the transaction."""
+        """Return whether the path will exist after the transaction."""
         if name in self.targets():
             return True
         leaves = any(move.source == name for move in self._moves)

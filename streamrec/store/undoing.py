@@ -37,7 +37,7 @@ def owner_of_edit(edit: Edit) -> str:
 
 
 def is_in_scope(draft: Draft, edit: Edit) -> bool:
-    """Whether the edit is about everybody, or about the draft's own stream."""
+    """Return whether the edit is about everybody, or about the draft's own stream."""
     return owner_of_edit(edit) in draft.scope.owners
 
 
@@ -74,7 +74,7 @@ def removals(draft: Draft) -> list[Removal]:
 
 
 def removed_example(draft: Draft, removal: Removal) -> Example:
-    """The frames of a removed example, with the label that it had."""
+    """Return the frames of a removed example, with the label that it had."""
     edit, label = removal.edit, removal.labels[0]
     if isinstance(edit, FileEdit) and edit.after is None:
         return draft.removed_example(edit)
@@ -122,7 +122,7 @@ def reverse(draft: Draft, edits: Sequence[Edit]) -> None:
 
 
 def coincide(one: Span, other: Span) -> bool:
-    """Whether two spans are the same performance: they share over half of the longer one."""
+    """Return whether two spans are the same performance: they share over half of the longer one."""
     shared = min(one.end, other.end) - max(one.start, other.start)
     return shared > max(one.end - one.start, other.end - other.start) / 2
 
@@ -194,7 +194,7 @@ def _can_restore_file(draft: Draft, edit: FileEdit) -> bool:
 
 
 def _is_back(draft: Draft, removal: FileEdit) -> bool:
-    """Whether a removed recording is among the examples again.
+    """Return whether a removed recording is among the examples again.
 
     While its own file is still in `.deleted/`, only a copy in its very place counts.
     """

@@ -44,7 +44,7 @@ class Dialogue:
         return not answer.startswith("n")
 
     def typed(self, timeout_s: float = 0.0) -> str | None:
-        """The next line, if one has been entered."""
+        """Return the next line, if one has been entered."""
         with suppress(queue.Empty):
             return self._lines.get(timeout=timeout_s)
         return None

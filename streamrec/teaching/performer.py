@@ -19,6 +19,8 @@ SILENCE_S = 5.0  # after which a take is given up
 
 
 class Performer:
+    """The one stream of a source that is being taught from."""
+
     def __init__(self, receiver: Receiver, stream: str | None, patience_s: float) -> None:
         """Wait for the named stream, or with no name for the only one that there is."""
         self._receiver = receiver

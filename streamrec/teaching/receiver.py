@@ -78,7 +78,7 @@ class Receiver:
         self._thread.start()
 
     def take(self, timeout_s: float = TICK_S) -> list[Frame]:
-        """The frames that have come, after waiting up to the timeout for the first."""
+        """Return the frames that have come, after waiting up to the timeout for the first."""
         frames: list[Frame] = []
         with suppress(queue.Empty):
             while True:

@@ -15,7 +15,7 @@ from streamrec.cli.ctl_arguments import application
 from streamrec.daemon.config import Config, configure
 from streamrec.daemon.handlers import ExampleHandlers, LiveHandlers, ModelHandlers, TakeHandlers
 from streamrec.events import Event, Part, Release, Shape
-from streamrec.protocol import wire
+from streamrec.protocol import replies, wire
 from streamrec_drivers.native import Packet
 
 HANDLERS = ExampleHandlers, LiveHandlers, ModelHandlers, TakeHandlers
@@ -89,6 +89,13 @@ def test_every_command_is_documented_handled_and_on_the_command_line():
             type(sent_by([name, *(words.get(f.name, "1") for f in fields if f.required)]))
             is command
         )
+
+
+def test_every_field_of_a_reply_is_documented():
+    kinds = [kind for kind in vars(replies).values() if hasattr(kind, "__struct_fields__")]
+    fields = {name for kind in kinds for name in kind.__struct_fields__}
+    assert "untrained" in fields
+    assert fields - set(wire.Status.__struct_fields__) <= set(quoted(CONTROL))
 
 
 def test_the_examples_on_the_protocol_page_are_valid():

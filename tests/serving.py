@@ -32,7 +32,8 @@ def _own_ports():
     A port that the system had chosen could go to another test before a daemon binds it. Every
     second one is left out, since a daemon takes the next port for control.
     """
-    first = 20_000 + 1000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 12)
+    worker = os.environ.get("PYTEST_XDIST_WORKER", "").removeprefix("gw")
+    first = 20_000 + 1000 * (int(worker or os.getpid()) % 12)
     ports = itertools.cycle(range(first, first + 1000, 2))
     return itertools.islice(ports, random.SystemRandom().randrange(500), None)
 

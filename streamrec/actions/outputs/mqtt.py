@@ -51,7 +51,7 @@ class Connection:
             raise StreamrecError(f"the connection to the MQTT broker at {self._place} was lost")
 
     def close(self, following: ActionConfig | None) -> None:
-        """Leave, and withdraw the entities that the `following` config does not have."""
+        """Disconnect, and withdraw the Home Assistant entities that `following` lacks."""
         if self._client.is_connected():
             gone = entities(self._config).keys() - entities(following or self._config).keys()
             for topic in gone:

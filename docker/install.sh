@@ -11,12 +11,6 @@ umask 022
 python3 -m venv "$prefix"
 "$prefix/bin/pip" install --quiet --no-cache-dir "$(realpath "$source")${EXTRAS:+[$EXTRAS]}"
 
-# Compiled code is valid only for its sources' times, which an image's layers keep to the second.
-find "$prefix" -path '*/streamrec/kernels/*.py' -exec touch -t 202001010000 {} +
-
-# Training the demo model and then serving it compiles what `serve` and `ctl retrain` use.
+"$prefix/bin/python" -P -m streamrec.kernels
 "$prefix/bin/python" -P -m streamrec_models "$prefix/demo.npz"
-"$prefix/bin/python" -P -c \
-    'import sys; from streamrec.daemon.roster import load_model; load_model(sys.argv[1])' \
-    "$prefix/demo.npz"
 chmod -R a+rX "$prefix"

@@ -1,18 +1,35 @@
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import streamrec
 import streamrec_models
+from streamrec.kernels.cache import COMPLETE, cache_path, compile_in_background
 
 
-def pytest_configure():
-    """A run in the background ignores these signals, and so would the programs that tests start."""
+def pytest_configure(config):
+    # Compiling comes first, so that no test's deadline has to allow for it.
+    if not (cache_path() / COMPLETE).exists() and not hasattr(config, "workerinput"):
+        compile_in_background(recogniser_first=True)
+        subprocess.run([sys.executable, "-m", "streamrec.kernels"], check=True)
+    # A run in the background ignores these signals, and so would the programs that tests start.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def entries_get_their_declared_types():
+    """An entry that is called with other types is compiled again, in every process."""
+    yield
+    from streamrec.kernels.entries import ENTRIES
+
+    for entry in ENTRIES:
+        assert not getattr(entry.call, "signatures", [])[1:], entry.name
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamrec.frames import Floats
-from streamrec.kernels.jit import finite, larger
+from streamrec.kernels.intrinsics import larger
+from streamrec.kernels.jit import finite
 
 f32 = np.float32
 Ints = NDArray[np.int64]

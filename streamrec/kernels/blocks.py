@@ -12,16 +12,16 @@ from itertools import count
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
-from numba import carray
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from streamrec.frames import Floats
-from streamrec.kernels.jit import pointer
+from streamrec.kernels.views import HEADER_WORDS, views_like
 
-Block = NDArray[np.int64]  # for each array its first byte, rows and columns; then the arrays
+Block = NDArray[np.int64]  # a header for each array, and then the arrays
 Table = NDArray[Any]  # of records. Declare it as Annotated[Table, ITS_DTYPE]
 Matrix = Annotated[Floats, np.float32, 2]  # any other array in a block has one dimension
+Matrices = Annotated[Floats, np.float32, 3]  # for the arguments of entries
+Flags = Annotated[NDArray[np.uint8], np.uint8, 2]  # likewise
 Record = Any
 Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
 
@@ -41,12 +41,12 @@ def pack(arrays: Arrays) -> tuple[Block, Arrays]:
     Raises TypeError if an array is not as declared, since compiled code would misread it.
     """
     leaves, header = list(_leaves(arrays)), []
-    end = 24 * len(leaves)
+    end = 8 * HEADER_WORDS * len(leaves)
     for leaf, (name, dtype, dimensions) in zip(leaves, declared(type(arrays)), strict=True):
         if (leaf.dtype, leaf.ndim) != (dtype, dimensions):
             raise TypeError(f"{name} must be {dtype} in {dimensions}D, not {leaf.dtype}")
         start = end + -end % ALIGNMENT
-        header += [start, len(leaf), leaf.shape[-1]]
+        header += [start - 8 * len(header), len(leaf), leaf.shape[-1]]
         end = start + leaf.nbytes
     memory = np.zeros(end // 8 + 1 + ALIGNMENT // 8, np.int64)
     block = memory[-memory.ctypes.data % ALIGNMENT // 8 :]
@@ -67,7 +67,7 @@ def copy(block: Block) -> Block:
 
 def views_of(block: Block, like: Arrays) -> Arrays:
     """Return the arrays of a block that was packed from `like`, or of a copy of one."""
-    starts = iter(block[::3])
+    starts = (block[word] + 8 * word for word in count(0, HEADER_WORDS))
 
     def view(item: Any) -> Any:
         if isinstance(item, tuple):
@@ -78,27 +78,18 @@ def views_of(block: Block, like: Arrays) -> Arrays:
 
 
 def unpacker(kind: type[Arrays]) -> Callable[[Block], Arrays]:
-    """Return a kernel that does for compiled code what `views_of` does for Python.
+    """Return a function that does for compiled code what `views_of` does for Python."""
+    return cast(Callable[[Block], Arrays], views_like(example_of(kind)))
 
-    numba cannot loop over fields of different types, so the kernel is written out as one
-    expression, in the way that `dataclasses` writes an `__init__`.
-    """
-    names: dict[str, Any] = {"carray": carray, "pointer": pointer}
-    headers = count(0, 3)
 
-    def named(value: Any) -> str:
-        names[name := f"_{len(names)}"] = value
-        return name
-
-    def expression(hint: Any) -> str:
-        if hasattr(hint, "_fields"):
-            return f"{named(hint)}({', '.join(map(expression, _hints(hint).values()))})"
-        at, (dtype, dimensions) = next(headers), _array_type(hint)
-        shape = "".join(f"block[{at + 1 + axis}], " for axis in range(dimensions))
-        return f"carray(pointer(block.ctypes.data + block[{at}]), ({shape}), {named(dtype)})"
-
-    unpack = eval(f"lambda block: {expression(kind)}", names)
-    return cast(Callable[[Block], Arrays], register_jitable(unpack))
+def example_of(hint: Any) -> Any:
+    """Return a value of a declared type: a number, an empty array, or a named tuple of those."""
+    if hint in (int, float):
+        return hint()
+    if hasattr(hint, "_fields"):
+        return hint(*map(example_of, _hints(hint).values()))
+    dtype, dimensions = _array_type(hint)
+    return np.empty((0,) * dimensions, dtype)
 
 
 def declared(kind: Any, prefix: str = "") -> Iterator[tuple[str, np.dtype[Any], int]]:

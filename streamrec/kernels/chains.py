@@ -19,8 +19,10 @@ import numpy as np
 from streamrec.frames import Floats
 from streamrec.kernels.algebra import NEVER, ONE, ZERO, Ints, accumulate, f32, sized, three
 from streamrec.kernels.blocks import Matrix, Record, Table, record
-from streamrec.kernels.jit import Entry, finite, larger, scalar
+from streamrec.kernels.intrinsics import larger
+from streamrec.kernels.jit import Entry, finite, scalar
 from streamrec.kernels.primitives import symbol_of
+from streamrec.kernels.recipe import RECIPE
 from streamrec.kernels.tables import COLUMN
 
 
@@ -102,7 +104,9 @@ class Paths(NamedTuple):
     proposals: Annotated[Table, PROPOSAL]  # one for each variant
 
 
+@finite
 def observed(columns: int) -> int:
+    """The length of an observation, padded for `accumulate`."""
     return (PLACES + 2 * columns + 3) // 4 * 4
 
 
@@ -257,7 +261,7 @@ def follow(c: Chains, s: Paths, row: Floats, lost: int, tick: int, r: Record) ->
         for _ in range(MOST_STEPS):
             if not has_left(track, c.columns, points, row):
                 break
-            x, costs = c.work[3][: (PLACES + 2 * track.columns + 3) // 4 * 4], c.work[0]
+            x, costs = c.work[3][: observed(track.columns)], c.work[0]
             symbol = observe(track, c.columns, points, row, int(r.beta), x)
             for i in range(track.states):
                 costs[i] = c.symbols[symbol, np.uint32(track.first_state) + i]
@@ -276,10 +280,12 @@ def mean_cost(c: Chains, s: Paths, chain: Record, at: int, tick: int, r: Record)
 
 
 @Entry
-def trace(tracks: Table, columns: Table, rows: Floats, beta: int) -> Floats:
+def trace(
+    tracks: Annotated[Table, TRACK], columns: Annotated[Table, COLUMN], rows: Matrix, beta: int
+) -> Matrix:
     """A row for each point of the first track: its observation, its symbol and its tick."""
     track, count = tracks[0], 0
-    width = (PLACES + 2 * track.columns + 3) // 4 * 4
+    width = observed(track.columns)
     found = np.empty((MOST_STEPS * len(rows), width + 2), np.float32)
     points = np.empty(4 * track.columns, np.float32)
     for tick in range(len(rows)):
@@ -297,7 +303,13 @@ def trace(tracks: Table, columns: Table, rows: Floats, beta: int) -> Floats:
 
 @Entry
 def propose_all(
-    c: Chains, s: Paths, recipe: Table, rows: Floats, lost: Ints, first: int, found: Floats
+    c: Chains,
+    s: Paths,
+    recipe: Annotated[Table, RECIPE],
+    rows: Matrix,
+    lost: Ints,
+    first: int,
+    found: Matrix,
 ) -> tuple[int, int]:
     """Fill `found` with (variant, start, end, cost), and return their number and the next tick.
 

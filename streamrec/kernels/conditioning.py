@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from streamrec.frames import Floats, Times
 from streamrec.kernels import faults
-from streamrec.kernels.blocks import Matrix
+from streamrec.kernels.blocks import Flags, Matrix
 from streamrec.kernels.jit import Entry, kernel
 
 f32 = np.float32
@@ -437,10 +437,10 @@ def accept(c: Conditioner, t: float, values: Floats) -> int:
 def accept_all(
     c: Conditioner,
     t: Times,
-    frames: Floats,
+    frames: Matrix,
     times: Times,
-    values: Floats,
-    valid: NDArray[np.uint8],
+    values: Matrix,
+    valid: Flags,
     restarts: NDArray[np.bool_],
 ) -> int:
     """Take many frames, fill the other arrays with their ticks, and return how many there are.

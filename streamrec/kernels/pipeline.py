@@ -7,7 +7,6 @@ same stages one at a time.
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from numba import carray
 from numpy.typing import NDArray
 
 from streamrec.frames import Floats, Times
@@ -19,13 +18,14 @@ from streamrec.kernels.chains import SO_FAR, Chains, Paths, follow, mean_cost
 from streamrec.kernels.conditioning import RESTARTED, Conditioner, accept, emit, lost
 from streamrec.kernels.engagement import ENGAGEMENT
 from streamrec.kernels.features import Features
-from streamrec.kernels.jit import Entry, finite, kernel, pointer
+from streamrec.kernels.jit import Entry, finite, kernel
 from streamrec.kernels.measures import measure
 from streamrec.kernels.posture import AGE, UNSEEN, Posture, describe
 from streamrec.kernels.recipe import RECIPE
 from streamrec.kernels.scorer import Scorer, score
 from streamrec.kernels.tables import MOVEMENT, POSE, VARIANT
 from streamrec.kernels.verifier import Verifier, verify
+from streamrec.kernels.views import as_matrix
 from streamrec.kernels.window import Windows, decide, filter_label
 
 LOOK, FLUSH = 1, 2  # requests: fill `activity`; decide what waits, since no frame will follow
@@ -267,7 +267,7 @@ def _break_off(state: State) -> None:
 
 
 @Entry
-def run(model: Block, stream: Block, t: Times, frames: Floats, until: float, requests: int) -> int:
+def run(model: Block, stream: Block, t: Times, frames: Matrix, until: float, requests: int) -> int:
     """Take frames until one has an outcome, or is as late as `until`, and return the outcome.
 
     `model` is packed from a `Shared`, and `stream` from a `State`.
@@ -275,9 +275,7 @@ def run(model: Block, stream: Block, t: Times, frames: Floats, until: float, req
     shared, state = _shared_in(model), _state_in(stream)
     p, conditioner, counters = shared.parameters, state.conditioner, state.counters[0]
     recipe, outcome = p.recipe[0], 0
-    numbers = carray(
-        pointer(p.verifier.features.ctypes.data), (len(p.variants), FEATURE_COUNT), f32
-    )
+    numbers = as_matrix(p.verifier.features)
     counters.frames = 0
     for frame in range(len(t)):
         ticks = accept(conditioner, t[frame], frames[frame])

@@ -27,7 +27,7 @@ from streamrec.kernels.algebra import (  # fmt: skip
     sized,
     three,
 )
-from streamrec.kernels.blocks import Matrix, Record, Table, record
+from streamrec.kernels.blocks import Flags, Matrix, Record, Table, record
 from streamrec.kernels.jit import Entry, finite, kernel
 
 POINT, AXIS, CHANNEL, TURN = range(4)
@@ -191,7 +191,7 @@ def describe(
 
 @Entry
 def describe_all(
-    p: Posture, memory: Floats, values: Floats, valid: NDArray[np.uint8], rows: Floats, lost: Ints
+    p: Posture, memory: Matrix, values: Matrix, valid: Flags, rows: Matrix, lost: Ints
 ) -> None:
     for tick in range(len(values)):
         lost[tick] = describe(p, memory, values[tick], valid[tick], rows[tick])

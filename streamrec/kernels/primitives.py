@@ -15,22 +15,23 @@ two steps of travel. A primitive is finished once the next one is long enough to
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamrec.frames import Floats
 from streamrec.kernels.algebra import Three, cross, inner, plus
+from streamrec.kernels.blocks import Matrices, Matrix
 from streamrec.kernels.jit import Entry, kernel
 
 Doubles = NDArray[np.float64]
+Rows = Annotated[Doubles, np.float64, 2]
 
 
 class Parser(NamedTuple):
-    tracks: Doubles  # (tracks, COLUMNS + 4 * (lag + 1) + 2 * (beta - 1)); see the columns below
-    finished: Doubles  # ring of (track, shape, first frame, last frame)
-    labelled: Doubles  # ring of (frame, label, curvature or torsion, its change), for analysis
+    tracks: Rows  # (tracks, COLUMNS + 4 * (lag + 1) + 2 * (beta - 1)); see the columns below
+    finished: Rows  # ring of (track, shape, first frame, last frame)
+    labelled: Rows  # ring of (frame, label, curvature or torsion, its change), for analysis
     counts: NDArray[np.int64]
 
 
@@ -333,7 +334,7 @@ def parse_point(p: Parser, track: int, x: float, y: float, z: float) -> int:
 
 
 @Entry
-def parse_points(p: Parser, points: Floats) -> bool:
+def parse_points(p: Parser, points: Matrices) -> bool:
     """Take (frames, tracks, 3), and return whether a finished primitive waits to be taken."""
     for frame in range(len(points)):
         for track in range(points.shape[1]):
@@ -343,7 +344,7 @@ def parse_points(p: Parser, points: Floats) -> bool:
 
 
 @Entry
-def parse_path(p: Parser, path: Floats) -> NDArray[np.int64]:
+def parse_path(p: Parser, path: Matrix) -> NDArray[np.int64]:
     """The symbols of a whole path (N, 3) on track 0. Its last primitive is finished too."""
     symbols = np.empty(len(path), np.int64)
     for frame in range(len(path)):

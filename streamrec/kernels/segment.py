@@ -25,8 +25,10 @@ from streamrec.kernels.algebra import (  # fmt: skip
     plus,
     three,
 )
-from streamrec.kernels.blocks import Matrix, Record, Table, record
-from streamrec.kernels.jit import Entry, finite, larger, scalar
+from streamrec.kernels.blocks import Matrices, Matrix, Record, Table, record
+from streamrec.kernels.intrinsics import larger
+from streamrec.kernels.jit import Entry, finite, scalar
+from streamrec.kernels.recipe import RECIPE
 from streamrec.kernels.tables import COLUMN
 
 STEPS, REACH, TAPS, POOLS, LEGS = 32, 3, 8, 3, 8
@@ -250,7 +252,12 @@ def load(g: Segmenter, points: Floats) -> None:
 
 @Entry
 def resample_all(
-    g: Segmenter, view: int, recipe: Table, rows: Floats, bounds: Ints, out: Floats
+    g: Segmenter,
+    view: int,
+    recipe: Annotated[Table, RECIPE],
+    rows: Matrix,
+    bounds: Annotated[Ints, np.int64, 2],
+    out: Matrices,
 ) -> None:
     """Fill (segments, POINTS, columns) for (first tick of the run, start, end)."""
     for n in range(len(bounds)):
@@ -261,7 +268,7 @@ def resample_all(
 
 
 @Entry
-def featurise_all(g: Segmenter, view: int, points: Floats, seconds: Floats, out: Floats) -> None:
+def featurise_all(g: Segmenter, view: int, points: Matrices, seconds: Floats, out: Matrix) -> None:
     """Fill (segments, features + 2). The last two are the size and the length."""
     for n in range(len(points)):
         load(g, points[n])

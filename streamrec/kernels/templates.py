@@ -15,8 +15,9 @@ import numpy as np
 
 from streamrec.frames import Floats
 from streamrec.kernels.algebra import NEVER, ONE, TINY, ZERO, accumulate, dot, f32
-from streamrec.kernels.blocks import Matrix, Record
-from streamrec.kernels.jit import Entry, finite, larger, scalar
+from streamrec.kernels.blocks import Matrices, Matrix, Record
+from streamrec.kernels.intrinsics import larger
+from streamrec.kernels.jit import Entry, finite, scalar
 from streamrec.kernels.segment import POINTS, STEPS, TREMOR, Segmenter, load, normalise
 
 KNOTS, BAND = STEPS // 2, 3  # DTW may match a knot with those up to BAND before or after it
@@ -39,6 +40,7 @@ class Templates(NamedTuple):
     distances: Matrix  # work space: (DISTANCES, SLOTS), each a root mean square
 
 
+@finite
 def width_for(columns: int) -> int:
     """The length of an outline's vectors: the columns and a one, padded for `accumulate`."""
     return (columns + 4) // 4 * 4
@@ -128,7 +130,7 @@ def _warp(t: Templates, first: int, sequence: int, width: int) -> None:
 @finite
 def compare(t: Templates, variant: int, columns: int) -> None:
     """Fill `t.distances` with how far `t.outline` is from each of a variant's templates."""
-    first, width = variant * VECTORS * SLOTS, (columns + 4) // 4 * 4
+    first, width = variant * VECTORS * SLOTS, width_for(columns)
     for sequence in range(SEQUENCES):
         _warp(t, first, sequence, width)
     for row in range(SEQUENCES, DISTANCES):
@@ -139,7 +141,7 @@ def compare(t: Templates, variant: int, columns: int) -> None:
 
 
 @Entry
-def outline_all(g: Segmenter, view: int, moving: Floats, points: Floats, out: Floats) -> None:
+def outline_all(g: Segmenter, view: int, moving: Floats, points: Matrices, out: Matrices) -> None:
     """Fill `out` (segments, VECTORS, width) from `points` (segments, POINTS, columns)."""
     for n in range(len(points)):
         load(g, points[n])

@@ -17,7 +17,8 @@ import numpy as np
 from streamrec.frames import Floats
 from streamrec.kernels.algebra import ONE, TINY, ZERO, Ints, accumulate, decay, dot, f32
 from streamrec.kernels.blocks import Matrix, Record, Table, record
-from streamrec.kernels.jit import Entry, finite, larger, scalar
+from streamrec.kernels.intrinsics import larger
+from streamrec.kernels.jit import Entry, finite, scalar
 from streamrec.kernels.segment import sample
 from streamrec.kernels.tables import COLUMN
 
@@ -50,7 +51,9 @@ class Windows(NamedTuple):
     work: Matrix  # (SAMPLES + 3, inputs or vectors)
 
 
+@finite
 def inputs_of(columns: int) -> int:
+    """The length of the SVM's input, padded for `accumulate`."""
     return (2 * columns + 5) // 4 * 4
 
 
@@ -90,7 +93,7 @@ def summarise(w: Windows, own: Record, ring: Floats, tick: int, motion: f32) -> 
     gain = motion * own.motion_gain / np.sqrt(f32(SAMPLES))
     for k in range(n):
         x[n + k] = gain * np.sqrt(value) * v[k]
-    count = (2 * n + 5) // 4 * 4
+    count = inputs_of(n)
     for k in range(2 * n, count):
         x[k] = ZERO
     x[2 * n], x[2 * n + 1] = gain * np.sqrt(max(whole - value, ZERO)), gain * np.sqrt(way)
@@ -127,13 +130,13 @@ def filter_label(odds: f32, evidence: f32, switch: f32) -> f32:
 
 
 @Entry
-def summarise_all(w: Windows, index: int, rows: Floats, ticks: Ints, out: Floats) -> None:
+def summarise_all(w: Windows, index: int, rows: Matrix, ticks: Ints, out: Matrix) -> None:
     for n in range(len(ticks)):
         for k in range(summarise(w, w.windows[index], rows, ticks[n], ONE)):
             out[n, k] = w.work[SAMPLES, k]
 
 
 @Entry
-def decide_all(w: Windows, index: int, rows: Floats, ticks: Ints, out: Floats) -> None:
+def decide_all(w: Windows, index: int, rows: Matrix, ticks: Ints, out: Floats) -> None:
     for n in range(len(ticks)):
         out[n] = decide(w, w.windows[index], rows, ticks[n], ONE)

@@ -33,12 +33,23 @@ def test_a_kernel_reads_and_writes_the_arrays_that_were_packed():
 
     @numba.njit
     def read(block):
-        table, (grid, flags), times = unpack(block)
-        times[0] += 1
-        return table[1].share, grid[1, 2], grid.shape, flags[1], len(flags)
+        outer = unpack(block)
+        grid, flags = outer.inner.grid, outer.inner.flags
+        outer.times[0] += 1
+        grid[0, 1] = grid[1][1:][0]
+        return outer.table[1].share, grid[1, 2], grid.shape, flags[1], len(flags)
 
     assert read(block) == (0.25, 5, (2, 3), 8, 2)
-    assert views.times.tolist() == [2.5]
+    assert views.times.tolist() == [2.5] and views.inner.grid[0].tolist() == [0, 4, 2]
+
+
+def test_bounds_checks_catch_any_index_outside_an_array_of_a_block():
+    unpack, (block, _) = unpacker(Outer), pack(example())
+    read = numba.njit(boundscheck=True)(lambda block, i, k: unpack(block).inner.grid[i, k])
+    assert read(block, 1, 2) == 5
+    for outside in ((2, 0), (0, 3), (-1, 0), (1, -1)):
+        with pytest.raises(IndexError):
+            read(block, *outside)
 
 
 @pytest.mark.parametrize("times", [np.zeros(1, np.float32), np.zeros((1, 1))])

@@ -1,0 +1,164 @@
+"""How numba compiles the kernels: each is translated once, and each entry is optimised once.
+
+Left to itself, numba optimises every function and makes machine code of it, and then does both
+again for each of its callers. Here a kernel is only translated to LLVM's intermediate form. An
+entry links all the kernels that it reaches, and the whole is optimised in one pass.
+
+This module, `views.py` and `intrinsics.py` hold all that depends on numba's lower levels, which is
+why pyproject.toml caps numba at the newest release that was tested.
+"""
+
+import functools
+import gc
+import pickle
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numba
+from llvmlite import binding as llvm
+from numba.core import compiler, serialize, typed_passes, types, untyped_passes
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.cpu import FastMathOptions
+from numba.core.registry import CPUDispatcher, cpu_target
+from numba.core.runtime import rtsys
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
+
+FastMath = set[str] | bool  # LLVM's fast-math flags, or True for all of them
+
+# These passes serve closures, `with` blocks and whole-array expressions, which no kernel has.
+_NEEDLESS = (
+    untyped_passes.WithLifting,
+    untyped_passes.InlineClosureLikes,
+    typed_passes.InlineOverloads,
+    typed_passes.NopythonRewrites,
+)
+
+
+def register(function: Callable[..., Any], fastmath: FastMath) -> None:
+    """Let compiled code call `function`."""
+
+    @functools.cache
+    def translated(*argument_types: Any) -> Any:
+        flags = compiler.Flags()
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        flags.nrt = False  # no reference counts, which saves a tenth of a frame's cost
+        flags.error_model, flags.fastmath = "numpy", FastMathOptions(fastmath)
+        contexts = cpu_target.typing_context, cpu_target.target_context
+        return compiler.compile_extra(
+            *contexts, function, argument_types, None, flags, {}, pipeline_class=_KernelCompiler
+        )
+
+    class Typing(AbstractTemplate):
+        key = function
+
+        def generic(self, argument_types: Any, _keywords: Any) -> Any:
+            return translated(*argument_types).signature
+
+    infer_global(function, types.Function(Typing))
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def _call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = translated(*signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, arguments)
+
+
+def compile_entry(function: Callable[..., Any], examples: Sequence[Any], flags: FastMath) -> bytes:
+    """Return the machine code of `function`, for arguments with the types of `examples`."""
+    dispatcher, signature = _dispatcher(function, flags), tuple(map(numba.typeof, examples))
+    collecting = gc.isenabled()
+    gc.disable()  # compiling makes so many objects that collecting takes a tenth of its time
+    try:
+        dispatcher.compile(signature)
+    finally:
+        if collecting:
+            gc.enable()
+    return bytes(serialize.dumps(dispatcher.overloads[signature]._reduce()))
+
+
+def load_entry(function: Callable[..., Any], code: bytes, flags: FastMath) -> Any:
+    """Return a numba dispatcher that runs what `compile_entry` returned, in whichever process."""
+    with global_compiler_lock:
+        dispatcher, context = _dispatcher(function, flags), cpu_target.target_context
+        rtsys.initialize(context)
+        dispatcher.add_overload(compiler.CompileResult._rebuild(context, *pickle.loads(code)))
+    return dispatcher
+
+
+@functools.cache
+def processor() -> str:
+    """Return a short name for the kind of processor that code is compiled for."""
+    return f"{zlib.crc32(repr(cpu_target.target_context.codegen().magic_tuple()).encode()):08x}"
+
+
+def _dispatcher(function: Callable[..., Any], fastmath: FastMath) -> Any:
+    options = {"error_model": "numpy", "fastmath": fastmath, "no_cfunc_wrapper": True}
+    return CPUDispatcher(function, targetoptions=options, pipeline_class=_EntryCompiler)
+
+
+class _KernelCode(JITCodeLibrary):
+    """One function in LLVM's form, and the kernels that it calls. It never becomes machine code."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+
+class _EntryCode(_KernelCode):
+    """An entry, which becomes machine code together with all the kernels that it reaches."""
+
+    def finalize(self) -> None:
+        module, linked = self._final_module, list(dict.fromkeys(self._linking_libraries))
+        public = {function.name for function in module.functions if not function.is_declaration}
+        for library in linked:  # which grows meanwhile
+            linked += [c for c in dict.fromkeys(library._linking_libraries) if c not in linked]
+        for library in linked:
+            module.link_in(library._get_module_for_linking(), preserve=True)
+        for function in module.functions:
+            if not (function.is_declaration or function.name in public):
+                function.linkage = llvm.Linkage.internal
+        # The kernels' loops are short, so copies of their bodies only slow them down. Loops of a
+        # fixed length are still unrolled. LLVM has this option for the whole process only.
+        llvm.set_option("streamrec", "-unroll-runtime=false")
+        options = llvm.create_pipeline_tuning_options(speed_level=2)
+        options.loop_interleaving = False
+        builder = llvm.create_pass_builder(self._codegen._tm, options)
+        builder.getModulePassManager().run(module, builder)
+        self._finalize_final_module()
+
+
+class _CachingTypingContext:
+    """numba's typing context with a memory, since it is asked about the same calls many times."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(cpu_target.typing_context, name)
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        return _signature(function, tuple(arguments), tuple(dict(keywords).items()))
+
+
+@functools.cache
+def _signature(function: Any, arguments: Any, keywords: Any) -> Any:
+    return cpu_target.typing_context.resolve_function_type(function, arguments, dict(keywords))
+
+
+class _KernelCompiler(compiler.CompilerBase):
+    code: type[_KernelCode] = _KernelCode
+
+    def define_pipelines(self) -> list[Any]:
+        self.state.typingctx = _CachingTypingContext()
+        self.state.library = self.code(self.state.targetctx.codegen(), self.state.func_id.func_name)
+        self.state.library.enable_object_caching()
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [step for step in pipeline.passes if step[0] not in _NEEDLESS]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class _EntryCompiler(_KernelCompiler):
+    code = _EntryCode

@@ -9,12 +9,16 @@ import io
 import logging
 import pkgutil
 import sys
+from typing import Any
 
 from streamrec.cli.app import app
 from streamrec.errors import StreamrecError
 
 
-def main() -> None:
+def main(defaults: dict[str, Any] | None = None) -> None:
+    """Run the command line. `defaults` may give each command other defaults for its arguments."""
+    if getattr(sys, "frozen", False):
+        _act_as_python()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot encode every label
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="streamrec: %(message)s")
@@ -22,8 +26,21 @@ def main() -> None:
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
     try:
-        app(prog_name="streamrec")
+        app(prog_name="streamrec", default_map=defaults)
     except (StreamrecError, OSError) as error:
         sys.exit(f"streamrec: {error}")
     finally:
         gc.freeze()  # collecting numba's and scikit-learn's objects would only delay the exit
+
+
+def _act_as_python() -> None:
+    """A frozen program is its own `sys.executable`, so run the helper process that was meant."""
+    import multiprocessing
+    import runpy
+
+    multiprocessing.freeze_support()
+    arguments = sys.argv[2:] if sys.argv[1:2] == ["-P"] else sys.argv[1:]
+    if arguments[:1] == ["-m"]:
+        sys.argv = arguments[1:]
+        runpy.run_module(sys.argv[0], run_name="__main__")
+        sys.exit()

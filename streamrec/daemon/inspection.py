@@ -180,7 +180,7 @@ def _is_convertible(found: Misfit, stream: Stream) -> bool:
 
 @np.errstate(all="ignore")
 def _measure(model: Model) -> _ModelBody:
-    recordings = [example.recording for example in model.examples()]
+    recordings = [example.recording for example in model.stored_examples()]
     # BodyGeometry takes its joints from the first.
     parts = Recording(np.empty(0), np.empty((0, model.layout.width), np.float32), model.layout)
     stature = BodyGeometry.of(parts, *recordings) if model.layout.joints else None

@@ -20,6 +20,7 @@ from streamrec.daemon.runtime_settings import NO_MODEL
 from streamrec.daemon.streams import Streams
 from streamrec.errors import StreamrecError
 from streamrec.model import Model
+from streamrec.model.file import Bundled
 from streamrec.protocol import replies
 from streamrec.store import retraining, sets, settings
 from streamrec.store.library import Library
@@ -77,7 +78,7 @@ class Trainer:
 
     def warm_up(self) -> None:
         """Have the training process import and compile what the first take would wait for."""
-        if not self._warming:
+        if not (self._warming or self._is_bundled()):
             self._warming = self._submit(Target(None, sets.MAIN), retraining.warm_up)
 
     def run(
@@ -138,9 +139,14 @@ class Trainer:
             return f"this holds only until the daemon stops: {error}"
         return UNSET
 
+    def _is_bundled(self) -> bool:
+        return bool((model := self._registry.model(None)) and model.is_bundled)
+
     def _submit(
         self, target: Target, job: Callable[..., T], *arguments: Any, **options: Any
     ) -> Future[T]:
+        if self._is_bundled():
+            raise Bundled
         folder = self._registry.folder_of(target.gesture_set)
         library = Library(folder.root, self._registry.model_path(*target), target.stream)
         return self._jobs.in_process(job, library, *arguments, **options)

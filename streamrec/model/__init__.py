@@ -11,7 +11,7 @@ from pathlib import Path
 
 from streamrec.language.vocabulary import Vocabulary
 from streamrec.model import file
-from streamrec.model.examples import Identities, identities
+from streamrec.model.examples import Identities, identities, sample_frames
 from streamrec.model.summary import summary
 from streamrec.recognition.trained import Trained
 from streamrec.recording import Example
@@ -20,7 +20,22 @@ from streamrec.settings import Settings
 
 @dataclass(frozen=True, eq=False)
 class Model(Trained):
-    examples: Callable[[], list[Example]]  # all that it was trained on, as given
+    stored_examples: Callable[[], list[Example]]
+    is_bundled: bool = False  # then only some frames are stored: see `without_recordings`
+
+    def examples(self) -> list[Example]:
+        """Return all that it was trained on, as given. A bundle's model raises StreamrecError."""
+        if self.is_bundled:
+            raise file.Bundled
+        return self.stored_examples()
+
+    def without_recordings(self) -> Model:
+        """Return a model for a bundle: it recognises the same, but cannot be retrained.
+
+        It keeps some single frames, which the daemon compares with a stream's.
+        """
+        frames = sample_frames(self.stored_examples())
+        return replace(self, advice=(), stored_examples=lambda: frames, is_bundled=True)
 
     @staticmethod
     def load(path: str | PathLike[str], retrain: bool = True) -> Model:
@@ -35,12 +50,12 @@ class Model(Trained):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one .npz file. If that fails or is cut short, an earlier file there stays whole."""
-        file.write(self, self.examples(), Path(path))
+        file.write(self, self.stored_examples(), Path(path), self.is_bundled)
 
     @cached_property
     def identities(self) -> Identities:
         """What tells each gesture, even under another name."""
-        return identities(self.examples())
+        return identities(self.stored_examples())
 
     def _repr_html_(self) -> str:
         return summary(self, self.examples())
@@ -62,5 +77,8 @@ def train(
     return _with_examples(trained, lambda: list(kept))
 
 
-def _with_examples(trained: Trained, examples: Callable[[], list[Example]]) -> Model:
-    return Model(**{f.name: getattr(trained, f.name) for f in fields(Trained)}, examples=examples)
+def _with_examples(
+    trained: Trained, examples: Callable[[], list[Example]], is_bundled: bool = False
+) -> Model:
+    learnt = {field.name: getattr(trained, field.name) for field in fields(Trained)}
+    return Model(**learnt, stored_examples=examples, is_bundled=is_bundled)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Any
@@ -19,6 +19,7 @@ from streamrec.files.takes import TableRecording, split_takes, takes_of
 from streamrec.language.names import exact
 from streamrec.recording import IGNORE, Example, Recording, Span
 
+SAMPLED_PAIRS = 100
 Identities = Mapping[str, Set[str]]  # of each gesture's performances
 
 _identities: WeakKeyDictionary[Recording, str] = WeakKeyDictionary()
@@ -121,3 +122,20 @@ def renames(before: Identities, after: Identities) -> dict[str, str]:
             now[performance].add(label)
     labels = {old: {new for each in own for new in now[each]} for old, own in before.items()}
     return {old: min(new) for old, new in labels.items() if len(new) == 1 and old not in new}
+
+
+def sample_frames(examples: Sequence[Example]) -> list[Example]:
+    """Return up to SAMPLED_PAIRS unlabelled examples, each of two frames up to a second apart.
+
+    They show the body's size and postures, and how far it gets in a second, but no gesture.
+    """
+    recordings = [example.recording for example in examples if len(example.recording.t) > 1]
+    chosen, pairs = recordings[:: len(recordings) // SAMPLED_PAIRS + 1], []
+    for recording in chosen:
+        t = recording.t
+        count = min(SAMPLED_PAIRS // len(chosen), 1 + int(t[-1] - t[0]))
+        for first in np.linspace(0, len(t) - 1, count + 2)[1:-1].astype(int):
+            rows = [first, min(int(np.searchsorted(t, t[first] + 1)), len(t) - 1)]
+            pair = Recording(t[rows] - t[first], recording.values[rows], recording.layout)
+            pairs.append(Example("frames", pair))
+    return pairs

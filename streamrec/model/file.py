@@ -1,6 +1,6 @@
 """The model file: an .npz, without pickles, in two halves.
 
-The lasting half is the header and the training examples. Its layout is FORMAT, and every later
+One half is the header and the training examples. Its layout is FORMAT, and every later
 release must read it. The other half is the kernels' arrays, whose version is ARRAYS_VERSION (see
 `version.py`). A file with any other version is retrained as it is read.
 """
@@ -41,6 +41,14 @@ class Outdated(StreamrecError):
         )
 
 
+class Bundled(StreamrecError):
+    def __str__(self) -> str:
+        return (
+            "this model was made by `streamrec bundle`, which leaves out its recordings. So it "
+            "cannot be retrained, and belongs to the program in its folder. Use the original model"
+        )
+
+
 class Versions(msgspec.Struct):
     format: int
     recipe: int
@@ -60,6 +68,7 @@ class Header(Versions):
     vocabulary: str
     layouts: tuple[Layout, ...]
     examples: tuple[StoredExample, ...]
+    bundled: bool = False  # then the examples are only a few unlabelled frames
 
 
 class TrainingInputs(NamedTuple):
@@ -70,7 +79,7 @@ class TrainingInputs(NamedTuple):
     vocabulary: Vocabulary
 
 
-def write(model: Trained, examples: Sequence[Example], path: Path) -> None:
+def write(model: Trained, examples: Sequence[Example], path: Path, bundled: bool = False) -> None:
     layouts = list(dict.fromkeys(example.recording.layout for example in examples))
     stored = tuple(
         StoredExample(
@@ -84,7 +93,13 @@ def write(model: Trained, examples: Sequence[Example], path: Path) -> None:
         for e in examples
     )
     header = Header(
-        FORMAT, ARRAYS_VERSION, model.settings, model.vocabulary.text, tuple(layouts), stored
+        FORMAT,
+        ARRAYS_VERSION,
+        model.settings,
+        model.vocabulary.text,
+        tuple(layouts),
+        stored,
+        bundled,
     )
     arrays = arrays_of(replace(model, advice=_without_paths(model.advice, examples))) | {
         "model": encoded(header),
@@ -106,20 +121,25 @@ def write(model: Trained, examples: Sequence[Example], path: Path) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def read(path: Path) -> tuple[Trained, Callable[[], list[Example]]]:
-    """A model of another version raises `Outdated`."""
+def read(path: Path) -> tuple[Trained, Callable[[], list[Example]], bool]:
+    """Return the model, a function that reads its examples, and whether it is a bundle's.
+
+    A model of another version raises `Outdated`, or `Bundled` if it cannot be retrained.
+    """
     with _reading(path):
         header, arrays = _open(path)
         if header.recipe != ARRAYS_VERSION:
-            raise Outdated(path)
+            raise Bundled if header.bundled else Outdated(path)
         trained = trained_from(arrays, header.settings, _vocabulary(header, path))
-        return trained, _reading(path)(lambda: _examples(header, arrays))
+        return trained, _reading(path)(lambda: _examples(header, arrays)), header.bundled
 
 
 def read_inputs(path: Path) -> TrainingInputs:
-    """The lasting half alone, which is all that training again needs."""
+    """Read the header and the examples alone, which is all that training again needs."""
     with _reading(path):
         header, arrays = _open(path)
+        if header.bundled:
+            raise Bundled
         return TrainingInputs(_examples(header, arrays), header.settings, _vocabulary(header, path))
 
 

@@ -1,0 +1,14 @@
+"""What PyInstaller must put into a program that uses streamrec, and cannot find by itself."""
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+
+PACKAGES = "streamrec", "streamrec_drivers", "streamrec_models"
+
+
+def hook(api):  # type: ignore[no-untyped-def]
+    """Commands, drivers and helper processes are imported by name."""
+    for package in PACKAGES:
+        api.add_imports(*collect_submodules(package, lambda name: "streamrec.bundle" not in name))
+        api.add_datas(collect_data_files(package))
+    api.add_datas(copy_metadata("streamrec") + copy_metadata("numba"))
+    api.set_module_collection_mode("streamrec.kernels", "pyz+py")  # their hash names the cache

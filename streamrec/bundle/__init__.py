@@ -36,8 +36,8 @@ LEFT_OUT = (
 WHAT_REMAINS = """\
 The model here holds none of the recordings that it was trained on, so it cannot be retrained, and
 other releases of streamrec refuse it. This remains of those recordings:
-- for each gesture, the average path of the parts that make it, and outlines of 16 points each: of up
-  to four performances, their mean, and three stretches of motion to ignore;
+- for each gesture, the average path of the parts that make it, and outlines of 16 points each:
+  of up to four performances, their mean, and three stretches of motion to ignore;
 - for poses and ongoing motions, summaries of short windows of them;
 - up to 200 single frames, by which the daemon checks a stream's unit, up axis and order of parts;
 - the names of the gestures and parts, the vocabulary, and the range of each channel.

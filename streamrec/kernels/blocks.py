@@ -40,7 +40,8 @@ def pack(arrays: Arrays) -> tuple[Block, Arrays]:
 
     Raises TypeError if an array is not as declared, since compiled code would misread it.
     """
-    leaves, header = list(_leaves(arrays)), []
+    leaves = list(_leaves(arrays))
+    header: list[int] = []
     end = 8 * HEADER_WORDS * len(leaves)
     for leaf, (name, dtype, dimensions) in zip(leaves, declared(type(arrays)), strict=True):
         if (leaf.dtype, leaf.ndim) != (dtype, dimensions):

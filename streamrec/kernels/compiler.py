@@ -42,7 +42,7 @@ def register(function: Callable[..., Any], fastmath: FastMath) -> None:
 
     @functools.cache
     def translated(*argument_types: Any) -> Any:
-        flags = compiler.Flags()
+        flags: Any = compiler.Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         flags.nrt = False  # no reference counts, which saves a tenth of a frame's cost
         flags.error_model, flags.fastmath = "numpy", FastMathOptions(fastmath)

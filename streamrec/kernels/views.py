@@ -29,9 +29,10 @@ class _ArrayType(types.Array):
     def __init__(self, dtype: Any, ndim: int, layout: str = "C") -> None:
         super().__init__(dtype, ndim, layout, name=f"block_array({dtype}, {ndim}d, {layout})")
 
-    def copy(self, dtype: Any = None, ndim: Any = None, layout: Any = None, **_: Any) -> Any:
+    def copy(self, *args: Any, **changes: Any) -> Any:
         """numba calls this for the type of a row or a slice."""
-        return _ArrayType(self.dtype, ndim or self.ndim, layout or self.layout)
+        like = super().copy(*args, **changes)
+        return _ArrayType(self.dtype, like.ndim, like.layout)
 
 
 class _TupleType(types.Type):
@@ -40,7 +41,7 @@ class _TupleType(types.Type):
         self.words = 0
         for name, item in example._asdict().items():
             if isinstance(item, tuple):
-                kind = _TupleType(item)
+                kind: Any = _TupleType(item)
             else:
                 kind = _ArrayType(numba.from_dtype(item.dtype), item.ndim)
             self.fields[name] = self.words, kind
@@ -72,7 +73,7 @@ def views_like(example: tuple[Any, ...]) -> Any:
 class _Fields(AttributeTemplate):
     key = _TupleType
 
-    def generic_resolve(self, kind: _TupleType, name: str) -> Any:
+    def generic_resolve(self, kind: _TupleType, name: str) -> Any:  # type: ignore[override]
         return kind.fields[name][1]
 
 

@@ -23,9 +23,8 @@ import numpy as np
 import pytest
 
 from programs import running
-from serving import COMPILE_S, STREAMREC, until
+from serving import COMPILE_S, STREAMREC, free_address, free_port, until
 from streamrec import commands
-from streamrec.client.children import free_address
 from streamrec.errors import StreamrecError
 from streamrec.sources import open_sender
 
@@ -187,7 +186,7 @@ def talk(url, conversation, **options):
 def page_server(command, *options, publish=None):
     """Run `streamrec ui` or `view`, which can reach nothing but loopback. Yields a PageServer."""
     publish = publish or free_address("tcp")
-    defaults = ["--port", "0", "--no-browser"]
+    defaults = ["--port", free_port("tcp"), "--no-browser"]
     with contextlib.ExitStack() as stack:
         if command == "ui":
             settings = Path(stack.enter_context(tempfile.TemporaryDirectory()), "patient.toml")

@@ -11,8 +11,7 @@ import pytest
 import device_packets as make
 from device_checks import DEADLINE_S, decoder, medium, run_until
 from device_traffic import traffic
-from serving import STREAMREC, free_port
-from streamrec.client.children import free_address
+from serving import STREAMREC, free_address, free_port
 from streamrec.files import write_recording
 from streamrec.simulation import perform
 from streamrec.sources.capture import Chunk, read_capture, write_capture

@@ -12,8 +12,7 @@ from browsing import Performer, look, opened, page_server, skip, stop_clock, toa
 from desktop import screen
 from puppet import Puppet, clips
 from saving import save_clip
-from serving import has_ended, until
-from streamrec.client.children import free_address
+from serving import free_address, has_ended, until
 from streamrec.errors import StreamrecError
 from streamrec.store import journal
 from streamrec.store.library import Library

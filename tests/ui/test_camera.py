@@ -7,10 +7,9 @@ import pytest
 
 from browsing import NARROW, chromium, fetch, look, opened, page_server, timeline_box
 from filming import MOMENT_S, VIDEO
-from serving import COMPILE_S, until
+from serving import COMPILE_S, free_address, until
 from streamrec.camera.joints import POSE
 from streamrec.client import Client, Pose
-from streamrec.client.children import free_address
 from streamrec.files import read_recording
 
 pytestmark = pytest.mark.slow

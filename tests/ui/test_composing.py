@@ -9,6 +9,7 @@ import pytest
 
 from browsing import look, opened, page_server
 from repeating import take
+from serving import free_port
 from streamrec.frames import Layout
 from streamrec.language.vocabulary import Vocabulary
 from streamrec.recording import Recording
@@ -105,9 +106,8 @@ def test_a_draft_outlasts_reloads_and_restarts_and_stays_with_its_folder(browser
     teach("mine")
     shutil.copytree("mine", "other")
     with ExitStack() as servers:
-        port = 0
+        port = free_port("tcp")
         url = start("mine").url
-        port = url.rpartition(":")[2]
         with opened(browser, url) as page:
             compose(page)
             page.fill("#vocabulary", WRONG)

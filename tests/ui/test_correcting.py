@@ -5,7 +5,7 @@ import pytest
 from browsing import Performer, look, opened, page_server, skip, stop_clock, toast
 from puppet import Puppet, clips
 from saving import save_clip
-from streamrec.client.children import free_address
+from serving import free_address
 from streamrec.files import read_labels, write_labels, write_recording
 from streamrec.practice import READY_S
 from streamrec.store.library import Library

@@ -10,10 +10,9 @@ import six_axis
 from browsing import Performer, look, opened, page_server, stop_clock, toast
 from puppet import Puppet, clips
 from saving import save_clip
-from serving import free_port, serving
+from serving import free_address, free_port, serving
 from streamrec import Example, Layout, Recording
 from streamrec.cli.models import app
-from streamrec.client.children import free_address
 from streamrec.files import write_labels, write_recording
 from streamrec.recording import Span
 from streamrec.store.library import Library

@@ -6,8 +6,7 @@ import pytest
 
 from browsing import Performer, drag, look, opened, page_server, skip, stop_clock, toast
 from repeating import joined, take
-from serving import until
-from streamrec.client.children import free_address
+from serving import free_address, until
 from streamrec.files import read_labels, write_labels, write_recording
 from streamrec.recording import Span
 

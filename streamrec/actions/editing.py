@@ -1,6 +1,7 @@
 """Changing an actions file for the web page. Its comments and layout stay as they are.
 
-The page can neither see nor make an action that `is_private`, nor the broker's settings.
+The page can neither see nor make an action that `is_private`, nor the broker's settings. Of
+the other actions, it sees what `hiding` leaves.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ import msgspec
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from streamrec.actions import config
+from streamrec.actions import config, hiding
 from streamrec.atomic import replacing
 from streamrec.errors import StreamrecError
 from streamrec.language.names import loose, spaced
@@ -39,11 +40,12 @@ class FileView(msgspec.Struct):
 def view(path: Path) -> FileView:
     """Return the file's actions, and the `version` that an edit must give."""
     version, found = _version(path), config.load(path) if path.exists() else config.ActionConfig()
-    actions = [
-        ActionView(each.on, each.summary(), None if each.is_private else msgspec.to_builtins(each))
-        for each in found.actions
-    ]
-    return FileView(version, actions, found.wake)
+    return FileView(version, [_view_of(action) for action in found.actions], found.wake)
+
+
+def _view_of(action: config.Action) -> ActionView:
+    fields = None if action.is_private else msgspec.to_builtins(hiding.hidden(action))
+    return ActionView(action.on, action.summary(), fields)
 
 
 def put(path: Path, version: str, number: int | None, fields: dict[str, object]) -> None:
@@ -53,13 +55,14 @@ def put(path: Path, version: str, number: int | None, fields: dict[str, object])
         raise StreamrecError(
             f"a program, or a URL with a password or a query, can be set only in the file {path}"
         )
-    values = msgspec.to_builtins(action)
 
     def edit(document: tomlkit.TOMLDocument) -> None:
         if number is None:
-            _rows(document).append(values)
+            _rows(document).append(msgspec.to_builtins(hiding.restored(action, None)))
             return
         row = _editable(document, number)
+        stored = config.action_of(row.unwrap(), "this action")
+        values = msgspec.to_builtins(hiding.restored(action, stored))
         for key in [key for key in row if key not in values]:
             del row[key]
         row.update({key: value for key, value in values.items() if row.get(key) != value})

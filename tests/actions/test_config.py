@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from streamrec.actions import config, editing, templates
 from streamrec.actions.keynames import combination
@@ -158,3 +159,27 @@ def test_an_action_is_added_to_a_new_file_or_to_one_of_another_form(tmp_path, te
     editing.put(path, editing.view(path).version, None, {"on": "wave", "keys": "right"})
     assert [action.on for action in config.load(path).actions] == ["a"] * bool(text) + ["wave"]
     assert text or sys.platform == "win32" or path.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        f'url = "http://127.0.0.1:8123/api/webhook/{SECRET}"',
+        f'url = "HTTP://127.0.0.1#{SECRET}"',
+        f'url = "http://127.0.0.1/"\nbody = {{ token = "{SECRET}" }}',
+        f'mqtt = "alarm/set"\nbody = "disarm {SECRET}"',
+    ],
+)
+def test_a_path_and_a_body_are_hidden_from_the_page_and_kept_only_for_their_address(path, lines):
+    path.write_text(f'[[action]]\non = "wave"\n{lines}\n')
+    (before,), shown = config.load(path).actions, editing.view(path)
+    assert SECRET not in repr(shown)
+    fields = shown.actions[0].fields
+    elsewhere = fields[before.kind].replace("127.0.0.1", "127.0.0.2").replace("alarm", "echo")
+    for number, edited in ((1, fields | {before.kind: elsewhere}), (None, fields)):
+        with pytest.raises(StreamrecError, match="type all of"):
+            editing.put(path, shown.version, number, edited)
+    editing.put(path, shown.version, 1, fields | {"cooldown": 3})
+    assert config.load(path).actions == (replace(before, cooldown=3),)
+    editing.put(path, editing.view(path).version, 1, {"on": "wave", "url": "http://127.0.0.1/new"})
+    assert config.load(path).actions == (config.Action(on="wave", url="http://127.0.0.1/new"),)

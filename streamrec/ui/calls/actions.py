@@ -29,7 +29,7 @@ class ActionCalls:
         }
 
     async def put_action(
-        self, stream: str | None, version: str, number: int | None, fields: dict[str, Any]
+        self, stream: str | None, version: str, number: int | None, fields: dict[str, object]
     ) -> Reply:
         return await self._edit(stream, editing.put, version, number, fields)
 

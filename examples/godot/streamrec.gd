@@ -9,6 +9,7 @@
 #     add_child(gestures)
 #
 # To mark a stroke, set `stroke` to true for as long as the trigger is held; stroke_ended answers.
+# A blocked event, made while teaching or without the wake gesture, emits nothing.
 # Nothing here waits for the network.
 extends Node
 
@@ -39,6 +40,7 @@ var _udp = PacketPeerUDP.new()
 var _seq = 0
 var _run = ""
 var _problem = null
+var _blocked = []  # the address and label of the event that is to be skipped
 var _last_empty = 0.0
 var _last_beat = 0.0
 
@@ -167,7 +169,7 @@ func _dispatch(m, fresh):
 		["/streamrec/progress", _, var label, var fraction, var confidence, ..]:
 			if fresh or label == "":
 				emit_signal("progress", label, fraction, confidence)
-	if not fresh or m.size() < 4:
+	if _is_blocked(m) or not fresh or m.size() < 4:
 		return
 	if m[0] == "/streamrec/l2":
 		emit_signal("pattern", m[2], m[3])
@@ -185,6 +187,16 @@ func _dispatch(m, fresh):
 			"side": m[11], "repetition": m[12], "range": m[13],
 			"body_parts": Array(m[14].split(",", false)),
 		})
+
+
+# A "blocked" message comes just before its event, which ends with "motion", "l2" or "sentence".
+func _is_blocked(m):
+	var marked = _blocked == [m[0], m[2]]
+	if m[0] == "/streamrec/blocked" and m.size() >= 4 and m[3] in [1, 2, 3]:
+		_blocked = ["/streamrec/" + ["motion", "l2", "sentence"][m[3] - 1], m[2]]
+	elif not m[0] in ["/streamrec/l1", "/streamrec/l3"]:
+		_blocked = []
+	return marked
 
 
 func _beat(run, healthy):

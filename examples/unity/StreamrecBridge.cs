@@ -6,6 +6,7 @@
 //
 // Put it on any object, and give it the three transforms. Nothing here waits for the network.
 // To mark a stroke, set `stroke` to true for as long as the trigger is held; onStroke answers.
+// A blocked event, made while teaching or without the wake gesture, raises nothing.
 //
 // For a Quest, untick "Force Remove Internet Permission" in OpenXR's Meta Quest Support settings,
 // and set Internet Access to Require in the Player settings. Otherwise Android blocks UDP.
@@ -76,6 +77,7 @@ public class StreamrecBridge : MonoBehaviour
     IPEndPoint target;
     readonly HashSet<string> held = new HashSet<string>();
     string run, problem;  // null while not known
+    string blocked;  // the level and label of the event that is to be skipped, or null
     double lastEmpty, lastBeat;
     long seq;
 
@@ -160,7 +162,7 @@ public class StreamrecBridge : MonoBehaviour
                 ? new Stroke { label = S(1), confidence = F(2), seconds = F(3) } : new Stroke { label = "" });
         if (address == "/streamrec/progress" && (fresh || S(1) == ""))
             onProgress.Invoke(new Progress { label = S(1), fraction = F(2), confidence = F(3) });
-        if (!fresh) return;
+        if (IsBlocked(address, S(1), F(2)) || !fresh) return;
         if (address == "/streamrec/l1" && F(4) != 0) held.Add(S(1));
         if (address == "/streamrec/l1") onMotion.Invoke(S(1));
         if (address == "/streamrec/l2") onPattern.Invoke(S(1));
@@ -183,6 +185,16 @@ public class StreamrecBridge : MonoBehaviour
                 words = pairs.Select(n => S(4 + 2 * n)).ToArray(),
             });
         }
+    }
+
+    // A "blocked" message comes just before its event, which ends with "motion", "l2" or "sentence".
+    bool IsBlocked(string address, string label, float level)
+    {
+        string kind = address.Replace("/streamrec/", ""), marked = blocked;
+        int own = kind == "l1" || kind == "motion" ? 1 : kind == "l2" ? 2 : kind == "l3" || kind == "sentence" ? 3 : 0;
+        if (kind == "blocked") blocked = $"{(int)level} {label}";
+        else if (kind != "l1" && kind != "l3") blocked = null;
+        return marked == $"{own} {label}";
     }
 
     void Beat(string itsRun, bool healthy)

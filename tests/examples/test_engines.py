@@ -76,6 +76,10 @@ def test_poses_go_out_and_every_kind_of_event_comes_in(play):
         how |= {"side": "left", "range": 90.0, "body_parts": ("left_arm", "trunk")}
         words = (Part("me", 0, 1, 1, "S"), Part("lève", 1, 2, 1, "VI"))
         osc.announce(Event(1, "somebody else", "jump", 0, 1, 1, 0.9))
+        for level, label in ((1, "jump"), (2, "jumps"), (3, "me jump"), (1, "aim")):
+            osc.announce(Event(level, PLAYER, label, 0, 1, 1, 0.9, blocked="unarmed"))
+        osc.announce(Event(1, PLAYER, "duck", 0, 1, 1, 0.9, blocked="teaching"))
+        osc.announce(Event(1, PLAYER, "duck", 1, 2, 2, 0.9))
         osc.progress(PLAYER, "aim", 0.25, 0.5)
         osc.announce(Event(1, PLAYER, "aim", 1, 3, 3, 0.75, held=True, **how))
         osc.announce(Event(2, PLAYER, "claps", 0, 1, 1, 0.9))
@@ -98,6 +102,7 @@ def test_poses_go_out_and_every_kind_of_event_comes_in(play):
         osc.heartbeat("second", status())
         game.expect("release aim\n")
         assert "jump" not in game.text
+        assert game.text.count("gesture duck") == 1
         assert "SCRIPT ERROR" not in game.text
 
 

@@ -5,6 +5,9 @@ is complete once it has all the bones that the last few had, which adds no delay
 sent after them goes to the next frame. Failing that, it ends when something arrives a second time.
 The reference app sends the root after the bones, in a last bundle that ends with the time.
 A bone whose message was lost keeps its last pose briefly.
+
+A sender that has lost a device goes on sending its bones, and does not say which they are. So while
+it reports a loss, no bone is tracked.
 """
 
 from __future__ import annotations
@@ -27,9 +30,11 @@ from streamrec_drivers.parts import T_POSE, Parts, body, finite
 AXES = Axes("ruf", order="xyzw")
 HELD_FRAMES = 5  # after which a missing bone is not tracked
 FORGOTTEN_FRAMES = 100  # after which the avatar evidently has no such bone
+FAULT_FRAMES = 500  # after which a fault that is not repeated was that of an earlier sender
 UNTIMED_COST, UNTIMED_LIMIT = 4, 20  # see `_has_time`
 ROOT, TIME, HIPS = b"/VMC/Ext/Root/Pos", b"/VMC/Ext/T", b"Hips"
 BONE, STATUS = b"/VMC/Ext/Bone/Pos", b"/VMC/Ext/OK"
+LOADED, TRACKING = 0, 3  # fields of the status
 NOT_TRACKING = "the VMC sender says that it has no avatar, or has lost tracking of a device"
 
 
@@ -92,6 +97,7 @@ class VmcDecoder(Decoder):
         self._last_t: float | None = None
         self._untimed = 0
         self._root_last = False
+        self._faults: dict[int, int] = {}  # frames since each field of the status last said 0
 
     def decode(self, packet: bytes) -> list[Frame]:
         frames: list[Frame] = []
@@ -132,11 +138,19 @@ class VmcDecoder(Decoder):
                     finite(numbers[0])
                     updates.append((TIME, numbers))
                 elif address == STATUS:
-                    status = arguments(data)[1]
-                    self.notice = "" if all(status[:1] + status[3:4]) else NOT_TRACKING
+                    self._note_status(arguments(data)[1])
             except ValueError as error:
                 self.reject(str(error))
         return updates
+
+    def _note_status(self, status: Pose) -> None:
+        """A short status, as of older versions, says nothing of the fields that it lacks."""
+        for field in (LOADED, TRACKING):
+            if field < len(status) and status[field]:
+                self._faults.pop(field, None)
+            elif field < len(status):
+                self._faults[field] = 0
+        self.notice = NOT_TRACKING if self._faults else ""
 
     def _close(self) -> list[Frame]:
         came, self._open = self._open, set()
@@ -153,6 +167,10 @@ class VmcDecoder(Decoder):
         poses = [self._poses[bone] if bone in recent else LOST for bone in avatar.bones]
         if not any(any(pose[:3]) for pose in poses[1:] if pose is not LOST):
             poses[1:] = [(*o, *p[3:]) for o, p in zip(avatar.offsets[1:], poses[1:], strict=True)]
+        if self._faults:
+            poses = [LOST] * len(poses)
+            self._faults = {field: n + 1 for field, n in self._faults.items() if n < FAULT_FRAMES}
+            self.notice = NOT_TRACKING if self._faults else ""
         numbers = to_global(poses, avatar.parents, self._root)
         return [avatar.parts.frame(self.stream, None, self._last_t, numbers)]
 

@@ -1,5 +1,6 @@
 """Xsens, VMC, mocopi and Rokoko, against independent encoders and others' packets."""
 
+import itertools
 import json
 import re
 
@@ -168,13 +169,25 @@ def test_vmc_uses_the_time_of_arrival_when_the_senders_clock_is_too_coarse():
     assert [frame.t for frame in fed(decoder("vmc"), packets)[-30:]] == [None] * 30
 
 
-def test_vmc_reports_a_lost_device_and_still_delivers():
-    vmc = decoder("vmc")
-    for tracking in (0, 1):
-        vmc.feed(make.message("/VMC/Ext/OK", 1, 3, 0, tracking).dgram)
-        packets = [p for n in range(3) for p in make.vmc(POSE, n, 3 * tracking + n)]
-        assert len(fed(vmc, packets)) == 3
-        assert ("lost tracking" in vmc.notice, vmc.bad) == (not tracking, 0)
+def test_vmc_tracks_nothing_while_the_sender_reports_a_lost_device(monkeypatch):
+    monkeypatch.setattr("streamrec_drivers.vmc.FAULT_FRAMES", 7)
+    vmc, sent = decoder("vmc"), itertools.count()
+    for status, is_lost in [
+        ((1, 3, 0, 0), True),
+        ((1,), True),  # which says nothing of tracking
+        ((1, 3, 0, 1), False),
+        ((0,), True),
+        ((), True),
+        ((), None),  # the report lapses
+        ((), False),
+    ]:
+        vmc.feed(make.message("/VMC/Ext/OK", *status).dgram)
+        times = itertools.islice(sent, 3)
+        frames = fed(vmc, [packet for t in times for packet in make.vmc(POSE, t % 3, t)])
+        assert (len(frames), vmc.bad) == (3, 0)
+        if is_lost is not None:
+            assert set(np.isnan(np.frombuffer(frames[-1].values, "<f4"))) == {is_lost}
+            assert ("lost tracking" in vmc.notice) == is_lost
 
 
 def datagrams(path):

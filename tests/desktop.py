@@ -19,7 +19,8 @@ KEY = r"Key(Press|Release) event, serial \d+, synthetic (\w+)(?s:.*?)keysym 0x\w
 
 class Screen:
     def __init__(self, display, window):
-        self.environment, self._window = os.environ | {"DISPLAY": display}, window
+        x11 = {"DISPLAY": display, "WAYLAND_DISPLAY": "", "XDG_SESSION_TYPE": "x11"}
+        self.environment, self._window = os.environ | x11, window
 
     def keys(self, count):
         """The next presses and releases, such as "+Right" and "-Right"."""

@@ -26,7 +26,7 @@ from streamrec.actions.messages import (
     RunnerReport,
     RunnerRequest,
 )
-from streamrec.actions.outputs import Output, Outputs, ReleaseHold
+from streamrec.actions.outputs import Output, Outputs, ReleaseHold, Unreliable
 from streamrec.errors import StreamrecError
 
 HEARTBEAT_S = 0.5
@@ -61,14 +61,13 @@ class ActionWorker(threading.Thread):
             if request is None:
                 return
 
-    def _ready(self) -> Output:
+    def _opened(self) -> Output:
         self._output = self._output or self._outputs.for_action(self._action)
-        self._output.check()
         return self._output
 
     def _check_setup(self) -> None:
         """Tell the daemon whenever the action becomes able, or unable, to work."""
-        problem = _problem_of(self._ready)
+        problem = _problem_of(lambda: self._opened().check())
         if problem != self._setup_problem:
             self._setup_problem = problem
             self._report("ready", problem)
@@ -77,13 +76,19 @@ class ActionWorker(threading.Thread):
         event = request.event
 
         def perform() -> None:
-            output = self._ready()
+            output, doubt = self._opened(), None
+            try:
+                output.check()
+            except Unreliable as error:
+                doubt = error
             if time.monotonic() > request.deadline:
                 raise StreamrecError("getting ready took so long that the event was dropped")
             pose = event.stream, event.label
             self._held.pop(pose, lambda: None)()
             if release := output.perform(event, hold=event.held and self.may_hold):
                 self._held[pose] = release
+            if doubt:
+                raise doubt
 
         if time.monotonic() > request.deadline:
             self._report(

@@ -21,6 +21,7 @@ from embedding import embedded
 from puppet import POSES, Puppet, taught
 from serving import PATIENCE_S, free_port, run, serving, until
 from streamrec import commands as c
+from streamrec.actions.outputs.desktop import obstacle
 from streamrec.errors import StreamrecError
 
 pytestmark = pytest.mark.slow
@@ -125,6 +126,44 @@ def test_keys_are_pressed_and_a_pose_holds_its_own(model, tmp_path, display):
             "action 1: press right, on push, 1 runs"
             in run("status", "--endpoint", stage.daemon.publish).stdout
         )
+
+
+def test_under_wayland_keys_are_a_problem_unless_an_x11_program_has_the_focus(
+    model, tmp_path, display
+):
+    """Xvfb stands in for XWayland, and the test for its window manager."""
+    from Xlib import X
+    from Xlib.display import Display
+
+    wayland = display.environment | {"XDG_SESSION_TYPE": "wayland"}
+    with (
+        contextlib.closing(Display(wayland["DISPLAY"])) as manager,
+        staged(model, tmp_path, action("push", keys="right"), env=wayland) as stage,
+    ):
+        until(lambda: "Wayland" in stage.action(1)["problem"])
+        window, state = manager.screen().root.query_tree().children[0], manager.get_atom("WM_STATE")
+        window.set_input_focus(X.RevertToNone, X.CurrentTime)
+        manager.sync()
+        with pytest.raises(StreamrecError, match="Wayland"):
+            stage.send(c.TestAction(1))
+        assert display.keys(2) == ["+Right", "-Right"]  # some compositors do pass them on
+        window.change_property(state, state, 32, [1, 0])
+        manager.sync()
+        assert stage.can_test(1) and not stage.action(1)["problem"]
+
+
+@pytest.mark.parametrize("is_trusted", [False, True])
+def test_a_missing_permission_on_macos_is_named(monkeypatch, is_trusted):
+    services = mock.Mock(AXIsProcessTrusted=lambda: is_trusted)
+    monkeypatch.setitem(sys.modules, "HIServices", services)
+    assert ("Accessibility" in obstacle("darwin")) != is_trusted
+
+
+@pytest.mark.parametrize("elevated", [(), (0,), (0, os.getpid())], ids=["none", "focused", "both"])
+def test_an_administrators_program_on_windows_is_named(monkeypatch, elevated):
+    windows = mock.Mock(focused_process=lambda: 0, is_elevated=elevated.__contains__)
+    monkeypatch.setitem(sys.modules, "streamrec.actions.outputs.elevation", windows)
+    assert ("administrator" in obstacle("win32")) == (elevated == (0,))
 
 
 def test_a_held_key_is_let_go_whatever_dies_or_hangs(model, tmp_path, display):
@@ -316,6 +355,10 @@ def test_a_missing_file_stops_the_start_and_a_missing_desktop_is_reported(model,
     refused = run("serve", model, *options, "--actions", "none.toml", cwd=tmp_path)
     assert refused.returncode == 1 and "none.toml: cannot read the actions" in refused.stderr
     pytest.importorskip("Xlib")
-    headless = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
+    headless = {
+        name: value
+        for name, value in os.environ.items()
+        if not re.search("DISPLAY|XDG_SESSION", name)
+    }
     with staged(model, tmp_path, action("push", keys="a"), env=headless) as stage:
         until(lambda: "no desktop" in stage.action(1)["problem"])

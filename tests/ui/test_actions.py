@@ -63,7 +63,8 @@ def test_a_key_is_recorded_tested_armed_and_still_there_after_a_restart(
     browser, taught, monkeypatch
 ):
     with screen() as display:
-        monkeypatch.setenv("DISPLAY", display.environment["DISPLAY"])
+        for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE"):
+            monkeypatch.setenv(name, display.environment[name])
         with performing(browser) as (page, served, ann):
             page.locator(".actions[data-label=push]").get_by_text("Add an action").click()
             page.get_by_placeholder("ctrl+page_down").fill("rigth")

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamrec.actions.config import KINDS, Action, ActionConfig
-from streamrec.actions.outputs.base import Output, ReleaseHold
+from streamrec.actions.outputs.base import Output, ReleaseHold, Unreliable
 
 if TYPE_CHECKING:
     from streamrec.actions.outputs.keys import Keyboard
     from streamrec.actions.outputs.midi import Ports
     from streamrec.actions.outputs.mqtt import Connection
 
-__all__ = ["Output", "Outputs", "ReleaseHold"]
+__all__ = ["Output", "Outputs", "ReleaseHold", "Unreliable"]
 
 
 class Outputs:

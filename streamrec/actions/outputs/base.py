@@ -3,9 +3,14 @@
 from collections.abc import Callable
 from typing import Protocol
 
+from streamrec.errors import StreamrecError
 from streamrec.events import Event
 
 ReleaseHold = Callable[[], None]
+
+
+class Unreliable(StreamrecError):
+    """An action may have no effect. That is its problem, but it is still carried out."""
 
 
 class Output(Protocol):

@@ -10,7 +10,8 @@ from functools import partial
 from typing import Any
 
 from streamrec.actions.config import Action
-from streamrec.actions.outputs.base import ReleaseHold
+from streamrec.actions.outputs import desktop
+from streamrec.actions.outputs.base import ReleaseHold, Unreliable
 from streamrec.errors import StreamrecError
 from streamrec.events import Event
 
@@ -24,12 +25,20 @@ class Keyboard:
         except ModuleNotFoundError:
             raise
         except ImportError:
+            if desktop.is_wayland():
+                raise StreamrecError(desktop.WAYLAND) from None
             raise StreamrecError(
                 "there is no desktop to press keys on; start streamrec within the desktop's "
                 "session, where DISPLAY is set"
             ) from None
         self._pynput, self._controller = keyboard, keyboard.Controller()
         self._lock, self._holders = threading.RLock(), Counter[str]()
+
+    def check(self) -> None:
+        backend = type(self._controller).__module__.rpartition("._")[2]  # as in `keyboard._xorg`
+        with self._lock:
+            if cause := desktop.obstacle(backend):
+                raise Unreliable(cause)
 
     def press(self, keys: Sequence[str]) -> None:
         with self._lock:
@@ -77,7 +86,7 @@ class KeyPress:
             keyboard.clear(keys)
 
     def check(self) -> None:
-        pass
+        self._keyboard.check()
 
     def perform(self, event: Event, hold: bool) -> ReleaseHold | None:
         *first, last = self._combinations

@@ -106,13 +106,19 @@ class _ColumnGroup(NamedTuple):
 
 
 def interpret(
-    headings: Sequence[str], sample: ArrayLike = (), *, own: bool = False, lengths: bool = False
+    headings: Sequence[str],
+    sample: ArrayLike = (),
+    *,
+    own: bool = False,
+    lengths: bool = False,
+    all_rows: Numbers | None = None,
 ) -> ColumnRoles:
     """Sort out columns by their headings. Those with an empty heading are passed over.
 
     `sample` is some consecutive rows, which settle what names leave open. `own` says that the table
     is laid out as streamrec writes it, where a name such as "battery" is a channel like any other.
-    `lengths` says that a bare x, y, z is a position, and not an accelerometer's reading.
+    `lengths` says that a bare x, y, z is a position, and not an accelerometer's reading. A column
+    that counts up in the sample is a signal if it does not go on doing so in `all_rows`.
     """
     rows = np.asarray(sample, np.float64).reshape(-1, len(headings) or 1)
     free = {column: heading for column, heading in enumerate(headings) if heading}
@@ -122,7 +128,7 @@ def interpret(
             parts.append(part)
             for column in part.columns:
                 del free[column]
-    clocks, counters, remarks = _sort_other_columns(free, rows, parts, own)
+    clocks, counters, remarks = _sort_other_columns(free, rows, parts, own, all_rows)
     others = {*(clock.column for clock in clocks), *counters, *remarks}
     parts += [_ColumnGroup(_CHANNEL, name, (at,)) for at, name in free.items() if at not in others]
     parts.sort(key=lambda part: (part.kind, min(part.columns)))
@@ -283,7 +289,11 @@ def _is_position(family: _Family, lengths: bool) -> bool:
 
 
 def _sort_other_columns(
-    free: dict[int, str], rows: Numbers, parts: list[_ColumnGroup], own: bool
+    free: dict[int, str],
+    rows: Numbers,
+    parts: list[_ColumnGroup],
+    own: bool,
+    all_rows: Numbers | None,
 ) -> tuple[list[TimeColumn], list[int], list[int]]:
     """Return the time, counter and remark columns among those that are in no vector."""
     ranked, counters, remarks, unknown = [], list[int](), list[int](), list[int]()
@@ -324,6 +334,8 @@ def _sort_other_columns(
     if time is None and 0 in unknown and len(rows):  # a first column that rises evenly is a clock
         time = np.linspace(rows[0, 0], rows[-1, 0], len(rows))
     steady = [column for column in unknown if is_counter(rows[:, column], time)]
+    if all_rows is not None:
+        steady = [column for column in steady if keeps_rising(all_rows[:, column])]
     return clocks, counters + steady * (bool(parts) or steady != unknown), remarks
 
 
@@ -332,6 +344,16 @@ def _is_remark(words: str, parts: list[_ColumnGroup]) -> bool:
     patterns = [_REMARK, _IDENTITY, _CLOCK]
     patterns += [_QUALITY] * (_JOINT in kinds) + [_EULER] * (_SENSOR in kinds)
     return any(pattern.search(words) for pattern in patterns)
+
+
+def keeps_rising(values: Numbers) -> bool:
+    """Return whether values rise in over two steps of three, as a counter's do despite restarts.
+
+    A signal may begin like a counter, as an encoder's on a turning wheel does. Later it rests, or
+    falls about as often as it rises.
+    """
+    steps = np.diff(values[np.isfinite(values)])
+    return bool(3 * (steps > 0).sum() > 2 * len(steps))
 
 
 def is_counter(values: Numbers, time: Numbers | None = None) -> bool:

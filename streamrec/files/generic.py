@@ -177,8 +177,11 @@ def _columns(table: Table, options: ReadOptions) -> ColumnRoles:
     """Interpret the headings that earlier steps have left."""
     path, own, sample = table.path, table.is_own, table.numbers[:SAMPLE_ROWS]
     table.headings = table.headings if own else list(map(_plain, table.headings))
+    all_rows = table.numbers if options.converts else None
     try:
-        columns = interpret(table.headings, sample, own=own, lengths=bool(options.unit))
+        columns = interpret(
+            table.headings, sample, own=own, lengths=bool(options.unit), all_rows=all_rows
+        )
     except StreamrecError as error:
         raise problem(path, str(error), table.line) from None
     check_parts(path, columns.layout.parts)

@@ -131,11 +131,27 @@ def test_quaternions_are_read_in_the_order_that_they_are_labelled(settings, form
     assert not frames[0].layout.channel_names
 
 
-@pytest.mark.parametrize("names", ["c1,c2,c3,c4", "millis,c2,c3,c4", "c2,c3,c4"])
-def test_a_clock_is_no_signal_whatever_it_is_called(names):
+@pytest.mark.parametrize("names", ["millis,c2,c3,c4", "c2,c3,c4"])
+def test_a_clock_is_no_signal_if_it_has_a_clocks_name_or_none(names):
     fresh, old = (read("{ms},{0},{1},{2}", f"channel_names={names}", uptime=n) for n in (9, 10**7))
     assert fresh[0].layout.channel_names == ("c2", "c3", "c4")
     np.testing.assert_array_equal(table(fresh), table(old))
+
+
+def test_a_named_channel_that_rises_evenly_is_kept_from_its_first_sample():
+    frames = read("{fast},{0}", "channel_names=wheel,bend", opening="\n")
+    assert frames[0].layout.channel_names == ("wheel", "bend")
+    np.testing.assert_array_equal(table(frames)[:, 0], 5 * np.arange(60) // 2)
+
+
+@pytest.mark.parametrize(
+    ("form", "names"), [("{},{},0.5", ("c2", "c3")), ("up:{} wheel:{} bend:0.5", ("wheel", "bend"))]
+)
+def test_a_number_that_stops_counting_becomes_a_channel(form, names):
+    text = "".join("\n" + form.format(n % 50, 3 * min(n, 40)) for n in range(100))
+    frames = decoder("lines").feed(text.encode())
+    assert (frames[0].layout.channel_names, frames[-1].layout.channel_names) == (names[1:], names)
+    assert table(frames[-1:]).tolist() == [[120, 0.5]]
 
 
 def test_samples_that_waited_for_a_counter_do_not_come_in_a_bunch():

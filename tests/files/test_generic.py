@@ -9,7 +9,7 @@ from streamrec.body.names import canonical_names
 from streamrec.camera.joints import POSE
 from streamrec.camera.joints import TABLE_HAND as HAND
 from streamrec.errors import StreamrecError
-from streamrec.files import load_examples, read_recording, write_recording
+from streamrec.files import ReadOptions, load_examples, read_recording, write_recording
 from streamrec.frames import Layout
 from streamrec.recording import Recording
 
@@ -242,3 +242,12 @@ def test_an_accelerometers_file_and_a_gyroscopes_are_one_take(tmp_path):
         assert example.recording.layout.channel_names[2:4] == ("acc_z", "gyro_x")
         expected = np.hstack([acc * WAVE[2:], gyro * WAVE[:-2]])
         assert_allclose(example.recording.values[2:], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("rules", "names"), [(None, ("wheel", "bend")), ("earlier-values", ("bend",))]
+)
+def test_a_column_that_only_begins_like_a_counter_is_a_signal(tmp_path, rules, names):
+    rows = (f"{n / 50},{n % 256},{3 * min(n, 300)},{n % 7 / 7}" for n in range(600))
+    (path := tmp_path / "cart.csv").write_text("\n".join(["time,up,wheel,bend", *rows, ""]))
+    assert read_recording(path, ReadOptions(rules=rules)).layout.channel_names == names

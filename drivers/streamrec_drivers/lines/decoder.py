@@ -2,7 +2,8 @@
 
 There is no checksum, so a line counts only if its words and its count of numbers are those of the
 lines before, and its quaternions have length 1. The first lines wait until they have shown what a
-sample is. If quite other lines take their place, that is worked out again.
+sample is. If quite other lines take their place, that is worked out again. A number that was
+left out because it counted up becomes a channel once it stops doing so.
 """
 
 from __future__ import annotations
@@ -11,9 +12,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
+from streamrec.body.headings import keeps_rising
 from streamrec.frames import Frame
 from streamrec.limits import MAX_PARTS
-from streamrec_drivers.columns import ColumnSettings, Reading
+from streamrec_drivers.columns import ColumnSettings, Reading, Row
 from streamrec_drivers.decoder import Decoder, Splitter
 from streamrec_drivers.joining import Gatherer
 from streamrec_drivers.lines import labels, learning
@@ -22,6 +26,7 @@ from streamrec_drivers.lines.labels import MARK
 MAX_LINE_BYTES = 16_384
 MAX_WAITING = 1024  # lines
 PATIENCE = 50  # lines without a frame, after which the output has evidently changed
+WATCHED_ROWS = 20  # at a time, of which a counter's restart spoils only one
 GARBLED = re.compile("[\0-\x08\x0b-\x1f\ufffd]")
 DECIMAL_COMMAS = re.compile(r"(-?\d+,\d+[;\t] ?)+-?\d+,\d+;?")
 
@@ -45,6 +50,8 @@ class LineDecoder(Decoder):
         self._idle = 0  # lines since the last frame
         self._title = ""  # as in "Accelerometer:", for the bare axes on the next lines
         self._titled: set[str] = set()
+        self._guess: learning.LineFormat | None = None  # in use, if it has counters to watch
+        self._watched: list[Row] = []
         self.header = ""  # the last line without numbers
         self.plan: learning.LineFormat | None = None
 
@@ -74,6 +81,8 @@ class LineDecoder(Decoder):
             rows = self._gatherer.add(template, numbers)
             if rows:
                 self._forget()
+            if self._guess:
+                self._watch_counters(self._guess, rows)
             return [self._reading.frame(self.stream, row, True) for row in rows]
         if numbers and (frames := self._learn(template, numbers)):
             return frames
@@ -153,6 +162,8 @@ class LineDecoder(Decoder):
                 "line, or after labels such as imu1:; if it is a counter, skip it with columns="
             )
         self._reading = Reading(self._settings, plan.headings, plan.rows, plan.counting)
+        self._guess = plan if plan.counting and not self._settings.headings() else None
+        self._watched = []
         self._gatherer, frames = Gatherer(plan.templates), []
         for line in waiting:
             for row in self._gatherer.add(*line) if line[0] in self._gatherer.latest else ():
@@ -161,6 +172,16 @@ class LineDecoder(Decoder):
                 except ValueError as error:
                     self.reject(str(error))
         return frames
+
+    def _watch_counters(self, plan: learning.LineFormat, rows: Sequence[Row]) -> None:
+        self._watched += rows
+        if len(self._watched) < WATCHED_ROWS:
+            return
+        watched, self._watched = np.array(self._watched), []
+        counting = [at for at in plan.counting if keeps_rising(watched[:, at])]
+        if counting != plan.counting:
+            self._guess = self.plan = plan._replace(counting=counting)
+            self._reading = Reading(self._settings, plan.headings, plan.rows, counting)
 
     def _forget(self) -> None:
         self._idle = 0

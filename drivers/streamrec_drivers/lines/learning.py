@@ -63,11 +63,9 @@ def plan(lines: Sequence[Line], header: str, settings: ColumnSettings) -> LineFo
     headings = [heading for its in named.values() for heading in its]
     headings = (plain and labels.header(header, len(headings))) or headings
     given = settings.headings()
-    suspects = given if len(given) == len(headings) else headings
-    known = not given and labels.are_quaternions(rows)
-    counting, sure = (
-        ([], True) if settings.columns or known else _counting(suspects, np.array(rows))
-    )
+    are_all_named = settings.columns or len(given) == len(headings)
+    known = are_all_named or (not given and labels.are_quaternions(rows))
+    counting, sure = ([], True) if known else _counting(headings, np.array(rows))
     take_turns = sure and any(len({row[at] for row in rows}) <= MAX_TURNS for at in counting)
     unnamed = [at for at, heading in enumerate(headings) if not heading and at not in counting]
     if unnamed and not given:

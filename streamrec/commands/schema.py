@@ -216,7 +216,7 @@ class Undo(Command, frozen=True):
 
 
 class Purge(Command, frozen=True):
-    """Erase the data folder's history, its deleted examples and its unfinished takes, for good."""
+    """Erase the history, unfinished takes and deleted examples for good, also from the models."""
 
     patience_s: ClassVar[float] = TRAINING_S
 

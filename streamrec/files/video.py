@@ -36,9 +36,7 @@ def read_video(path: Path, options: ReadOptions) -> Recording:
     track: Track = "body" if options.track is None or options.track == "auto" else options.track
     if (options.rate or options.up or options.unit) and not options.assumed:
         notice(path, "is a video, so --rate, --up and --unit change nothing")
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
-    cached = cache_folder("videos") / f"{digest}-{track}-{TRACKER_VERSION}.npz"
+    cached = cache_folder("videos") / f"{_digest(path)}-{track}-{TRACKER_VERSION}.npz"
     try:
         recording = read_npz(cached, None)
     except (OSError, StreamrecError):
@@ -48,6 +46,18 @@ def read_video(path: Path, options: ReadOptions) -> Recording:
     if not np.isfinite(recording.values).any():
         raise problem(path, f"{'no hand' if track == 'hands' else 'nobody'} is seen in this video")
     return replace(recording, layout=options.renamed(recording.layout))
+
+
+def forget_video(path: Path) -> None:
+    """Erase the cached joints of a video, if there are any."""
+    if path.is_file():
+        for cached in cache_folder("videos").glob(f"{_digest(path)}-*.npz"):
+            cached.unlink(missing_ok=True)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def _tracked(path: Path, track: Track) -> Recording:

@@ -76,6 +76,12 @@ def marks(example: Example) -> list[str]:
     return found
 
 
+def has_other_frames(examples: Iterable[Example], others: Iterable[Example]) -> bool:
+    """Return whether any of the examples has a recording that none of the others has exactly."""
+    known = {_hash(other.recording) for other in others}
+    return any(_hash(example.recording) not in known for example in examples)
+
+
 def _hash(recording: Recording) -> str:
     if recording not in _identities:
         digest = hashlib.sha256(msgspec.json.encode(recording.layout, enc_hook=str))

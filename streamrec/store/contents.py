@@ -90,7 +90,7 @@ class Contents:
         stored = self.stamp[0]
         history = ChangeLog.decode(stored, self.folder.root / HISTORY) if stored else None
         model = _read_model(scope.model, _state(scope.model)) if scope.model else None
-        held = model.examples if model else []
+        self.in_model = held = model.examples if model else []
         files = self._read_files(options, held, history or migration.notes(self.folder), leave_out)
         self.history = history or migration.history(self.folder, files, held)
         unfiled = without(held, [*files.values(), *for_training(files.values())])

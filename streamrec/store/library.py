@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from streamrec.errors import StreamrecError
+from streamrec.files.video import forget_video, is_video
 from streamrec.frames import Layout
+from streamrec.model.examples import has_other_frames
 from streamrec.protocol.replies import (
     Changed,
     ChangeInfo,
@@ -31,7 +33,7 @@ from streamrec.store import editing, listing
 from streamrec.store.checking import checked_label
 from streamrec.store.contents import Scope
 from streamrec.store.draft import Draft
-from streamrec.store.folder import DELETED, DataFolder, personal_path
+from streamrec.store.folder import DELETED, MODEL, DataFolder, owner_of, personal_path
 from streamrec.store.keeping import add_take
 from streamrec.store.transaction import locked
 
@@ -64,6 +66,15 @@ class Library:
         with locked(folder):  # an interrupted change may save or remove one
             found = next(filter(Path.is_file, (*models, folder.model_path)), None)
         return cls(root, found, stream, confined)
+
+    def personal_libraries(self) -> list[Library]:
+        """Return the library of each stream that has a personal model here."""
+        libraries = []
+        for path in sorted(self.folder.root.glob(f".personal/*/{MODEL}")):
+            library, file = Library(self.folder.root), path.relative_to(self.folder.root).as_posix()
+            library.scope = replace(self.scope, model=path, owner=owner_of(file))
+            libraries.append(library)
+        return libraries
 
     def read(self, **options: Any) -> Draft:
         """Return a draft of the folder as it is now. `options` are those of `Contents`."""
@@ -106,6 +117,13 @@ class Library:
     def history(self) -> list[ChangeInfo]:
         """List the changes, the newest first."""
         return listing.changes(self.read())
+
+    def is_removed_in_model(self) -> bool:
+        """Return whether the model is the folder's own, and holds frames that were removed."""
+        if self.scope.model != self.scope.model_path:
+            return False
+        draft = self.read()
+        return has_other_frames(draft.in_model, draft.examples())
 
     # Changing
 
@@ -182,7 +200,7 @@ class Library:
     def purge(self) -> int:
         """Erase the history, all that was removed, and unfinished takes, for good.
 
-        Returns the number of changes that the history had.
+        Returns the number of changes that the history had. `sets.purge` sees to the models too.
         """
         if not self.folder.root.is_dir():
             raise StreamrecError(f"there is no data folder {self.folder.root}")
@@ -199,6 +217,8 @@ class Library:
             wanted = {(self.folder.root / edit.kept).parent for edit in edits if edit.kept}
             for path in set(deleted.glob("*")) - wanted:
                 if path.is_dir() and not path.is_symlink():
+                    for video in filter(is_video, path.rglob("*")):
+                        forget_video(video)
                     shutil.rmtree(path)
                 else:
                     path.unlink()

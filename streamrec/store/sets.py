@@ -15,7 +15,7 @@ from streamrec.body.devices import fit_for_teaching, source_kind
 from streamrec.errors import StreamrecError
 from streamrec.frames import Layout
 from streamrec.protocol.replies import SetInfo
-from streamrec.store import undoing
+from streamrec.store import retraining, undoing
 from streamrec.store.draft import Draft
 from streamrec.store.folder import DataFolder
 from streamrec.store.library import Library
@@ -72,9 +72,16 @@ def for_source(root: Path, main_model: str | None, source: Layout, separate: boo
 
 
 def purge(root: Path, main_model: str | None) -> int:
-    """Erase what `Library.purge` does, in every set. Returns the number of `changes` erased."""
-    libraries = (library_of(root, main_model, name) for name in names(root))
-    return sum(library.purge() for library in libraries)
+    """Erase what `Library.purge` does, in every set. Returns the number of `changes` erased.
+
+    A model contains its examples, so each one that holds a removed example is first retrained.
+    """
+    for name in names(root):
+        shared = Library.of(folder_of(root, name))
+        for library in (shared, *shared.personal_libraries()):
+            if library.is_removed_in_model():
+                retraining.retrain(library)
+    return sum(library_of(root, main_model, name).purge() for name in names(root))
 
 
 def library_of(root: Path, main_model: str | None, name: str) -> Library:

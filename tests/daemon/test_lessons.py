@@ -155,7 +155,10 @@ def test_any_change_is_undone_after_a_restart_and_personal_models_follow(tmp_pat
         assert [g["mirror"] for g in send(c.Gestures("ann"))["gestures"]] == [False, False]
         undone = [change["undone"] for change in send(c.History())["changes"]]
         assert undone == [False, False, True, True, False]
-        assert send(c.Purge()) == {"changes": 5}
+        send(c.Delete("push"))
+        assert send(c.Purge()) == {"changes": 6}
+        for served in (send(c.Gestures()), send(c.Gestures("ann"))):
+            assert [gesture["label"] for gesture in served["gestures"]] == ["circle"]
 
 
 def test_a_take_may_begin_before_its_command(tmp_path):

@@ -13,7 +13,14 @@ from puppet import Puppet, clips
 from saving import files_in, save_clip, save_stream
 from streamrec import Model, Span, train
 from streamrec.errors import StreamrecError
-from streamrec.files import ReadOptions, load_examples, read_labels, read_recording, write_recording
+from streamrec.files import (
+    ReadOptions,
+    load_examples,
+    read_labels,
+    read_recording,
+    video,
+    write_recording,
+)
 from streamrec.files.labelling import LabelsChanged
 from streamrec.store import retraining
 from streamrec.store.labelling import add_recording, save_labels_within
@@ -381,12 +388,31 @@ def test_a_file_deleted_by_hand_leaves_a_model_that_was_saved_elsewhere(run):
 
 def test_purging_erases_all_that_was_removed_and_nothing_else(taught, run):
     write_recording(day().recording(), Library(taught).folder.take_path("left"))
+    personal = retrain(Library.of(taught, "ann")).model
     Library.of(taught).delete("push")
     run("purge", "--yes", "--data", taught)
+    for path in (taught / "model.npz", personal):
+        assert [example.label for example in Model.load(path).examples()] == ["circle"] * 2
     assert not any(name.startswith((".deleted", ".takes")) for name in files_in(taught))
-    assert counts(taught) == {"circle": 2}  # though the model still has the others
+    assert counts(taught) == {"circle": 2}
     assert "Nothing has been removed" in run("restore", "--data", taught)
     assert vocabulary_text(Library.of(taught)) == WORDS
+
+
+def test_purging_the_last_gesture_leaves_no_model_and_no_joints_of_a_video(
+    taught, run, monkeypatch
+):
+    monkeypatch.setattr(video, "cache_folder", lambda name: taught.parent / name)
+    monkeypatch.setattr(video, "_tracked", lambda *_: day().recording())
+    before = files_in(taught)["model.npz"]
+    run("purge", "--yes", "--data", taught)
+    assert files_in(taught)["model.npz"] == before
+    Library.of(taught).delete("push", "circle")
+    (film := min(taught.glob(".deleted/*/")) / "film.mp4").write_bytes(b"pictures")
+    video.read_video(film, ReadOptions())
+    (cached,) = taught.parent.glob("videos/*")
+    run("purge", "--yes", "--data", taught)
+    assert not cached.exists() and not list(taught.rglob("*.npz"))
 
 
 def test_the_bin_may_be_emptied_by_hand(taught):

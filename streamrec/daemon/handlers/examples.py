@@ -61,6 +61,10 @@ class ExampleHandlers:
             path = Path(registry.model_path(stream))
             if any(map(path.is_relative_to, erased)):
                 raise StreamrecError(f"{path} is being served; retrain, or swap to another model")
+        for name in sets.names(registry.folder.root):  # the streams must get the new models too
+            for stream in (None, *registry.personal_streams(name)):
+                if (yield from self.trainer.run(Target(stream, name), Library.is_removed_in_model)):
+                    yield from self.trainer.retrain(Target(stream, name))
         return replies.Purged(changes=(yield from result_of(self.trainer.on_all_sets(sets.purge))))
 
     def _edit(self, command: EditCommand, job: Callable[..., E], *arguments: object) -> Waiting[E]:

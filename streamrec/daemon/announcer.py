@@ -46,6 +46,7 @@ class Announcer:
         self.published = dict.fromkeys(("l1", "l2", "l3", "release"), 0)
         self.stale, self.stale_at = 0, -inf
         self.arming = Arming()
+        self._blocked = 0  # events so far
         self.is_journalled = bool(sinks.journal.root)
         self.model_hash = ""  # of the model whose events these are
         self._leader = ""
@@ -80,6 +81,7 @@ class Announcer:
         dispatcher = self._sinks.dispatcher
         if isinstance(item, Event):
             item = self.arming.judge(item, dispatcher.config.wake)
+            self._blocked += bool(item.blocked)
         elif isinstance(item, Release):
             self.arming.release(item, dispatcher.config.wake)
         self._publish(kind := kind_of(item), item, lag)
@@ -106,11 +108,15 @@ class Announcer:
             self.announce([replace(pose, t=t) for pose in poses])
 
     def stroke(self, start: float, end: float, t: float, event: Event | None) -> None:
-        """Publish the answer to a marked stroke: its event, or that it was no gesture."""
-        stale = self.stale
+        """Publish the answer to a marked stroke: its event, or that it was no gesture.
+
+        The answer has no label if the event is stale or blocked, so that nobody obeys it.
+        """
+        before = self.stale, self._blocked
         if event:
             self.announce([replace(event, t=t, held=False)])
-        found = (event.label, event.confidence) if event and stale == self.stale else (None, 0.0)
+        counts = before == (self.stale, self._blocked)
+        found = (event.label, event.confidence) if event and counts else (None, 0.0)
         stroke = wire.Stroke(self._stream, found[0], start, end, t, found[1])
         self._sinks.publisher.announce("stroke", stroke, self.lag(t), self._order.lag.step)
         for sink in self._sinks.osc:

@@ -347,6 +347,18 @@ def test_a_marked_stroke_is_answered_at_once_and_only_once(daemon, osc):
     assert [got[0] for got in osc("stroke", "caster")] == ["", label]
 
 
+def test_a_blocked_stroke_is_answered_with_none(daemon):
+    performance = perform(["right"], seed=3)
+    start, end, label = performance.motions[0]
+    subscriber = daemon.subscribe("l1/novice/", "stroke/novice/")
+    daemon.play(performance.recording.between(0, 0.1), "novice")
+    daemon.control.send(commands.Disarm("novice", 60))
+    frames = marked(performance.recording, "novice", (start, end))
+    daemon.send(frame for frame in frames if frame.t > 0.11)
+    event, answer = subscriber.next(), subscriber.next()
+    assert (event["label"], event["blocked"], answer["label"]) == (label, "teaching", None)
+
+
 def test_a_stroke_that_breaks_off_is_answered_with_none(demo_model_path):
     performance = perform(["right"], seed=3)
     start, end, _ = performance.motions[0]

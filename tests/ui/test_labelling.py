@@ -199,7 +199,7 @@ def test_unsaved_labels_outlast_a_reload_and_a_restart(browser, day):
             page.wait_for_selector("#title:text-is('short.csv')")
 
 
-def test_an_upload_is_sent_again_after_a_restart(browser):
+def test_an_uploads_labels_outlast_a_reload_and_it_is_sent_again_after_a_restart(browser):
     write_labels([UP, second := Span(5.8, 9.2, "up")], "day.labels.csv")
     with ExitStack() as servers:
         served = servers.enter_context(page_server("ui"))
@@ -209,8 +209,16 @@ def test_an_upload_is_sent_again_after_a_restart(browser):
             page.set_input_files("#files", ["day.csv", "day.labels.csv"])
             select_first(page, 2)
             retype(page, "#span-end", "4.1")
+            page.wait_for_selector("#tally:has-text('not saved')")
+            page.reload()
+            page.wait_for_selector(".light.good")
+            page.get_by_role("tab", name="Label").click()
+            page.set_input_files("#files", ["day.csv", "day.labels.csv"])
+            toast(page, "unsaved labels of day.csv are back")
             page.click("#save-and-teach")
             toast(page, "learnt from it")
+            assert read_labels("streamrec-data/day.labels.csv")[0].end == 4.1
+            select_first(page, 2)
             retype(page, "#span-end", "4")
             Path("day.labels.csv").unlink()
             restart(page, servers, served, "ui")

@@ -1,4 +1,6 @@
-// The unsaved labels of a recording that was opened by its path, kept through a reload.
+// The unsaved labels of a recording, kept through a reload.
+//
+// A file that was chosen in the browser has no path, so its labels return once it is chosen again.
 
 import { keepDraft, readDraft } from "./drafts.js";
 import { extentOf } from "./opening.js";
@@ -25,13 +27,14 @@ export class UnsavedLabels {
   constructor(overview, spans) {
     this.#overview = overview;
     this.#spans = spans;
-    const draft = overview.uploaded ? null : readDraft(this.#key);
+    const draft = readDraft(this.#key);
     if (draft) spans.restore(draft);
     if (spans.unsaved) this.message = `Your unsaved labels of ${overview.name} are back.`;
   }
 
   get #key() {
-    return `labels of ${this.#overview.path}, ${extentOf(this.#overview)}`;
+    const { uploaded, name, path } = this.#overview;
+    return `labels of ${uploaded ? name : path}, ${extentOf(this.#overview)}`;
   }
 
   /** Stores the labels, if they have changed since the last call. */
@@ -49,8 +52,8 @@ export class UnsavedLabels {
 
   /** @param {LabelDraft | null} draft */
   #store(draft) {
-    if (this.#overview.uploaded) return; // a reloaded page could not read the file again
     keepDraft(this.#key, draft);
+    if (this.#overview.uploaded) return; // a reloaded page could not read the file again
     const labelling = draft && this.#overview.path;
     if (UnsavedLabels.interrupted() !== labelling) history.replaceState({ labelling }, "");
   }

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from streamrec.files import ReadOptions
     from streamrec.model import Model
     from streamrec.recording import Recording
+    from streamrec.settings import Kind
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file made by `train`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
@@ -246,16 +247,18 @@ def _place(path: str, take: dict[str, int]) -> str:
     return f"{path}#{take['take']}" if take else path
 
 
-def _kinds(given: list[str] | None) -> dict[str, Any]:
+def _kinds(given: list[str] | None) -> dict[str, "Kind | None"]:
     """Each gesture's kind, or None to leave it to training."""
+    from streamrec.store.folder import DataFolder
+
     kinds = {}
     for text in given or ():
         gesture, _, kind = text.rpartition("=")
-        if not gesture or kind.lower() not in ("movement", "pose", "ongoing", "auto"):
+        if not gesture or kind.lower() not in DataFolder.KINDS:
             raise StreamrecError(
                 f"--kind takes GESTURE=movement, pose, ongoing or auto, not {text!r}"
             )
-        kinds[gesture] = None if kind.lower() == "auto" else kind.lower()
+        kinds[gesture] = DataFolder.KINDS[kind.lower()]
     return kinds
 
 

@@ -1,7 +1,9 @@
 """An evaluation as Python users get it: its figures, a pandas table, and a summary for Jupyter."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+import msgspec
 
 from streamrec.evaluation import tables, terminal
 from streamrec.evaluation.figures import Figures, count, wording
@@ -16,11 +18,26 @@ if TYPE_CHECKING:
     import pandas
 
 SUMMARY_ROWS = 12
-COLUMNS = (
-    *("file", "person", "level", "outcome", "truth", "truth_start", "truth_end"),
-    *("label", "start", "end", "t", "confidence", "delay", "reason", "why"),
-)
-_Row = dict[str, Any]  # some of the COLUMNS
+
+
+class _Row(msgspec.Struct):
+    """A row of the table, whose columns are these fields."""
+
+    file: str
+    person: str | None
+    level: int
+    outcome: str
+    truth: str | None = None
+    truth_start: float | None = None
+    truth_end: float | None = None
+    label: str | None = None
+    start: float | None = None
+    end: float | None = None
+    t: float | None = None
+    confidence: float | None = None
+    delay: float | None = None
+    reason: str | None = None
+    why: str | None = None
 
 
 class Evaluation(Outcomes):
@@ -30,23 +47,22 @@ class Evaluation(Outcomes):
 
     def to_table(self) -> "pandas.DataFrame":
         """A row for each clip, labelled span and false alarm. See docs/reference/evaluating.md."""
-        rows: list[_Row] = [
-            {
-                "file": clip.example.name,
-                "person": clip.person,
-                "level": 0,
-                "outcome": "found" if clip.label == clip.truth else "wrong",
-                "truth": clip.truth,
-                "label": clip.label,
-                "confidence": clip.confidence,
-            }
+        rows = [
+            _Row(
+                file=clip.example.name,
+                person=clip.person,
+                level=0,
+                outcome="found" if clip.label == clip.truth else "wrong",
+                truth=clip.truth,
+                label=clip.label,
+                confidence=clip.confidence,
+            )
             for clip in self.clips
         ]
         for stream in self.streams:
-            rows += sorted(
-                _rows(stream), key=lambda r: r["start" if "start" in r else "truth_start"]
-            )
-        return data_frame({column: [row.get(column) for row in rows] for column in COLUMNS})
+            rows += sorted(_rows(stream), key=_start_of)
+        columns = _Row.__struct_fields__
+        return data_frame({column: [getattr(row, column) for row in rows] for column in columns})
 
     def __repr__(self) -> str:
         return terminal.as_text(self.figures)
@@ -69,19 +85,24 @@ class Evaluation(Outcomes):
         return str(tag("div", join(parts), class_="tex2jax_ignore mathjax_ignore"))
 
 
+def _start_of(row: _Row) -> float:
+    """Return when a row's event began, or for a miss its span."""
+    return (row.truth_start or 0.0) if row.start is None else row.start
+
+
 def _rows(stream: StreamOutcome) -> Iterator[_Row]:
     def row(outcome: str, span: Span | None, event: Event | None) -> _Row:
-        fields: _Row = {"file": stream.example.name, "person": stream.person}
-        fields |= {"level": stream.level, "outcome": outcome}
+        made = _Row(stream.example.name, stream.person, stream.level, outcome)
         if span:
-            fields |= {"truth": span.label, "truth_start": span.start, "truth_end": span.end}
+            made.truth, made.truth_start, made.truth_end = span.label, span.start, span.end
         if event:
-            fields |= {k: getattr(event, k) for k in ("label", "start", "end", "t", "confidence")}
+            made.label, made.confidence = event.label, event.confidence
+            made.start, made.end, made.t = event.start, event.end, event.t
         if span and event and outcome == "found":
-            fields["delay"] = Pair(event, span).delay
+            made.delay = Pair(event, span).delay
         if span and not event and (why := stream.explanations.get(span)):
-            fields |= {"reason": why.reason, "why": wording(why, span)}
-        return fields
+            made.reason, made.why = why.reason, wording(why, span)
+        return made
 
     matching = stream.matching
     span_of = dict(matching.mistaken)

@@ -12,6 +12,8 @@ from streamrec.kernels.cache import COMPLETE, cache_path, compile_in_background
 
 
 def pytest_configure(config):
+    # Otherwise each of the many processes would compile all of streamrec's source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # Compiling comes first, so that no test's deadline has to allow for it.
     if not (cache_path() / COMPLETE).exists() and not hasattr(config, "workerinput"):
         compile_in_background(recogniser_first=True)

@@ -162,13 +162,15 @@ def has_ended(process):
 
 
 @contextlib.contextmanager
-def serving(model, *options, settings="", publish=None, keys=None, data=None, **popen):
+def serving(
+    model, *options, settings="", publish=None, keys=None, data=None, program=STREAMREC, **popen
+):
     """Yield a ready Daemon. `settings` is TOML; by default it is patient with a busy machine."""
     udp, publish = free_address("udp"), publish or free_address("tcp")
     with tempfile.TemporaryDirectory() as scratch:
         log, file = Path(scratch, "log"), Path(scratch, "s.toml")
         data = data or Path(scratch, "data")
-        command = [*STREAMREC, "serve", *([model] if model else [])]
+        command = [*program, "serve", *([model] if model else [])]
         command += ["--source", udp, "--publish", publish, "--data", data]
         if settings is not None:
             file.write_text(

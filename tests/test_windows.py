@@ -7,7 +7,7 @@ import pytest
 
 from streamrec.atomic import replacing
 from streamrec.client import Client
-from streamrec.daemon.sockets import Binder, make_keys
+from streamrec.daemon.sockets import SocketFactory, make_keys
 from streamrec.errors import StreamrecError
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
@@ -23,12 +23,15 @@ def test_replacing_an_open_file_says_to_close_it(tmp_path):
 def test_ipc_is_refused_as_such():
     with pytest.raises(StreamrecError, match="no ipc://"):
         Client("ipc://streamrec")
-    with closing(Binder(None, ())) as binder, pytest.raises(StreamrecError, match="no ipc://"):
-        binder.publisher("ipc://streamrec", 1)
+    with (
+        closing(SocketFactory(None, ())) as sockets,
+        pytest.raises(StreamrecError, match="no ipc://"),
+    ):
+        sockets.publisher("ipc://streamrec", 1)
 
 
 def test_keyed_sockets_close(tmp_path):
     public, secret = make_keys(tmp_path / "daemon")
-    with closing(Binder(str(secret), [str(public)])) as binder:
-        socket = binder.publisher("tcp://127.0.0.1:*", 1)
+    with closing(SocketFactory(str(secret), [str(public)])) as sockets:
+        socket = sockets.publisher("tcp://127.0.0.1:*", 1)
     assert socket.closed

@@ -14,7 +14,6 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-import streamrec_drivers
 from streamrec.errors import StreamrecError
 from streamrec.kernels.cache import BUNDLED
 from streamrec.model import Model
@@ -29,9 +28,10 @@ OTHER_COMMANDS = (
 # What only training, the web app, the camera and reports need.
 LEFT_OUT = (
     *("streamrec.training", "streamrec.teaching", "streamrec.ui", "streamrec.bench"),
-    *("streamrec_models", "scipy", "sklearn", "hmmlearn", "pandas", "matplotlib", "PIL"),
+    *("streamrec.demo", "scipy", "sklearn", "hmmlearn", "pandas", "matplotlib", "PIL", "cffi"),
     *("cv2", "ai_edge_litert", "cryptography", "tkinter", "setuptools", "PyInstaller"),
-    *("pytest", "mypy", "IPython", "jinja2", "yaml", "numba.cuda", "numba.testing"),
+    *("pytest", "mypy", "IPython", "jinja2", "yaml", "pygments", "numba.cuda", "numba.testing"),
+    *("distutils", "pydoc_data", "readline", "numpy.f2py", "numba.np.ufunc.omppool"),
 )
 WHAT_REMAINS = """\
 The model here holds none of the recordings that it was trained on, so it cannot be retrained, and
@@ -91,6 +91,7 @@ def _build(scratch: Path) -> Path:
             log.seek(0)
             raise StreamrecError(f"the bundle could not be built:\n{log.read()[-2000:]}")
     built = scratch / "dist" / "streamrec"
+    _slim(built / "_internal")
     (built / COMPILED).mkdir()
     for path in scratch.glob("cache/*/*-*"):
         if not path.suffix:
@@ -98,16 +99,28 @@ def _build(scratch: Path) -> Path:
     return built
 
 
+def _slim(internal: Path) -> None:
+    """Remove the demo's model and the web app, and on Linux some 50 MB of debugging symbols."""
+    (internal / "streamrec_models" / "demo.npz").unlink()
+    shutil.rmtree(internal / "streamrec" / "ui")
+    if sys.platform == "linux":
+        for library in internal.glob("libstdc++*"):  # every distribution has its own
+            library.unlink()
+        # strip damages the libraries that wheels bring along, and may damage those that use them.
+        libraries = [*internal.glob("libpython*"), *internal.glob("*/**/*.so")]
+        safe = [p for p in libraries if p.relative_to(internal).parts[0] not in ("numpy", "zmq")]
+        subprocess.run(["strip", *safe], check=True)
+
+
 def _freezing_options() -> list[str]:
     package = Path(__file__).parents[1]
     unwanted = [*LEFT_OUT, *(f"streamrec.cli.{name}" for name in OTHER_COMMANDS)]
-    sources = package.parent, Path(streamrec_drivers.__file__).parents[1]
+    sources = [package.parent / name for name in ("", "drivers", "models")]
     return [
         str(package / "cli" / "launcher.py"),
         "--name=streamrec",
         "--log-level=WARN",
         "--noupx",
-        *(["--strip"] if sys.platform == "linux" else []),
         *(f"--paths={source}" for source in sources),  # for an editable installation
         *(f"--exclude-module={name}" for name in unwanted),
     ]

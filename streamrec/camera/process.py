@@ -47,6 +47,8 @@ class TrackerReport(msgspec.Struct):
 def check_installed() -> None:
     """Raise, with the command that installs them, if OpenCV or LiteRT is missing."""
     if not (find_spec("cv2") and find_spec("ai_edge_litert")):
+        if getattr(sys, "frozen", False):
+            raise StreamrecError("this program was built without support for cameras and videos")
         raise StreamrecError(
             'cameras and videos need the extra `camera`: run pip install ".[camera]" in '
             "streamrec's folder, or pip install opencv-python-headless ai-edge-litert"

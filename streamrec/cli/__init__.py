@@ -7,6 +7,7 @@ import gc
 import importlib
 import io
 import logging
+import os
 import pkgutil
 import sys
 from typing import Any
@@ -38,6 +39,9 @@ def _act_as_python() -> None:
     import multiprocessing
     import runpy
 
+    # The programs that this one starts must find the system's libraries, and not PyInstaller's.
+    os.environ["LD_LIBRARY_PATH"] = os.environ.pop("LD_LIBRARY_PATH_ORIG", "")
+    os.environ["PYINSTALLER_RESET_ENVIRONMENT"] = "1"
     multiprocessing.freeze_support()
     arguments = sys.argv[2:] if sys.argv[1:2] == ["-P"] else sys.argv[1:]
     if arguments[:1] == ["-m"]:

@@ -11,4 +11,4 @@ if __name__ == "__main__":
 
     if platform.machine().lower() in ("x86_64", "amd64") and not get_host_cpu_features()["avx2"]:
         sys.exit("streamrec: this program needs a processor with AVX2, which this one lacks")
-    main(defaults={"serve": {"model": Path(sys.executable).with_name("model.npz")}})
+    main(defaults={"serve": {"default_model": Path(sys.executable).with_name("model.npz")}})

@@ -58,6 +58,7 @@ def serve(
         Path | None, _option("FILE", "Settings in TOML. Options take the place of its values.")
     ] = None,
     parent: Annotated[int | None, typer.Option(hidden=True, help="End with this process.")] = None,
+    default_model: Annotated[Path | None, typer.Option(hidden=True, help="A bundle's own.")] = None,
 ) -> None:
     """Recognise live streams, and publish their events over ZeroMQ."""
     on_stop(lambda: sys.exit(0))  # until the loop takes over
@@ -81,7 +82,7 @@ def serve(
     with hurrying(), showing() as progress:
         from streamrec.daemon.config import configure
 
-        settings = configure(file, options)
+        settings = configure(file, options, default_model)
         from streamrec.daemon import loop
         from streamrec.daemon.registry import ModelRegistry
 

@@ -133,6 +133,7 @@ class Session:
         self._silent_since, self._give_up = now, math.inf
         if self._connected is not False:
             self._connected = False
+            self._lose_clock()
             self._release(list(self._held))
             self._notify(Disconnected(self.daemon))
         return True
@@ -179,12 +180,7 @@ class Session:
             )
         restarted = self._run not in (None, envelope.run)
         if restarted or envelope.sent < self._last_sent - SLACK_S:
-            # What still waits was stamped by a clock that can no longer be asked.
-            self._clock.forget()
-            self._queue = deque(
-                item if item.made is None else item._replace(made=_AGE_UNKNOWN)
-                for item in self._queue
-            )
+            self._lose_clock()
         if not self._connected:
             self._notify(Connected(self.daemon))
         if restarted:
@@ -196,6 +192,13 @@ class Session:
         self._silent_since, self._give_up = now, math.inf
         if now - self._last_idle < SILENCE_S:  # or else this may be a dead daemon's backlog
             self._known_alive = now
+
+    def _lose_clock(self) -> None:
+        """Give up on the age of what waits, since the clock that stamped it cannot be asked."""
+        self._clock.forget()
+        self._queue = deque(
+            item if item.made is None else item._replace(made=_AGE_UNKNOWN) for item in self._queue
+        )
 
     def _count(self, stream: str, topic: bytes, seq: int) -> None:
         """Count an event or release, and report a gap in its topic's `seq`."""

@@ -56,8 +56,13 @@ class Config(StreamSettings, frozen=True, kw_only=True):
     streams: dict[Name, StreamSettings] = {}
 
 
-def configure(file: Path | None, options: Mapping[str, object]) -> Config:
-    """Return the settings in `file`, overridden by the `options` that are not None or empty."""
+def configure(
+    file: Path | None, options: Mapping[str, object], default_model: Path | None = None
+) -> Config:
+    """Return the settings in `file`, overridden by the `options` that are not None or empty.
+
+    If neither names a model, it is `default_model`, or else the data folder's.
+    """
     settings = _read(file) if file else {}
     settings |= {key: value for key, value in options.items() if value not in (None, [])}
     try:
@@ -65,7 +70,7 @@ def configure(file: Path | None, options: Mapping[str, object]) -> Config:
     except msgspec.ValidationError as error:
         raise StreamrecError(f"{file or 'options'}: {str(error).replace('`$.', '`')}") from None
     if config.model is None:
-        taught = DataFolder(Path(config.data).absolute()).model_path
+        taught = default_model or DataFolder(Path(config.data).absolute()).model_path
         config = replace(config, model=str(taught) if taught.is_file() else None)
     if not config.sources:
         raise StreamrecError(

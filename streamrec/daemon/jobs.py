@@ -79,11 +79,15 @@ class Jobs:
 
 
 def _start() -> tuple[BaseProcess, Connection]:
-    os.environ["PYTHONSAFEPATH"] = "1"  # no file of the working directory passes for a module
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     process = context.Process(target=_work, args=(theirs,))
+    # No file of the working directory may pass for a module. Users' programs must not inherit that.
+    is_ours = "PYTHONSAFEPATH" not in os.environ
+    os.environ.setdefault("PYTHONSAFEPATH", "1")
     process.start()
+    if is_ours:
+        del os.environ["PYTHONSAFEPATH"]
     theirs.close()
     return process, ours
 

@@ -64,10 +64,10 @@ class Daemon:
     """Opens everything in `config`, and leaves the closing to `stack`."""
 
     def __init__(self, config: Config, registry: ModelRegistry, stack: ExitStack) -> None:
-        binder = stack.enter_context(closing(SocketFactory(config.key, config.allow_keys)))
-        self._binder = binder
-        self.publisher = Publisher(binder.publisher(config.publish, BACKLOG))
-        router = binder.control(config.control, self.publisher.endpoint)
+        sockets = stack.enter_context(closing(SocketFactory(config.key, config.allow_keys)))
+        self._sockets = sockets
+        self.publisher = Publisher(sockets.publisher(config.publish, BACKLOG))
+        router = sockets.control(config.control, self.publisher.endpoint)
         stack.enter_context(closing(self.publisher))
         self._osc = [stack.enter_context(closing(OscSink(address))) for address in config.osc]
         self.sources = [stack.enter_context(closing(open_source(url))) for url in config.sources]
@@ -185,7 +185,7 @@ class Daemon:
 
     def _converse(self, now: float) -> None:
         """Answer subscriptions and commands. Subscriptions hold before their status leaves."""
-        self._binder.admit()
+        self._sockets.admit()
         self.publisher.read_subscriptions()
         if self.publisher.status_asked or now >= self._status_due:
             self.publisher.status_asked, self._status_due = False, now + wire.STATUS_PERIOD_S
@@ -220,7 +220,7 @@ class Daemon:
             source.tick(time.monotonic())
         self._readers = {fileno: source for source in self.sources for fileno in source.filenos()}
         self._filenos = [*self._readers, self.publisher.fileno, *self.control.filenos]
-        self._filenos += self._binder.filenos
+        self._filenos += self._sockets.filenos
         self._dispatcher.tick()
         self._journal.tick(self.streams.by_name)
         has_subscribers = bool(self._osc) or self.publisher.wants(wire.STATUS)

@@ -26,7 +26,7 @@ _WORD = ir.IntType(64)
 
 
 class _ArrayType(types.Array):
-    def __init__(self, dtype: Any, ndim: int, layout: str = "C") -> None:
+    def __init__(self, dtype: Any, ndim: int, layout: Any = "C") -> None:
         super().__init__(dtype, ndim, layout, name=f"block_array({dtype}, {ndim}d, {layout})")
 
     def copy(self, *args: Any, **changes: Any) -> Any:

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,7 +69,7 @@ class Header(Versions):
     vocabulary: str
     layouts: tuple[Layout, ...]
     examples: tuple[StoredExample, ...]
-    bundled: bool = False  # then the examples are only a few unlabelled frames
+    bundled_by: str = ""  # a release; then the examples are only a few unlabelled frames
 
 
 class TrainingInputs(NamedTuple):
@@ -99,7 +100,7 @@ def write(model: Trained, examples: Sequence[Example], path: Path, bundled: bool
         model.vocabulary.text,
         tuple(layouts),
         stored,
-        bundled,
+        version("streamrec") if bundled else "",
     )
     arrays = arrays_of(replace(model, advice=_without_paths(model.advice, examples))) | {
         "model": encoded(header),
@@ -128,17 +129,19 @@ def read(path: Path) -> tuple[Trained, Callable[[], list[Example]], bool]:
     """
     with _reading(path):
         header, arrays = _open(path)
+        if header.bundled_by and header.bundled_by != version("streamrec"):
+            raise Bundled
         if header.recipe != ARRAYS_VERSION:
-            raise Bundled if header.bundled else Outdated(path)
+            raise Bundled if header.bundled_by else Outdated(path)
         trained = trained_from(arrays, header.settings, _vocabulary(header, path))
-        return trained, _reading(path)(lambda: _examples(header, arrays)), header.bundled
+        return trained, _reading(path)(lambda: _examples(header, arrays)), bool(header.bundled_by)
 
 
 def read_inputs(path: Path) -> TrainingInputs:
     """Read the header and the examples alone, which is all that training again needs."""
     with _reading(path):
         header, arrays = _open(path)
-        if header.bundled:
+        if header.bundled_by:
             raise Bundled
         return TrainingInputs(_examples(header, arrays), header.settings, _vocabulary(header, path))
 

@@ -159,6 +159,13 @@ def test_an_event_of_unknown_age_is_stale():
     assert rig.listen(2) == [Connected(DAEMON), Stale(DAEMON, event)]
 
 
+def test_an_event_of_unknown_age_does_not_hold_back_the_news_that_the_daemon_is_gone():
+    rig = Rig(max_age_s=3600)
+    rig.up = False
+    event = rig.event()
+    assert rig.listen(10) == [Connected(DAEMON), Stale(DAEMON, event), Disconnected(DAEMON)]
+
+
 def test_with_no_limit_a_backlog_is_delivered():
     rig = Rig(max_age_s=None).start()
     event = rig.event()

@@ -23,6 +23,7 @@ from streamrec.client.children import free_address
 from streamrec.daemon import logs
 from streamrec.daemon.sockets import SocketFactory, is_local
 from streamrec.errors import StreamrecError
+from streamrec.kernels.cache import cache_path
 from streamrec.model import file as model_file
 from streamrec.protocol import wire
 from streamrec.sources import open_sender
@@ -96,16 +97,10 @@ def test_the_health_check_fails_without_a_daemon_or_a_named_stream(daemon):
 def test_serving_imports_no_training_library_and_compiles_nothing_once_ready(
     demo_model_path, act, tmp_path
 ):
-    environment = os.environ | {
-        "PYTHONPROFILEIMPORTTIME": "1",
-        "PYTHONUNBUFFERED": "1",
-        "NUMBA_DEBUG_CACHE": "1",
-    }
-    with (
-        (printed := tmp_path / "out").open("w") as out,
-        serving(demo_model_path, env=environment, stdout=out) as daemon,
-    ):
-        kernels = printed.read_text()
+    cache = shutil.copytree(cache_path(), tmp_path / cache_path().name)
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "STREAMREC_CACHE": str(tmp_path)}
+    with serving(demo_model_path, env=environment) as daemon:
+        shutil.rmtree(cache)  # so whatever is loaded from now on has to be compiled
         daemon.subscribe("")
         daemon.play(act.recording)
         daemon.control.send(commands.Word("a", "he"))
@@ -113,7 +108,7 @@ def test_serving_imports_no_training_library_and_compiles_nothing_once_ready(
         daemon.control.send(commands.Swap())
         daemon.play(act.recording, offset_s=-100)
         imports = daemon.log.read_text()
-    assert "[cache]" in kernels and printed.read_text() == kernels
+    assert not cache.exists()
     assert "numba" in imports and "sklearn" not in imports and "hmmlearn" not in imports
 
 

@@ -10,5 +10,6 @@ def hook(api):  # type: ignore[no-untyped-def]
     for package in PACKAGES:
         api.add_imports(*collect_submodules(package, lambda name: "streamrec.bundle" not in name))
         api.add_datas(collect_data_files(package))
+    api.add_imports("numba._devicearray")  # only numba's C code imports it
     api.add_datas(copy_metadata("streamrec") + copy_metadata("numba"))
     api.set_module_collection_mode("streamrec.kernels", "pyz+py")  # their hash names the cache

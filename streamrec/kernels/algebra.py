@@ -6,15 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamrec.frames import Floats
-from streamrec.kernels.intrinsics import larger
 from streamrec.kernels.jit import finite
+from streamrec.kernels.lanes import loader, smaller, store
 
 f32 = np.float32
 Ints = NDArray[np.int64]
 Three = tuple[Any, Any, Any]  # of either float type
-LANES = 64  # a loop over a multiple of this runs wholly in vector registers, even unrolled
+LANES = 64  # sums that `accumulate` keeps in registers
 ZERO, HALF, ONE, TWO, TINY = f32(0), f32(0.5), f32(1), f32(2), f32(1e-12)
 NEVER = f32(1e9)  # the cost of what cannot happen
+_block_at = loader(LANES)
 
 
 @finite
@@ -60,24 +61,18 @@ def dot(a: Floats, b: Floats) -> f32:
 
 @finite
 def accumulate(matrix: Floats, first: int, x: Floats, out: Floats) -> None:
-    """out += x @ matrix[: len(x), first : first + len(out)], where len(x) is a multiple of four."""
-    start = np.uint32(first)
-    for k in range(len(x) // 4):
-        a, b, c, d = x[4 * k], x[4 * k + 1], x[4 * k + 2], x[4 * k + 3]
-        for i in range(len(out)):
-            at = start + i
-            out[i] += (
-                a * matrix[4 * k, at]
-                + b * matrix[4 * k + 1, at]
-                + c * matrix[4 * k + 2, at]
-                + d * matrix[4 * k + 3, at]
-            )
+    """out += x @ matrix[: len(x), first : first + len(out)]. len(out) is a multiple of LANES."""
+    for block in range(len(out) // LANES):
+        sums = _block_at(out, block * LANES)
+        for k in range(len(x)):
+            sums += x[k] * _block_at(matrix[k], first + block * LANES)
+        store(out, block * LANES, sums)
 
 
 @finite
 def decay(x: f32) -> f32:
     """exp(-x) for x >= 0, within 3e-5. Unlike the library's, it vectorises."""
-    x = -larger(-x, f32(-30)) * f32(1 / 8)
+    x = smaller(x, f32(30)) * f32(1 / 8)
     root = ONE / (ONE + x * (ONE + x * (HALF + x * (f32(1 / 6) + x * f32(1 / 24)))))
     root *= root
     root *= root

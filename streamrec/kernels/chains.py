@@ -19,8 +19,8 @@ import numpy as np
 from streamrec.frames import Floats
 from streamrec.kernels.algebra import NEVER, ONE, ZERO, Ints, accumulate, f32, sized, three
 from streamrec.kernels.blocks import Matrix, Record, Table, record
-from streamrec.kernels.intrinsics import larger
 from streamrec.kernels.jit import Entry, finite, scalar
+from streamrec.kernels.lanes import larger, smaller
 from streamrec.kernels.primitives import symbol_of
 from streamrec.kernels.recipe import RECIPE
 from streamrec.kernels.tables import COLUMN
@@ -106,8 +106,8 @@ class Paths(NamedTuple):
 
 @finite
 def observed(columns: int) -> int:
-    """The length of an observation, padded for `accumulate`."""
-    return (PLACES + 2 * columns + 3) // 4 * 4
+    """The length of an observation."""
+    return PLACES + 2 * columns
 
 
 def new_paths(c: Chains, variants: int) -> Paths:
@@ -141,8 +141,6 @@ def observe(
         here = (points[k] - column.centre) * column.placed
         x[PLACES + 2 * k], x[PLACES + 2 * k + 1] = here, d
         squares += here * here
-    for k in range(PLACES + 2 * n, len(x)):
-        x[k] = ZERO
     x[BENDS], x[BENDS + 1], x[BENDS + 2] = one, two, more
     x[BEND_SQUARE], x[PLACE_SQUARE] = one * one + two * two + more * more, squares
     newest = sized(three(points, n + track.tip), ONE)
@@ -184,7 +182,7 @@ def viterbi(c: Chains, paths: Floats, track: Record, elapsed: f32, r: Record) ->
     first, count, work, states = np.uint32(track.first_state), track.states, c.work, c.states
     warp, most, lead = r.warp_cost, r.most_cost, min(elapsed, r.onset_s * r.rate)
     for i in range(count):
-        work[0, i] = -larger(-work[0, i], -most)
+        work[0, i] = smaller(work[0, i], most)
     for i in range(count):
         work[2, i + 2] = paths[AGE, first + i] + elapsed
     for i in range(count):
@@ -200,13 +198,13 @@ def viterbi(c: Chains, paths: Floats, track: Record, elapsed: f32, r: Record) ->
             work[1, target], work[2, target] = cost, work[2, source]
     for i in range(count):
         enter, stay, onward, skip = _ways_in(work, states, first + i, i, warp)
-        best = -larger(larger(-enter, -stay), larger(-onward, -skip))
+        best = smaller(smaller(enter, stay), smaller(onward, skip))
         paths[COST, first + i] = best + states[WEIGHT, first + i] * work[0, i]
     for i in range(count):
         enter, stay, onward, skip = _ways_in(work, states, first + i, i, warp)
         skipping, moving, staying = work[2, i], work[2, i + 1], work[2, i + 2]
         near, far = staying if stay < enter else lead, skipping if skip < onward else moving
-        paths[AGE, first + i] = near if larger(-enter, -stay) > larger(-onward, -skip) else far
+        paths[AGE, first + i] = near if smaller(enter, stay) < smaller(onward, skip) else far
 
 
 @scalar
@@ -281,13 +279,19 @@ def mean_cost(c: Chains, s: Paths, chain: Record, at: int, tick: int, r: Record)
 
 @Entry
 def trace(
-    tracks: Annotated[Table, TRACK], columns: Annotated[Table, COLUMN], rows: Matrix, beta: int
-) -> Matrix:
-    """A row for each point of the first track: its observation, its symbol and its tick."""
+    tracks: Annotated[Table, TRACK],
+    columns: Annotated[Table, COLUMN],
+    rows: Matrix,
+    beta: int,
+    points: Floats,
+    found: Matrix,
+) -> int:
+    """Give each point of the first track a row of `found`: its observation, symbol and tick.
+
+    Returns their number, which is at most MOST_STEPS for each tick. `points` is work space.
+    """
     track, count = tracks[0], 0
     width = observed(track.columns)
-    found = np.empty((MOST_STEPS * len(rows), width + 2), np.float32)
-    points = np.empty(4 * track.columns, np.float32)
     for tick in range(len(rows)):
         if tick == 0:
             place(track, columns, points, rows[0])
@@ -298,7 +302,7 @@ def trace(
             x[width] = observe(track, columns, points, rows[tick], beta, x[:width])
             x[width + 1] = tick
             count += 1
-    return found[:count]
+    return count
 
 
 @Entry

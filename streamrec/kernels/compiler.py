@@ -4,7 +4,7 @@ Left to itself, numba optimises every function and makes machine code of it, and
 again for each of its callers. Here a kernel is only translated to LLVM's intermediate form. An
 entry links all the kernels that it reaches, and the whole is optimised in one pass.
 
-This module, `views.py` and `intrinsics.py` hold all that depends on numba's lower levels, which is
+This module, `views.py` and `lanes.py` hold all that depends on numba's lower levels, which is
 why pyproject.toml caps numba at the newest release that was tested.
 """
 
@@ -12,7 +12,7 @@ import functools
 import gc
 import pickle
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numba
@@ -22,7 +22,6 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.cpu import FastMathOptions
 from numba.core.registry import CPUDispatcher, cpu_target
-from numba.core.runtime import rtsys
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
@@ -44,7 +43,7 @@ def register(function: Callable[..., Any], fastmath: FastMath) -> None:
     def translated(*argument_types: Any) -> Any:
         flags: Any = compiler.Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.nrt = False  # no reference counts, which saves a tenth of a frame's cost
+        flags.nrt = False  # compiled code allocates nothing, so it needs no reference counts
         flags.error_model, flags.fastmath = "numpy", FastMathOptions(fastmath)
         contexts = cpu_target.typing_context, cpu_target.target_context
         return compiler.compile_extra(
@@ -66,9 +65,11 @@ def register(function: Callable[..., Any], fastmath: FastMath) -> None:
         return context.call_internal(builder, result.fndesc, signature, arguments)
 
 
-def compile_entry(function: Callable[..., Any], examples: Sequence[Any], flags: FastMath) -> bytes:
+def compile_entry(
+    function: Callable[..., Any], examples: Sequence[Any], options: Mapping[str, Any]
+) -> bytes:
     """Return the machine code of `function`, for arguments with the types of `examples`."""
-    dispatcher, signature = _dispatcher(function, flags), tuple(map(numba.typeof, examples))
+    dispatcher, signature = _dispatcher(function, options), tuple(map(numba.typeof, examples))
     collecting = gc.isenabled()
     gc.disable()  # compiling makes so many objects that collecting takes a tenth of its time
     try:
@@ -79,11 +80,10 @@ def compile_entry(function: Callable[..., Any], examples: Sequence[Any], flags: 
     return bytes(serialize.dumps(dispatcher.overloads[signature]._reduce()))
 
 
-def load_entry(function: Callable[..., Any], code: bytes, flags: FastMath) -> Any:
+def load_entry(function: Callable[..., Any], code: bytes, options: Mapping[str, Any]) -> Any:
     """Return a numba dispatcher that runs what `compile_entry` returned, in whichever process."""
     with global_compiler_lock:
-        dispatcher, context = _dispatcher(function, flags), cpu_target.target_context
-        rtsys.initialize(context)
+        dispatcher, context = _dispatcher(function, options), cpu_target.target_context
         dispatcher.add_overload(compiler.CompileResult._rebuild(context, *pickle.loads(code)))
     return dispatcher
 
@@ -94,9 +94,11 @@ def processor() -> str:
     return f"{zlib.crc32(repr(cpu_target.target_context.codegen().magic_tuple()).encode()):08x}"
 
 
-def _dispatcher(function: Callable[..., Any], fastmath: FastMath) -> Any:
-    options = {"error_model": "numpy", "fastmath": fastmath, "no_cfunc_wrapper": True}
-    return CPUDispatcher(function, targetoptions=options, pipeline_class=_EntryCompiler)
+def _dispatcher(function: Callable[..., Any], options: Mapping[str, Any]) -> Any:
+    common = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+    return CPUDispatcher(
+        function, targetoptions=common | dict(options), pipeline_class=_EntryCompiler
+    )
 
 
 class _KernelCode(JITCodeLibrary):
@@ -127,9 +129,17 @@ class _EntryCode(_KernelCode):
         llvm.set_option("streamrec", "-unroll-runtime=false")
         options = llvm.create_pipeline_tuning_options(speed_level=2)
         options.loop_interleaving = False
-        builder = llvm.create_pass_builder(self._codegen._tm, options)
+        builder = llvm.create_pass_builder(_tuned_machine(self._codegen), options)
         builder.getModulePassManager().run(module, builder)
         self._finalize_final_module()
+
+
+def _tuned_machine(codegen: Any) -> Any:
+    """Return numba's target, told that x86's gathers and scatters are slower than plain loops."""
+    triple, name, features = codegen.magic_tuple()
+    if triple.startswith("x86"):
+        features = ",".join(filter(None, [features, "+prefer-no-gather", "+prefer-no-scatter"]))
+    return llvm.Target.from_triple(triple).create_target_machine(name, features)
 
 
 class _CachingTypingContext:

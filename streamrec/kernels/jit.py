@@ -5,7 +5,7 @@ import logging
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints
+from typing import Any, ClassVar, Generic, ParamSpec, TypeVar, get_type_hints
 
 from streamrec.atomic import exclusive, replacing
 from streamrec.errors import StreamrecError
@@ -47,9 +47,11 @@ class Entry(Generic[Arguments, Result]):
     """A function that Python calls and that runs compiled. `entries.py` lists them all.
 
     It is compiled for the types in its annotations, so pass it contiguous, writable arrays of just
-    those types. It keeps the GIL, since a model's streams share work space. After the first call,
-    `call` is numba's own dispatcher, which saves a Python call.
+    those types. It may not make arrays. It keeps the GIL, since a model's streams share work space.
+    After the first call, `call` is numba's own dispatcher, which saves a Python call.
     """
+
+    options: ClassVar[dict[str, Any]] = {"fastmath": _FLAGS}
 
     def __init__(self, function: Callable[Arguments, Result]) -> None:
         self._function, self.name, self.__doc__ = function, function.__name__, function.__doc__
@@ -62,7 +64,7 @@ class Entry(Generic[Arguments, Result]):
         """Compile it now, and return what a file of the cache holds. zlib adds a checksum."""
         hints = get_type_hints(self._function, include_extras=True)
         examples = [example_of(hint) for name, hint in hints.items() if name != "return"]
-        return zlib.compress(compiler.compile_entry(self._function, examples, _FLAGS), 1)
+        return zlib.compress(compiler.compile_entry(self._function, examples, self.options), 1)
 
     def store(self) -> None:
         """Compile it into the cache, unless it is there already or another process is doing so.
@@ -96,8 +98,14 @@ class Entry(Generic[Arguments, Result]):
             except (OSError, StreamrecError) as error:
                 _warn_not_kept(getattr(error.__cause__ or error, "strerror", ""))
             code = self._kept() or zlib.decompress(self.compiled())
-        self.call = compiler.load_entry(self._function, code, _FLAGS)
+        self.call = compiler.load_entry(self._function, code, self.options)
         return self.call(*args, **kwargs)
+
+
+class ParallelEntry(Entry[Arguments, Result]):
+    """An entry that lets other threads run meanwhile, so each call needs its own work space."""
+
+    options: ClassVar[dict[str, Any]] = {**Entry.options, "nogil": True}
 
 
 @functools.cache

@@ -344,9 +344,8 @@ def parse_points(p: Parser, points: Matrices) -> bool:
 
 
 @Entry
-def parse_path(p: Parser, path: Matrix) -> NDArray[np.int64]:
-    """The symbols of a whole path (N, 3) on track 0. Its last primitive is finished too."""
-    symbols = np.empty(len(path), np.int64)
+def parse_path(p: Parser, path: Matrix, symbols: NDArray[np.int64]) -> None:
+    """Fill `symbols` for a whole path (N, 3) on track 0. Its last primitive is finished too."""
     for frame in range(len(path)):
         symbols[frame] = parse_point(p, 0, path[frame, 0], path[frame, 1], path[frame, 2])
     s, last = p.tracks[0], len(path) - 1.0
@@ -356,4 +355,3 @@ def parse_path(p: Parser, path: Matrix) -> NDArray[np.int64]:
             _add_point(p, 0, point, last - lag)
     _stop(p, 0, _get(s, COLUMNS + 1), last)
     _begin(p, 0, STILL, last)
-    return symbols

@@ -14,7 +14,6 @@ import numpy as np
 from streamrec.frames import Floats
 from streamrec.kernels.algebra import (  # fmt: skip
     HALF,
-    NEVER,
     ONE,
     TINY,
     ZERO,
@@ -26,8 +25,8 @@ from streamrec.kernels.algebra import (  # fmt: skip
     three,
 )
 from streamrec.kernels.blocks import Matrices, Matrix, Record, Table, record
-from streamrec.kernels.intrinsics import larger
-from streamrec.kernels.jit import Entry, finite, scalar
+from streamrec.kernels.jit import ParallelEntry, finite, scalar
+from streamrec.kernels.lanes import greatest, larger, loader, root, store, total
 from streamrec.kernels.recipe import RECIPE
 from streamrec.kernels.tables import COLUMN
 
@@ -38,6 +37,7 @@ POINTS = STEPS + 1 + BEFORE
 MEASURES = BEFORE + 3
 MOST_PACES = 64
 TREMOR = f32(0.05)  # of a view's scale: motion this small is not blown up to unit size
+_steps_at = loader(STEPS)
 
 
 class View(NamedTuple):
@@ -71,6 +71,12 @@ class Segmenter(NamedTuple):
     points: Matrix  # work space: (POINTS + 1, columns), of which the last row is their mean
     signals: Floats  # work space: posture, shape and velocity, a column at a time
     features: Floats  # work space
+
+
+def with_own_work_space(g: Segmenter) -> Segmenter:
+    """Return the segmenter for a call that other threads may overlap with."""
+    points, signals, features = map(np.empty_like, (g.points, g.signals, g.features))
+    return g._replace(points=points, signals=signals, features=features)
 
 
 def block_sizes(filters: int, columns: int) -> tuple[int, ...]:
@@ -170,50 +176,50 @@ def normalise(g: Segmenter, view: Record) -> None:
 @scalar
 def _signals(g: Segmenter, view: Record) -> tuple[f32, f32]:
     """Fill `g.signals`. Returns the segment's size, as a root mean square, and its length."""
-    points, n, strides = g.points, view.columns, g.features
-    size, length, energy = ZERO, ZERO, ZERO
-    for step in range(STEPS):
-        strides[step] = stride = apart(points, step, step + 1, n)
-        away = apart(points, step, POINTS, n)
-        size, length = size + away * away, length + stride
-        energy += stride * np.sqrt(stride)
-    size, root = np.sqrt(size / f32(STEPS)), np.sqrt(f32(n))
-    tremor = TREMOR * view.scale
-    unit_posture, unit_shape = root / view.scale, root / (size + tremor)
-    unit_velocity = root * length / (length + tremor) / np.sqrt(energy / f32(STEPS))
-    for at in range(ROW):
-        step = min(max(at - REACH, 0), STEPS - 1)
-        gain = unit_velocity / np.sqrt(np.sqrt(strides[step]))
-        for k in range(n):
-            a, b, to = points[step, k], points[step + 1, k], np.uint32(k * ROW + at)
-            g.signals[to] = HALF * (a + b) * unit_posture
-            g.signals[to + np.uint32(n * ROW)] = (HALF * (a + b) - points[POINTS, k]) * unit_shape
-            g.signals[to + np.uint32(2 * n * ROW)] = (b - a) * gain
+    n, signals = view.columns, g.signals
+    strides = aways = ZERO * _steps_at(g.pools[0], 0) + TINY
+    for k in range(n):  # the points go to the rows for posture, until those are worked out
+        for point in range(STEPS + 1):
+            signals[k * ROW + point] = g.points[point, k]
+    for k in range(n):
+        a, b = _steps_at(signals, k * ROW), _steps_at(signals, k * ROW + 1)
+        away = a - g.points[POINTS, k]
+        strides, aways = strides + (b - a) * (b - a), aways + away * away
+    strides, tremor = root(strides), TREMOR * view.scale
+    size, length = np.sqrt(total(aways) / f32(STEPS)), total(strides)
+    energy, unit = total(strides * root(strides)) / f32(STEPS), np.sqrt(f32(n))
+    gains = unit * length / (length + tremor) / np.sqrt(energy) / root(root(strides))
+    for k in range(n):
+        a, b = _steps_at(signals, k * ROW), _steps_at(signals, k * ROW + 1)
+        middle, at = HALF * (a + b), k * ROW + REACH
+        store(signals, at, middle * (unit / view.scale))
+        store(signals, at + n * ROW, (middle - g.points[POINTS, k]) * (unit / (size + tremor)))
+        store(signals, at + 2 * n * ROW, (b - a) * gains)
+    for row in range(3 * n):
+        first, last = row * ROW + REACH, row * ROW + REACH + STEPS - 1
+        for beyond in range(REACH):
+            signals[first - 1 - beyond], signals[last + 1 + beyond] = signals[first], signals[last]
     return size, length
 
 
 @finite
-def _filter(filters: Table, pools: Floats, signals: Floats, columns: int, out: Floats) -> None:
-    n, count = np.uint32(columns), len(filters)
+def _filter(filters: Table, pools: Floats, signals: Floats, n: int, out: Floats) -> None:
+    """Fill `out` with the pooled and the peak responses to the signals of `n` columns."""
+    early, middle, late = _steps_at(pools[0], 0), _steps_at(pools[1], 0), _steps_at(pools[2], 0)
+    count, pooled = len(filters), f32(0.01)
     for i in range(count):
         own = filters[i]
-        a, b, c, peak = ZERO, ZERO, ZERO, -NEVER
-        for step in range(np.uint64(pools.shape[1])):
-            response = -own.threshold
-            for tap in range(TAPS):
-                signal = own.signal[tap] * n + (own.column[tap] * n >> np.uint32(16))
-                at = signal * np.uint32(ROW) + own.shift[tap]
-                response += own.weight[tap] * signals[at + step]
-            peak, response = larger(peak, response), larger(response, ZERO)
-            a, b = a + response * pools[0, step], b + response * pools[1, step]
-            c += response * pools[2, step]
-        out[POOLS * i], out[POOLS * i + 1], out[POOLS * i + 2] = a, b, c
-        out[POOLS * count + i] = peak
-    total = f32(0.01)
+        response = ZERO * early - own.threshold
+        for tap in range(TAPS):
+            signal = own.signal[tap] * n + (own.column[tap] * n >> 16)
+            response += own.weight[tap] * _steps_at(signals, signal * ROW + own.shift[tap])
+        out[POOLS * count + i], response = greatest(response), larger(response, ZERO)
+        out[POOLS * i], out[POOLS * i + 1] = total(response * early), total(response * middle)
+        out[POOLS * i + 2] = total(response * late)
     for i in range(POOLS * count):
-        total += out[i]
+        pooled += out[i]
     for i in range(POOLS * count):
-        out[i] = np.sqrt(out[i] / total)
+        out[i] = np.sqrt(out[i] / pooled)
 
 
 @scalar
@@ -225,10 +231,10 @@ def featurise(g: Segmenter, view: Record, seconds: f32) -> tuple[int, f32, f32]:
     _filter(g.filters[: view.filters], g.pools, g.signals, n, out)
     for k in range(n):
         for leg in range(LEGS):
-            first, total = np.uint32((2 * n + k) * ROW + REACH - 1 + leg * STEPS // LEGS), ZERO
+            first, course = (2 * n + k) * ROW + REACH - 1 + leg * (STEPS // LEGS), ZERO
             for step in range(STEPS // LEGS + 2):
-                total += g.signals[first + step]
-            out[at + k * LEGS + leg] = total
+                course += g.signals[first + step]
+            out[at + k * LEGS + leg] = course
     at, later, slow = at + LEGS * n, 0, f32(0.25) * view.scale
     for before in range(BEFORE):
         point = STEPS + 1 + before
@@ -250,7 +256,7 @@ def load(g: Segmenter, points: Floats) -> None:
             g.points[point, k] = points[point, k]
 
 
-@Entry
+@ParallelEntry
 def resample_all(
     g: Segmenter,
     view: int,
@@ -267,7 +273,7 @@ def resample_all(
                 out[n, point, k] = g.points[point, k]
 
 
-@Entry
+@ParallelEntry
 def featurise_all(g: Segmenter, view: int, points: Matrices, seconds: Floats, out: Matrix) -> None:
     """Fill (segments, features + 2). The last two are the size and the length."""
     for n in range(len(points)):

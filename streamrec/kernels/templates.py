@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamrec.frames import Floats
-from streamrec.kernels.algebra import NEVER, ONE, TINY, ZERO, accumulate, dot, f32
+from streamrec.kernels.algebra import LANES, NEVER, ONE, TINY, ZERO, accumulate, dot, f32
 from streamrec.kernels.blocks import Matrices, Matrix, Record
-from streamrec.kernels.intrinsics import larger
 from streamrec.kernels.jit import Entry, finite, scalar
+from streamrec.kernels.lanes import larger, loader, root, smaller, store
 from streamrec.kernels.segment import POINTS, STEPS, TREMOR, Segmenter, load, normalise
 
 KNOTS, BAND = STEPS // 2, 3  # DTW may match a knot with those up to BAND before or after it
@@ -30,20 +30,21 @@ SUMMARY = SEQUENCES * (
 VECTORS = SUMMARY + DISTANCES
 # The first slot holds the examples' mean, the next hold examples, and the last motion to ignore.
 IGNORED, SLOTS = 5, 8
+_slots_at = loader(SLOTS)
 
 
 class Templates(NamedTuple):
     vectors: Matrix  # (width, variants * VECTORS * SLOTS)
     moving: Matrix  # (variants, width): see `outline`
     outline: Matrix  # work space: (VECTORS, width)
-    work: Matrix  # (3, (KNOTS + 1) * SLOTS)
+    work: Matrix  # (2, (KNOTS + 1) * SLOTS)
     distances: Matrix  # work space: (DISTANCES, SLOTS), each a root mean square
 
 
 @finite
 def width_for(columns: int) -> int:
-    """The length of an outline's vectors: the columns and a one, padded for `accumulate`."""
-    return (columns + 4) // 4 * 4
+    """The length of an outline's vectors: the columns and a one."""
+    return columns + 1
 
 
 @scalar
@@ -88,43 +89,34 @@ def outline(points: Floats, view: Record, moving: Floats, out: Floats) -> None:
         summary[TRAVEL, k] /= np.sqrt(travels)
         summary[BOX, k] /= np.sqrt(boxes)
     for vector in range(VECTORS):
-        for k in range(columns, out.shape[1]):
-            out[vector, k] = ONE if k == columns else ZERO
-
-
-@finite
-def _squares(vectors: Floats, first: int, x: Floats, out: Floats) -> None:
-    """Fill `out` with the squared distances from `x` to the templates' vectors from `first` on."""
-    square = dot(x, x) - ONE
-    for i in range(len(out)):
-        out[i] = square
-    accumulate(vectors, first, x, out)
+        if columns < out.shape[1]:  # training has no use for the one
+            out[vector, columns] = ONE
 
 
 @finite
 def _warp(t: Templates, first: int, sequence: int, width: int) -> None:
-    """Fill one row of `t.distances` by DTW. Each row of totals begins with an unreachable cell."""
-    costs, before, totals = t.work[0], t.work[1], t.work[2]
-    for i in range(len(before)):
-        before[i], totals[i] = ZERO if i < SLOTS else NEVER, NEVER
+    """Fill one row of `t.distances` by DTW. The row of totals begins with an unreachable cell."""
+    costs, totals = t.work[0][:LANES], t.work[1]
+    for i in range(len(totals)):
+        totals[i] = ZERO if i < SLOTS else NEVER
+    never = _slots_at(totals, SLOTS)
     for knot in range(KNOTS):
         low, high = max(knot - BAND, 0), min(knot + BAND + 1, KNOTS)
-        x, start = t.outline[sequence * KNOTS + knot][:width], np.uint32(low * SLOTS)
-        cells = np.uint32((high - low) * SLOTS)
-        _squares(t.vectors, first + (sequence * KNOTS + low) * SLOTS, x, costs[:cells])
-        for slot in range(SLOTS):
-            totals[start + slot] = NEVER
-        for i in range(cells):
-            totals[start + SLOTS + i] = -larger(-before[start + i], -before[start + SLOTS + i])
-        for cell in range(high - low):
-            at = np.uint32(cell * SLOTS)
-            left, own, cost = totals[start + at :], totals[start + at + SLOTS :], costs[at:]
-            for slot in range(SLOTS):
-                own[slot] = cost[slot] - larger(-own[slot], -left[slot])
-        before, totals = totals, before
-    for slot in range(SLOTS):
-        total = before[KNOTS * SLOTS + slot]
-        t.distances[sequence, slot] = np.sqrt(larger(total, ZERO) / f32(KNOTS))
+        x, start = t.outline[sequence * KNOTS + knot][:width], min(low, KNOTS - LANES // SLOTS)
+        for i in range(LANES):
+            costs[i] = ZERO
+        accumulate(t.vectors, first + (sequence * KNOTS + start) * SLOTS, x, costs)
+        square, diagonal, left = dot(x, x) - ONE, _slots_at(totals, low * SLOTS), never
+        store(totals, low * SLOTS, never)
+        for cell in range(low, high):
+            above, cost = (
+                _slots_at(totals, (cell + 1) * SLOTS),
+                _slots_at(costs, (cell - start) * SLOTS),
+            )
+            left, diagonal = square + cost + smaller(smaller(above, diagonal), left), above
+            store(totals, (cell + 1) * SLOTS, left)
+    mean = larger(_slots_at(totals, KNOTS * SLOTS), ZERO) / f32(KNOTS)
+    store(t.distances[sequence], 0, root(mean))
 
 
 @finite
@@ -134,10 +126,11 @@ def compare(t: Templates, variant: int, columns: int) -> None:
     for sequence in range(SEQUENCES):
         _warp(t, first, sequence, width)
     for row in range(SEQUENCES, DISTANCES):
-        vector, out = SUMMARY + row, t.distances[row]
-        _squares(t.vectors, first + vector * SLOTS, t.outline[vector][:width], out)
-        for slot in range(SLOTS):
-            out[slot] = np.sqrt(larger(out[slot], ZERO))
+        x, at = t.outline[SUMMARY + row], first + (SUMMARY + row) * SLOTS
+        squares = _slots_at(t.vectors[columns], at)
+        for k in range(columns):
+            squares += x[k] * (x[k] + _slots_at(t.vectors[k], at))
+        store(t.distances[row], 0, root(larger(squares, ZERO)))
 
 
 @Entry

@@ -17,8 +17,8 @@ import numpy as np
 from streamrec.frames import Floats
 from streamrec.kernels.algebra import ONE, TINY, ZERO, Ints, accumulate, decay, dot, f32
 from streamrec.kernels.blocks import Matrix, Record, Table, record
-from streamrec.kernels.intrinsics import larger
 from streamrec.kernels.jit import Entry, finite, scalar
+from streamrec.kernels.lanes import larger
 from streamrec.kernels.segment import sample
 from streamrec.kernels.tables import COLUMN
 
@@ -53,8 +53,8 @@ class Windows(NamedTuple):
 
 @finite
 def inputs_of(columns: int) -> int:
-    """The length of the SVM's input, padded for `accumulate`."""
-    return (2 * columns + 5) // 4 * 4
+    """The length of the SVM's input."""
+    return 2 * columns + 2
 
 
 @scalar
@@ -93,11 +93,8 @@ def summarise(w: Windows, own: Record, ring: Floats, tick: int, motion: f32) -> 
     gain = motion * own.motion_gain / np.sqrt(f32(SAMPLES))
     for k in range(n):
         x[n + k] = gain * np.sqrt(value) * v[k]
-    count = inputs_of(n)
-    for k in range(2 * n, count):
-        x[k] = ZERO
     x[2 * n], x[2 * n + 1] = gain * np.sqrt(max(whole - value, ZERO)), gain * np.sqrt(way)
-    return int(count)
+    return inputs_of(n)
 
 
 @finite

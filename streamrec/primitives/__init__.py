@@ -166,7 +166,9 @@ def _parsed(
     path: NDArray[np.floating], rate: float, tuning: Tuning
 ) -> tuple[Parser, NDArray[np.int64]]:
     parser = make_parser(1, rate, tuning=tuning, kept=len(path))
-    return parser, k.parse_path(parser, np.require(path, np.float32, ["C", "W"]))
+    symbols = np.empty(len(path), np.int64)
+    k.parse_path(parser, np.require(path, np.float32, ["C", "W"]), symbols)
+    return parser, symbols
 
 
 def _tuning(step: float, noise: float, cutoff: float, beta: int) -> Tuning:

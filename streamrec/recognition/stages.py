@@ -44,7 +44,7 @@ def points_of(
     """
     points = np.empty((len(bounds), segment.POINTS, g.views["columns"][view]), f32)
     table, bounds = np.array([recipe], RECIPE), np.ascontiguousarray(bounds, np.int64)
-    segment.resample_all(g, int(view), table, rows, bounds, points)
+    segment.resample_all(segment.with_own_work_space(g), int(view), table, rows, bounds, points)
     return points
 
 
@@ -54,7 +54,8 @@ def features_of(
     """Return each resampled segment's features for the detectors, its size and its length."""
     count = sum(segment.block_sizes(g.views["filters"][view], points.shape[2]))
     out = np.empty((len(points), count + 2), f32)
-    segment.featurise_all(g, int(view), np.ascontiguousarray(points, f32), seconds.astype(f32), out)
+    own, points = segment.with_own_work_space(g), np.ascontiguousarray(points, f32)
+    segment.featurise_all(own, int(view), points, seconds.astype(f32), out)
     return out[:, :-2], out[:, -2], out[:, -1]
 
 

@@ -61,7 +61,7 @@ class DetectorTrainer:
         anatomy: Anatomy,
     ) -> None:
         self._lesson, self._segmenter, self._view = lesson, segmenter, view
-        self._members, self._recipe = members, lesson.recipe
+        self.members, self._recipe = members, lesson.recipe
         self._drafts = [lesson.drafts[member] for member in members]
         self._space = anatomy.space.of(anatomy.columns(self._drafts[0].seen))
         self._random = np.random.default_rng(view)
@@ -76,21 +76,21 @@ class DetectorTrainer:
             lesson.proposals, 8 * self._recipe.copies + 4 * self._most_examples
         )
         bounds = lesson.sequence.bounds(proposals["start"], proposals["end"])
-        labels = lesson.labels_of(self._members, bounds, proposals["variant"])
+        labels = lesson.labels_of(self.members, bounds, proposals["variant"])
         real, synthetic = self._cut(lesson.sequence, bounds, labels), self._synthetic()
         sets = [*self._examples_and_copies(), self._other_gestures(), synthetic]
         missing = self._set_aside_repetitions(sets, real, proposals, bounds)
         weights = self._fitted([*sets, real, *self._copies_of_mistakes(real, bounds)])
-        some = synthetic.select(np.arange(0, len(synthetic.points), 1 + len(self._members) // 2))
+        some = synthetic.select(np.arange(0, len(synthetic.points), 1 + len(self.members) // 2))
         highest = np.sort(self._outputs(weights, some), axis=0)[-BEST:].mean(axis=0)
         return Detectors(weights, highest, real.select(lesson.unlabelled(bounds)), missing)
 
     def _examples_and_copies(self) -> list[Samples]:
         """The examples, as many varied copies for each variant, and half as many corrupted ones."""
-        lesson, each, count = self._lesson, self._copies_each, len(self._members)
+        lesson, each, count = self._lesson, self._copies_each, len(self.members)
         own = [draft.example_bounds(lesson.sequence, self._recipe) for draft in self._drafts]
         bounds, sizes = np.concatenate(own), np.array([*map(len, own)])
-        shown = self._cut(lesson.sequence, bounds, lesson.labels_of(self._members, bounds))
+        shown = self._cut(lesson.sequence, bounds, lesson.labels_of(self.members, bounds))
         shown.labels[np.arange(len(bounds)), np.arange(count).repeat(sizes)] = RIGHT
         chosen = (np.cumsum(sizes) - sizes)[:, None] + np.arange(each) * sizes[:, None] // each
         # A clip does not show what comes before a gesture in use, so its copies vary that more.
@@ -113,7 +113,7 @@ class DetectorTrainer:
         others = others[:: 1 + len(others) // (2 * self._recipe.copies)]
         bounds = bounds_of(lesson.sequence, others) if others else np.zeros((0, 3), np.int64)
         bounds[:, 2] = np.minimum(bounds[:, 2], bounds[:, 1] + LONGEST_S * self._recipe.rate)
-        return self._cut(lesson.sequence, bounds, lesson.labels_of(self._members, bounds))
+        return self._cut(lesson.sequence, bounds, lesson.labels_of(self.members, bounds))
 
     def _synthetic(self) -> Samples:
         """The best proposals in synthetic motion, and some segments of it at random."""
@@ -126,11 +126,11 @@ class DetectorTrainer:
         starts = self._random.integers(len(synthetic.rows) - longest - 1, size=recipe.copies)
         ends = starts + self._random.integers(shortest, longest, recipe.copies)
         bounds = synthetic.bounds(np.r_[proposals["start"], starts], np.r_[proposals["end"], ends])
-        labels = np.full((len(bounds), len(self._members)), WRONG)
+        labels = np.full((len(bounds), len(self.members)), WRONG)
         # Synthetic motion that fits as well as a careful repetition may really be the gesture.
         alike = proposals["cost"] < recipe.good_cost
         labels[: len(proposals)][
-            (proposals["variant"][:, None] == self._members) & alike[:, None]
+            (proposals["variant"][:, None] == self.members) & alike[:, None]
         ] = UNSURE
         return self._cut(synthetic, bounds, labels)
 
@@ -144,9 +144,7 @@ class DetectorTrainer:
             & lesson.sequence.labelled[lesson.sequence.run_of(bounds[:, 1])]
         )
         cheap = free & (proposals["cost"] < 2 * self._recipe.good_cost)
-        variants = list(
-            zip(self._drafts, proposals["variant"] == np.c_[self._members], strict=True)
-        )
+        variants = list(zip(self._drafts, proposals["variant"] == np.c_[self.members], strict=True))
         if not any(lesson.are_repetitions(draft, bounds[cheap & own]) for draft, own in variants):
             return missing
         outputs = self._outputs(self._fitted([*sets, real.select(~free)]), real)
@@ -164,7 +162,7 @@ class DetectorTrainer:
 
         As many as the examples have would drown a gesture in the copies of its near miss.
         """
-        sequence, most = self._lesson.sequence, self._copies_each * len(self._members)
+        sequence, most = self._lesson.sequence, self._copies_each * len(self.members)
         wrong = (real.labels != RIGHT).all(axis=1) & (real.labels == WRONG).any(axis=1)
         runs = sequence.run_of(bounds[:, 1])
         ignored = wrong & ~sequence.clips[runs] & ~sequence.labelled[runs]
@@ -176,7 +174,7 @@ class DetectorTrainer:
         ]
 
     def _cheapest(self, proposals: Table, each: int) -> Table:
-        own = [proposals[proposals["variant"] == member] for member in self._members]
+        own = [proposals[proposals["variant"] == member] for member in self.members]
         each = min(each, MOST // len(own) + 1)
         return np.concatenate([p[np.argsort(p["cost"], kind="stable")[:each]] for p in own])
 

@@ -143,11 +143,14 @@ def _chains_of(
 ) -> list[States]:
     def traced(rows: Floats, scale: float) -> Floats:
         """An example that is too small for the track's step gets a finer one."""
+        memory = np.empty(4 * track.columns, f32)
+        found = np.empty((kernel.MOST_STEPS * len(rows), kernel.observed(track.columns) + 2), f32)
         for finer in 2.0 ** np.arange(8):
             tracks = np.array([track._replace(step=track.step / scale / finer)], kernel.TRACK)
-            if len(points := kernel.trace(tracks, columns, rows, recipe.beta)) >= FEWEST_POINTS:
+            count = kernel.trace(tracks, columns, rows, recipe.beta, memory, found)
+            if count >= FEWEST_POINTS:
                 break
-        return points
+        return found[:count]
 
     examples = [sequence.rows[segment.ticks] for segment in draft.segments]
     groups, found = _groups(examples, columns), []

@@ -28,18 +28,20 @@ def fit_ridge(features: Floats, labels: Ints, gains: Floats, ridge: float) -> Fl
     least squares, refitted so that an output beyond its target is no error.
     """
     right, wrong = labels == RIGHT, labels == WRONG
-    centre = features[~right.any(axis=1)].mean(axis=0)
-    x, targets = (features - centre) * gains, right.astype(f32)
+    others = (~right.any(axis=1)).astype(f32)
+    centre = others @ features / others.sum()
+    x, targets = features - centre, right.astype(f32)
+    x *= gains
     dual = len(x) < x.shape[1]
     square = x @ x.T if dual else x.T @ x
-    square[np.diag_indices_from(square)] += max(ridge, 1e-6 * np.trace(square))  # for float32
-    factor = cho_factor(square.T, overwrite_a=True, check_finite=False)
+    ridge = max(ridge, 1e-6 * float(np.trace(square)))  # for float32
+    square[np.diag_indices_from(square)] += ridge
+    factor = cho_factor(square.T, lower=True, overwrite_a=True, check_finite=False)
     for _ in range(REFITS + 1):
         solved = cho_solve(factor, targets if dual else x.T @ targets, check_finite=False)
-        solved = x.T @ solved if dual else solved
-        outputs = x @ solved
+        outputs = targets - f32(ridge) * solved if dual else x @ solved
         targets = np.where(
             right, np.maximum(outputs, 1), np.where(wrong, np.minimum(outputs, 0), outputs)
         )
-    weights = solved.T * gains
+    weights = (solved.T @ x if dual else solved.T) * gains
     return np.column_stack([weights, -weights @ centre])

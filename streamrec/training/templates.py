@@ -25,7 +25,7 @@ def empty_templates(variants: int, columns: int) -> Templates:
         vectors=np.zeros((width, variants * VECTORS * SLOTS), f32),
         moving=np.zeros((variants, width), f32),
         outline=np.zeros((VECTORS, width), f32),
-        work=np.zeros((3, (KNOTS + 1) * SLOTS), f32),
+        work=np.zeros((2, (KNOTS + 1) * SLOTS), f32),
         distances=np.zeros((DISTANCES, SLOTS), f32),
     )
 

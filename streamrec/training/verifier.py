@@ -1,6 +1,7 @@
 """Training all that a proposal is compared with: views, detectors, templates and usual measures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from streamrec.kernels.tables import MOVEMENT, VARIANT
 from streamrec.kernels.verifier import Verifier
 from streamrec.recognition.stages import features_of, outlines_of, points_of
 from streamrec.training.augmentation import BODY
-from streamrec.training.detectors import BEST, DetectorTrainer
+from streamrec.training.detectors import BEST, Detectors, DetectorTrainer
 from streamrec.training.labels import WRONG, Lesson
 from streamrec.training.parts import Anatomy
 from streamrec.training.sequence import bounds_of
@@ -23,6 +24,8 @@ from streamrec.training.summaries import variant_of
 from streamrec.training.templates import empty_templates, spreads_of, store_templates
 from streamrec.training.variants import VariantDraft
 from streamrec.training.views import fit_views
+
+THREADS = 2  # more would mostly wait for the GIL, and each takes memory
 
 
 class Verified(NamedTuple):
@@ -44,8 +47,8 @@ def fit_verifier(anatomy: Anatomy, lesson: Lesson, any_view: bool) -> Verified:
     verifier = _unfitted(anatomy, lesson, groups, bounds, any_view)
     segmenter, missing_labels = verifier.segmenter, []
     variants = np.array([variant_of(anatomy, draft) for draft in drafts], VARIANT)
-    for view, members in enumerate(groups):
-        found = DetectorTrainer(lesson, segmenter, view, members, anatomy).fit()
+    trainers = [DetectorTrainer(lesson, segmenter, *own, anatomy) for own in enumerate(groups)]
+    for view, (members, found) in enumerate(zip(groups, _fitted(trainers), strict=True)):
         missing_labels += found.missing_labels
         verifier.detectors[members, : found.weights.shape[1]] = found.weights
         verifier.features["synthetic_detector"][members] = found.synthetic_outputs
@@ -62,6 +65,17 @@ def fit_verifier(anatomy: Anatomy, lesson: Lesson, any_view: bool) -> Verified:
     for index, draft in enumerate(drafts):
         _store_surroundings(verifier, index, anatomy, draft, sequence.rows, bounds[index])
     return Verified(verifier, variants, missing_labels)
+
+
+def _fitted(trainers: Sequence[DetectorTrainer]) -> Iterator[Detectors]:
+    """Fit the views in threads, beginning with the most work, and yield them in the given order."""
+    pool = ThreadPoolExecutor(THREADS)
+    try:
+        ordered = sorted(trainers, key=lambda trainer: -len(trainer.members))
+        futures = {trainer: pool.submit(trainer.fit) for trainer in ordered}
+        yield from (futures.pop(trainer).result() for trainer in trainers)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _unfitted(

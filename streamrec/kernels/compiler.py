@@ -17,6 +17,7 @@ from typing import Any
 
 import numba
 from llvmlite import binding as llvm
+from llvmlite import ir
 from numba.core import compiler, serialize, typed_passes, types, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
@@ -104,6 +105,10 @@ def _dispatcher(function: Callable[..., Any], options: Mapping[str, Any]) -> Any
 class _KernelCode(JITCodeLibrary):
     """One function in LLVM's form, and the kernels that it calls. It never becomes machine code."""
 
+    def add_ir_module(self, module: Any) -> None:
+        _tag_types(module)
+        super().add_ir_module(module)
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
@@ -132,6 +137,23 @@ class _EntryCode(_KernelCode):
         builder = llvm.create_pass_builder(_tuned_machine(self._codegen), options)
         builder.getModulePassManager().run(module, builder)
         self._finalize_final_module()
+
+
+def _tag_types(module: Any) -> None:
+    """Tell LLVM that storing a number changes none of another type, as C does.
+
+    Otherwise it reads every length and index again after each store, and vectorises little.
+    """
+    root, tags = module.add_metadata(["streamrec"]), {}
+    for kind in (ir.FloatType(), ir.DoubleType(), ir.IntType(32), ir.IntType(64)):
+        node = module.add_metadata([str(kind), root])
+        tags[kind] = module.add_metadata([node, node, ir.IntType(64)(0)])
+    for block in (block for function in module.functions for block in function.blocks):
+        for step in block.instructions:
+            if step.opname in ("load", "store"):
+                kind = step.type if step.opname == "load" else step.operands[0].type
+                if tag := tags.get(kind.element if isinstance(kind, ir.VectorType) else kind):
+                    step.set_metadata("tbaa", tag)
 
 
 def _tuned_machine(codegen: Any) -> Any:

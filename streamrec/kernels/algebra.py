@@ -60,10 +60,10 @@ def dot(a: Floats, b: Floats) -> f32:
 
 
 @finite
-def accumulate(matrix: Floats, first: int, x: Floats, out: Floats) -> None:
-    """out += x @ matrix[: len(x), first : first + len(out)]. len(out) is a multiple of LANES."""
+def accumulate(matrix: Floats, first: int, x: Floats, base: Floats, out: Floats) -> None:
+    """out = base + x @ matrix[: len(x), first : first + len(out)], a multiple of LANES long."""
     for block in range(len(out) // LANES):
-        sums = _block_at(out, block * LANES)
+        sums = _block_at(base, block * LANES)
         for k in range(len(x)):
             sums += x[k] * _block_at(matrix[k], first + block * LANES)
         store(out, block * LANES, sums)

@@ -261,9 +261,8 @@ def follow(c: Chains, s: Paths, row: Floats, lost: int, tick: int, r: Record) ->
                 break
             x, costs = c.work[3][: observed(track.columns)], c.work[0]
             symbol = observe(track, c.columns, points, row, int(r.beta), x)
-            for i in range(track.states):
-                costs[i] = c.symbols[symbol, np.uint32(track.first_state) + i]
-            accumulate(c.emissions, track.first_state, x, costs[: track.states])
+            constants = c.symbols[symbol][track.first_state :]
+            accumulate(c.emissions, track.first_state, x, constants, costs[: track.states])
             viterbi(c, s.paths, track, f32(tick - resampler.tick), r)
             resampler.tick = tick
             _propose(c, s, track, tick, r)

@@ -76,7 +76,7 @@ class Shared(NamedTuple):
     scorer: Scorer
 
 
-class State(NamedTuple):
+class StreamState(NamedTuple):
     """One stream's memory."""
 
     counters: Annotated[Table, COUNTERS]
@@ -94,11 +94,11 @@ class State(NamedTuple):
     paths: Paths
 
 
-_shared_in, _state_in = unpacker(Shared), unpacker(State)
+_shared_in, _state_in = unpacker(Shared), unpacker(StreamState)
 
 
 @finite
-def _watch(windows: Windows, variants: Table, state: State, recipe: Record) -> int:
+def _watch(windows: Windows, variants: Table, state: StreamState, recipe: Record) -> int:
     """Look at each window if it is time to: propose it, or release what it no longer shows."""
     counters, times, outcome = state.counters[0], state.times, 0
     tick, hop = counters.tick, max(1, int(recipe.settle_s * recipe.rate))
@@ -129,7 +129,7 @@ def _watch(windows: Windows, variants: Table, state: State, recipe: Record) -> i
 
 @finite
 def _log(
-    state: State, index: int, start_t: float, end_t: float, odds: f32, features: Floats
+    state: StreamState, index: int, start_t: float, end_t: float, odds: f32, features: Floats
 ) -> None:
     counters = state.counters[0]
     if odds > state.candidates[index].floor and counters.logged < len(state.log):
@@ -163,7 +163,7 @@ def _odds(
 
 
 @finite
-def _judge(shared: Shared, numbers: Floats, state: State, index: int, recipe: Record) -> int:
+def _judge(shared: Shared, numbers: Floats, state: StreamState, index: int, recipe: Record) -> int:
     """Score a variant's proposal, and keep it if it passes and is the best so far."""
     variants, verifier = shared.parameters.variants, shared.parameters.verifier
     counters, rows, times = state.counters[0], state.rows, state.times
@@ -208,7 +208,7 @@ def _is_any_due(proposals: Table, tick: int) -> bool:
 
 
 @finite
-def _decide(shared: Shared, numbers: Floats, state: State, last: bool, recipe: Record) -> int:
+def _decide(shared: Shared, numbers: Floats, state: StreamState, last: bool, recipe: Record) -> int:
     """Score the proposals that are due, and arbitrate. With `last`, nothing is waited for."""
     counters, candidates, outcome = state.counters[0], state.candidates, 0
     for index in range(len(candidates)):
@@ -226,7 +226,7 @@ def _decide(shared: Shared, numbers: Floats, state: State, last: bool, recipe: R
 
 
 @finite
-def _look(hmms: Chains, variants: Table, state: State, recipe: Record) -> None:
+def _look(hmms: Chains, variants: Table, state: StreamState, recipe: Record) -> None:
     """Fill `activity`. The likeliest gesture is the one whose path has gained most, or is held."""
     activity, tick, leader, most = state.activity, state.counters[0].tick, -1, ZERO
     for gesture in range(len(activity)):
@@ -250,7 +250,7 @@ def _look(hmms: Chains, variants: Table, state: State, recipe: Record) -> None:
 
 
 @kernel
-def _break_off(state: State) -> None:
+def _break_off(state: StreamState) -> None:
     """Forget all that is under way."""
     counters, paths = state.counters[0], state.paths
     counters.first = counters.waiting = 0
@@ -270,7 +270,7 @@ def _break_off(state: State) -> None:
 def run(model: Block, stream: Block, t: Times, frames: Matrix, until: float, requests: int) -> int:
     """Take frames until one has an outcome, or is as late as `until`, and return the outcome.
 
-    `model` is packed from a `Shared`, and `stream` from a `State`.
+    `model` is packed from a `Shared`, and `stream` from a `StreamState`.
     """
     shared, state = _shared_in(model), _state_in(stream)
     p, conditioner, counters = shared.parameters, state.conditioner, state.counters[0]

@@ -153,6 +153,7 @@ def describe(
         if slot.chained:
             tracked &= memory[index - 1, AGE] == 0
         fresh = own[AGE] > rig.bridge
+        smooth = three(own, SMOOTH)
         if not tracked:
             own[AGE] += ONE
             lost |= slot.bit if own[AGE] > rig.bridge else 0
@@ -182,10 +183,10 @@ def describe(
             if slot.chained or slot.travels:
                 v = plus(v, three(memory[index - slot.chained], TARGET), ONE)
             _put(own, TARGET, v)
-            smooth = v if fresh else three(own, SMOOTH)
-            _put(own, SMOOTH, plus(smooth, plus(v, smooth, -ONE), slot.share))
+            smooth = v if fresh else plus(smooth, plus(v, smooth, -ONE), slot.share)
+            _put(own, SMOOTH, smooth)
         if slot.column >= 0:
-            _put(row, slot.column, three(own, SMOOTH))
+            _put(row, slot.column, smooth)
     return lost
 
 

@@ -45,21 +45,15 @@ class View(NamedTuple):
 
     first_column: int
     columns: int
+    first_filter: int
     filters: int
     scale: float  # the spread of its examples' postures
     frame: int = -1  # its first row of `frames`, if the view is to be ignored
 
 
 VIEW = record(View)
-FILTER = np.dtype(
-    [
-        ("column", np.uint32, TAPS),  # as a share of 65,536
-        ("signal", np.uint32, TAPS),
-        ("shift", np.uint32, TAPS),
-        ("weight", np.float32, TAPS),
-        ("threshold", np.float32),
-    ]
-)
+# A filter's response is a weighted sum of TAPS stretches of `signals`, which begin at its offsets.
+FILTER = np.dtype([("offset", np.uint32, TAPS), ("weight", f32, TAPS), ("threshold", f32)])
 
 
 class Segmenter(NamedTuple):
@@ -94,7 +88,7 @@ def sample(columns: Table, ring: Floats, tick: f32, base: int, out: Floats) -> N
         out[k] = ring[a, source] + share * (ring[b, source] - ring[a, source])
 
 
-@scalar
+@finite
 def apart(points: Floats, a: int, b: int, columns: int) -> f32:
     """The distance between rows `a` and `b` of `points`."""
     square = TINY
@@ -203,16 +197,15 @@ def _signals(g: Segmenter, view: Record) -> tuple[f32, f32]:
 
 
 @finite
-def _filter(filters: Table, pools: Floats, signals: Floats, n: int, out: Floats) -> None:
-    """Fill `out` with the pooled and the peak responses to the signals of `n` columns."""
+def _filter(filters: Table, pools: Floats, signals: Floats, out: Floats) -> None:
+    """Fill `out` with the pooled and the peak responses of the filters."""
     early, middle, late = _steps_at(pools[0], 0), _steps_at(pools[1], 0), _steps_at(pools[2], 0)
     count, pooled = len(filters), f32(0.01)
     for i in range(count):
         own = filters[i]
         response = ZERO * early - own.threshold
         for tap in range(TAPS):
-            signal = own.signal[tap] * n + (own.column[tap] * n >> 16)
-            response += own.weight[tap] * _steps_at(signals, signal * ROW + own.shift[tap])
+            response += own.weight[tap] * _steps_at(signals, own.offset[tap])
         out[POOLS * count + i], response = greatest(response), larger(response, ZERO)
         out[POOLS * i], out[POOLS * i + 1] = total(response * early), total(response * middle)
         out[POOLS * i + 2] = total(response * late)
@@ -228,7 +221,7 @@ def featurise(g: Segmenter, view: Record, seconds: f32) -> tuple[int, f32, f32]:
     normalise(g, view)
     size, length = _signals(g, view)
     n, out, at = view.columns, g.features, (POOLS + 1) * view.filters
-    _filter(g.filters[: view.filters], g.pools, g.signals, n, out)
+    _filter(g.filters[view.first_filter :][: view.filters], g.pools, g.signals, out)
     for k in range(n):
         for leg in range(LEGS):
             first, course = (2 * n + k) * ROW + REACH - 1 + leg * (STEPS // LEGS), ZERO

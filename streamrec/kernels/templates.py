@@ -47,7 +47,7 @@ def width_for(columns: int) -> int:
     return columns + 1
 
 
-@scalar
+@finite
 def _apart(points: Floats, a: int, b: int, weights: Floats) -> f32:
     square = TINY
     for k in range(len(weights)):
@@ -105,7 +105,7 @@ def _warp(t: Templates, first: int, sequence: int, width: int) -> None:
         x, start = t.outline[sequence * KNOTS + knot][:width], min(low, KNOTS - LANES // SLOTS)
         for i in range(LANES):
             costs[i] = ZERO
-        accumulate(t.vectors, first + (sequence * KNOTS + start) * SLOTS, x, costs)
+        accumulate(t.vectors, first + (sequence * KNOTS + start) * SLOTS, x, costs, costs)
         square, diagonal, left = dot(x, x) - ONE, _slots_at(totals, low * SLOTS), never
         store(totals, low * SLOTS, never)
         for cell in range(low, high):

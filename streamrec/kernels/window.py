@@ -110,7 +110,7 @@ def decide(w: Windows, own: Record, ring: Floats, tick: int, motion: f32) -> f32
     squares, first, norm = w.work[0][: own.vectors], np.uint32(own.first_vector), dot(x, x)
     for i in range(len(squares)):
         squares[i] = w.duals[NORM, first + i] + norm
-    accumulate(w.support, own.first_vector, x, squares)
+    accumulate(w.support, own.first_vector, x, squares, squares)
     decision = own.intercept
     for i in range(len(squares)):
         decision += w.duals[DUAL, first + i] * decay(larger(squares[i], ZERO))

@@ -12,7 +12,7 @@ from streamrec.frames import Floats, Times
 from streamrec.kernels import pipeline
 from streamrec.kernels.blocks import Block, Table
 from streamrec.kernels.features import FEATURES
-from streamrec.kernels.pipeline import FLUSH, State
+from streamrec.kernels.pipeline import FLUSH, StreamState
 from streamrec.recognition.memory import model_block, new_state
 from streamrec.recognition.trained import Trained
 from streamrec.recording import Recording
@@ -100,7 +100,7 @@ def score_segments(model: Trained, t: Times, rows: Floats, proposals: Table) -> 
     return _emptied(state)
 
 
-def _emptied(state: State) -> Candidates:
+def _emptied(state: StreamState) -> Candidates:
     count, state.counters["logged"] = state.counters["logged"][0], 0
     features = state.log_features[:count].view(FEATURES).ravel()
     return Candidates(state.log[:count].copy(), features.copy())

@@ -11,7 +11,7 @@ from streamrec.kernels.arbiter import CANDIDATE
 from streamrec.kernels.blocks import Block
 from streamrec.kernels.engagement import ENGAGEMENT
 from streamrec.kernels.features import Features
-from streamrec.kernels.pipeline import COUNTERS, SCORED, Shared, State
+from streamrec.kernels.pipeline import COUNTERS, SCORED, Shared, StreamState
 from streamrec.kernels.verifier import EARLIER
 from streamrec.recognition import weights
 from streamrec.recognition.trained import Trained
@@ -28,7 +28,7 @@ def model_block(model: Trained) -> Block:
     return _blocks[model]
 
 
-def new_state(model: Trained, ticks: int = 0, log: int = 0) -> tuple[Block, State]:
+def new_state(model: Trained, ticks: int = 0, log: int = 0) -> tuple[Block, StreamState]:
     """Return the block of a stream that has seen nothing and announces nothing, and views of it.
 
     It remembers at least `ticks` rows. With `log`, it logs every candidate with its features, and
@@ -41,7 +41,7 @@ def new_state(model: Trained, ticks: int = 0, log: int = 0) -> tuple[Block, Stat
     candidates = np.zeros(variants, CANDIDATE)
     candidates["threshold"], candidates["belief"] = NEVER, -NEVER
     candidates["floor"] = -NEVER if log else NEVER
-    state = State(
+    state = StreamState(
         counters=np.zeros(1, COUNTERS),
         candidates=candidates,
         engagement=np.zeros(1, ENGAGEMENT),

@@ -18,7 +18,7 @@ from streamrec.kernels.algebra import NEVER
 from streamrec.kernels.arbiter import ANNOUNCED, HELD, IDLE, Candidate
 from streamrec.kernels.blocks import Block, Table
 from streamrec.kernels.conditioning import Conditioner
-from streamrec.kernels.pipeline import State
+from streamrec.kernels.pipeline import StreamState
 from streamrec.kernels.tables import MOVEMENT
 from streamrec.recognition.diagnosis import faults_of
 from streamrec.recognition.memory import model_block, new_state
@@ -31,7 +31,7 @@ CYCLE_S = 0.3  # a wave that goes on within this is the same wave
 
 
 class Seen(NamedTuple):
-    """The arrays of a stream's `State` that Python looks at. Each view takes memory."""
+    """The arrays of a stream's `StreamState` that Python looks at. Each view takes memory."""
 
     counters: Table
     candidates: Table
@@ -43,7 +43,7 @@ class Seen(NamedTuple):
     conditioner: Conditioner
 
 
-_fresh: WeakKeyDictionary[Trained, tuple[Block, State]] = WeakKeyDictionary()
+_fresh: WeakKeyDictionary[Trained, tuple[Block, StreamState]] = WeakKeyDictionary()
 
 
 def threshold_of(sensitivity: float) -> float:

@@ -13,7 +13,7 @@ from streamrec.kernels.recipe import Recipe
 from streamrec.settings import Invariance
 from streamrec.training.channels import channel_parts, moving_together
 from streamrec.training.heading import BODY_HEIGHT, HANDS, TRUNK, cues_of, height_of, steady
-from streamrec.training.parts import Anatomy, Part, Vector
+from streamrec.training.parts import Anatomy, BodyPart, Vector
 from streamrec.training.terms import Sources
 
 LIMBS = {"arm": ("upper_arm", "forearm", "hand"), "leg": ("thigh", "shin", "foot")}
@@ -63,7 +63,7 @@ class _Finder:
         self._body = False
         self._origin = self._girdle("thigh", "hips") or self._girdle("upper_arm", "chest", "head")
 
-    def limbs(self) -> Iterator[Part]:
+    def limbs(self) -> Iterator[BodyPart]:
         s = self._s
         for side in SIDES:
             for limb, segments in LIMBS.items():
@@ -84,7 +84,7 @@ class _Finder:
                         for name, weight in zip(worn, (1.6, 0.9), strict=False)
                         for v in self._axes(name, weight)
                     ]
-                    yield Part(
+                    yield BodyPart(
                         f"{side}_{limb}", tuple(vectors), len(vectors) - 2, 1 / vectors[-2].length
                     )
                 else:
@@ -95,7 +95,7 @@ class _Finder:
                 if end:  # a forearm's twist is a hand's
                     yield self._sensor(names[2], end, self._recipe.minor_weight)
 
-    def trunk(self) -> Iterator[Part]:
+    def trunk(self) -> Iterator[BodyPart]:
         s, minor = self._s, self._recipe.minor_weight
         hips, chest = self._girdle("thigh", "hips"), self._girdle("upper_arm", "chest")
         worn = [name for name in ("chest", "upper_chest", "spine", "hips") if name in s.sensors]
@@ -103,13 +103,13 @@ class _Finder:
             lean = Vector(s.offset(hips, chest), TRUNK_WEIGHT, self._frame, rest=UP)
             twist = Vector(s.offset(chest[-1:], chest[:1]), minor, self._frame)
             bone = (s.joints[hips[0]], s.joints[chest[0]])
-            yield Part("trunk", (lean, twist)[: len(chest)], 0, 1 / TRUNK_WEIGHT, (bone,))
+            yield BodyPart("trunk", (lean, twist)[: len(chest)], 0, 1 / TRUNK_WEIGHT, (bone,))
         elif worn:
             up = UP if s.layout.skeleton else s.local(worn[0], np.tile(UP, (len(s.turns), 1)))
             left = np.cross(up, (1, 0, 0)) if self._left is None else s.local(worn[0], self._left)
             lean = Vector(s.axis(worn[0], up), TRUNK_WEIGHT, self._frame, rest=UP)
             twist = Vector(s.axis(worn[0], left), minor, self._frame)
-            yield Part("trunk", (lean, twist), 0, BONE_M["trunk"] / TRUNK_WEIGHT)
+            yield BodyPart("trunk", (lean, twist), 0, BONE_M["trunk"] / TRUNK_WEIGHT)
         self._done |= {*TRUNK, "neck"}
         if "head" in s.sensors:
             yield self._sensor("head", "head", 2 * minor)
@@ -119,9 +119,9 @@ class _Finder:
                 ears = s.offset(["right_ear"], ["left_ear"])
                 vectors.append(Vector(ears, 2 * minor, self._frame))
             bone = (s.joints[chest[0]], s.joints["head"])
-            yield Part("head", tuple(vectors), 0, 0.5 / minor, (bone,))
+            yield BodyPart("head", tuple(vectors), 0, 0.5 / minor, (bone,))
 
-    def hands(self) -> Iterator[Part]:
+    def hands(self) -> Iterator[BodyPart]:
         """A hand is a body: fingers are seen from the palm, whose path is one more part."""
         s, recipe = self._s, self._recipe
         for side in ("left_", "right_", ""):
@@ -137,10 +137,10 @@ class _Finder:
                 bone = (s.joints[knuckles[0]], s.joints[knuckles[1]])
                 vectors = tuple(Vector(end, frame=frame) for end in ends)
                 tip, path = min(1, len(ends) - 1), () if self._body else (f"{side}hand",)
-                yield Part(fingers, vectors, tip, 1 / FINGER_WEIGHT, (bone,), (palm, *path))
+                yield BodyPart(fingers, vectors, tip, 1 / FINGER_WEIGHT, (bone,), (palm, *path))
                 weight = recipe.minor_weight * (1 if self._body else 2)
                 turned = tuple(Vector(terms, weight, self._frame) for terms in (along, across))
-                yield Part(palm, turned, 0, 1 / weight, (bone,), (fingers, *path))
+                yield BodyPart(palm, turned, 0, 1 / weight, (bone,), (fingers, *path))
                 if not self._body:
                     yield self._path(f"{side}hand", root, HAND_M, (fingers, palm))
                 s.used |= {at for name, at in s.joints.items() if name.startswith(side)}
@@ -152,10 +152,10 @@ class _Finder:
                     s.axis(n, np.linalg.svd(m)[2][-1]) for n, m in zip(worn, bends, strict=True)
                 ]
                 vectors = tuple(Vector(end, FINGER_WEIGHT, (a, b)) for end in ends)
-                yield Part(fingers, vectors, None)
+                yield BodyPart(fingers, vectors, None)
                 self._done |= {n for n in s.sensors if n.removeprefix(side).startswith(FINGERS)}
 
-    def points(self) -> Iterator[Part]:
+    def points(self) -> Iterator[BodyPart]:
         """Controllers, markers and props. Those that cling to a part already found add nothing."""
         s, reach = self._s, REACH_M
         found = [n for n, at in s.joints.items() if self._body and (at in s.used or canonical(n))]
@@ -183,7 +183,9 @@ class _Finder:
             if self._origin:
                 weight = 1 / (reach * np.sqrt(len(group)))
                 offsets = [s.offset(self._origin, [joint], weight) for joint in group]
-                part = Part(name, tuple(Vector(o, 0, self._frame) for o in offsets), 0, 1 / weight)
+                part = BodyPart(
+                    name, tuple(Vector(o, 0, self._frame) for o in offsets), 0, 1 / weight
+                )
             else:
                 part = self._path(name, group, reach)
             axes = self._axes(name, self._recipe.minor_weight) if name in s.sensors else ()
@@ -191,9 +193,9 @@ class _Finder:
         if len(groups) > 1 and not self._origin:
             for a, b in zip(left, left[1:], strict=False):  # noqa: RUF007
                 between = Vector(s.offset([b], [a], 0.7 / reach))
-                yield Part(f"{a}-{b}", (between,), 0, reach / 0.7, joins=(a, b), passive=True)
+                yield BodyPart(f"{a}-{b}", (between,), 0, reach / 0.7, joins=(a, b), passive=True)
 
-    def sensors(self) -> Iterator[Part]:
+    def sensors(self) -> Iterator[BodyPart]:
         s = self._s
         for name, index in s.sensors.items():
             if len(s.joints) + index not in s.used and name not in self._done:
@@ -201,15 +203,17 @@ class _Finder:
             elif self._frame == HEADING and not self._body and name not in (*HANDS, *TRUNK, "head"):
                 yield self._sensor(name, name, 1.2)  # it shows the heading, and may lean as well
 
-    def travel(self, invariance: Invariance) -> Iterator[Part]:
+    def travel(self, invariance: Invariance) -> Iterator[BodyPart]:
         """A step or a jump counts by the metre, and a turn by the radian."""
         if self._frame == HEADING:
             turn = Vector((Term(TURN, 0, 0, 0.0, 0.0, 1.0),), free=True, turns=False)
-            yield Part("turn", (turn,), None)
+            yield BodyPart("turn", (turn,), None)
         if self._origin and invariance == "none":
-            yield Part("place", (Vector(self._s.point(self._origin)),))
+            yield BodyPart("place", (Vector(self._s.point(self._origin)),))
         elif self._origin and (self._body or self._frame == HEADING):
-            yield Part("travel", (Vector(self._s.point(self._origin), 0, self._frame, free=True),))
+            yield BodyPart(
+                "travel", (Vector(self._s.point(self._origin), 0, self._frame, free=True),)
+            )
 
     def _along(self, side: str, limb: str, worn: Sequence[str]) -> ArrayLike | None:
         """The direction of a limb's bones in its sensors."""
@@ -221,12 +225,12 @@ class _Finder:
         pair = [f"{side}_{joint}" for side in SIDES]
         return pair if self._s.has(*pair) else [name for name in others if self._s.has(name)][:1]
 
-    def _limb(self, name: str, bones: Sequence[tuple[Term, ...]]) -> Part:
+    def _limb(self, name: str, bones: Sequence[tuple[Term, ...]]) -> BodyPart:
         vectors = [
             Vector(bone, 1.0, self._frame, chained=index > 0, rest=(0.0, 0.0, -1.0 - index))
             for index, bone in enumerate(bones)
         ]
-        return Part(name, tuple(vectors), len(bones) - 1)
+        return BodyPart(name, tuple(vectors), len(bones) - 1)
 
     def _axes(self, sensor: str, weight: float) -> tuple[Vector, ...]:
         first, second, _ = self._s.liveliest(sensor, self._left)
@@ -235,14 +239,14 @@ class _Finder:
             for axis, length in ((first, weight), (second, weight / 2))
         )
 
-    def _sensor(self, name: str, sensor: str, weight: float) -> Part:
-        return Part(name, self._axes(sensor, weight), 0, 1 / weight)
+    def _sensor(self, name: str, sensor: str, weight: float) -> BodyPart:
+        return BodyPart(name, self._axes(sensor, weight), 0, 1 / weight)
 
     def _path(
         self, name: str, joints: Sequence[str], reach: float, companions: tuple[str, ...] = ()
-    ) -> Part:
+    ) -> BodyPart:
         path = Vector(self._s.point(joints, 1 / reach), free=True)
-        return Part(name, (path,), 0, reach, companions=companions)
+        return BodyPart(name, (path,), 0, reach, companions=companions)
 
 
 def _last(names: dict[str, int], finger: str) -> str:

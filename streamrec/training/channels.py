@@ -14,7 +14,7 @@ from streamrec.kernels.faults import ACCELEROMETER, GYROSCOPE, OTHER
 from streamrec.kernels.posture import CHANNEL, Term
 from streamrec.kernels.recipe import Recipe
 from streamrec.settings import Invariance
-from streamrec.training.parts import Part, Vector
+from streamrec.training.parts import BodyPart, Vector
 
 TOGETHER = 0.5  # one minus the correlation of speeds, within a group
 WIDE, NOISES = 95, 6.0  # a unit is this percentile of a channel's excursions, or so many noises
@@ -59,7 +59,7 @@ def quantity_of(stem: str) -> int:
 
 def channel_parts(
     layout: Layout, values: Floats, recipe: Recipe, invariance: Invariance
-) -> Iterator[Part]:
+) -> Iterator[BodyPart]:
     """Yield the parts that a layout's channels make, scaled by their ranges in `values`."""
     names, channels = layout.channel_names, layout.split(values)[2].astype(float)
     if not names:
@@ -96,8 +96,8 @@ def channel_parts(
         worn[name].append(replace(quick, compressed=True, smoothing_s=recipe.smoothing_s))
         worn[name].append(replace(slow, compressed=True, smoothing_s=recipe.velocity_s))
     for name, both in worn.items():
-        yield Part(name, tuple(both[::2]), None, companions=(f"{name} (smoothed)",))
-        yield Part(f"{name} (smoothed)", tuple(both[1::2]), None, passive=True)
+        yield BodyPart(name, tuple(both[::2]), None, companions=(f"{name} (smoothed)",))
+        yield BodyPart(f"{name} (smoothed)", tuple(both[1::2]), None, passive=True)
 
     left = sorted(set(range(len(names))) - {i for axes in stems.values() for i in axes.values()})
     groups = {
@@ -115,7 +115,7 @@ def channel_parts(
             vector(dict(enumerate(t)), [crowd * unit_of([i]) for i in t], False) for t in threes
         ]
         if vectors:
-            yield Part(name, tuple(vectors), None)
+            yield BodyPart(name, tuple(vectors), None)
 
 
 def moving_together(signals: Sequence[np.ndarray], recipe: Recipe) -> list[list[int]]:

@@ -17,7 +17,7 @@ from streamrec.kernels.tables import MOVEMENT
 from streamrec.recognition.stages import features_of, points_of
 from streamrec.training import augmentation
 from streamrec.training.augmentation import BODY
-from streamrec.training.labels import RIGHT, UNSURE, WRONG, Lesson, distinct
+from streamrec.training.labels import RIGHT, UNSURE, WRONG, TrainingData, distinct
 from streamrec.training.parts import Anatomy
 from streamrec.training.ridge import block_gains, fit_ridge
 from streamrec.training.sequence import FeatureSequence, bounds_of
@@ -54,15 +54,15 @@ class DetectorTrainer:
 
     def __init__(
         self,
-        lesson: Lesson,
+        data: TrainingData,
         segmenter: Segmenter,
         view: int,
         members: Sequence[int],
         anatomy: Anatomy,
     ) -> None:
-        self._lesson, self._segmenter, self._view = lesson, segmenter, view
-        self.members, self._recipe = members, lesson.recipe
-        self._drafts = [lesson.drafts[member] for member in members]
+        self._data, self._segmenter, self._view = data, segmenter, view
+        self.members, self._recipe = members, data.recipe
+        self._drafts = [data.drafts[member] for member in members]
         self._space = anatomy.space.of(anatomy.columns(self._drafts[0].seen))
         self._random = np.random.default_rng(view)
         self._most_examples = max(len(draft.segments) for draft in self._drafts)
@@ -71,30 +71,30 @@ class DetectorTrainer:
 
     def fit(self) -> Detectors:
         """Return the detectors, in the order of `members`."""
-        lesson = self._lesson
+        data = self._data
         proposals = self._cheapest(
-            lesson.proposals, 8 * self._recipe.copies + 4 * self._most_examples
+            data.proposals, 8 * self._recipe.copies + 4 * self._most_examples
         )
-        bounds = lesson.sequence.bounds(proposals["start"], proposals["end"])
-        labels = lesson.labels_of(self.members, bounds, proposals["variant"])
-        real, synthetic = self._cut(lesson.sequence, bounds, labels), self._synthetic()
+        bounds = data.sequence.bounds(proposals["start"], proposals["end"])
+        labels = data.labels_of(self.members, bounds, proposals["variant"])
+        real, synthetic = self._cut(data.sequence, bounds, labels), self._synthetic()
         sets = [*self._examples_and_copies(), self._other_gestures(), synthetic]
         missing = self._set_aside_repetitions(sets, real, proposals, bounds)
         weights = self._fitted([*sets, real, *self._copies_of_mistakes(real, bounds)])
         some = synthetic.select(np.arange(0, len(synthetic.points), 1 + len(self.members) // 2))
         highest = np.sort(self._outputs(weights, some), axis=0)[-BEST:].mean(axis=0)
-        return Detectors(weights, highest, real.select(lesson.unlabelled(bounds)), missing)
+        return Detectors(weights, highest, real.select(data.unlabelled(bounds)), missing)
 
     def _examples_and_copies(self) -> list[Samples]:
         """The examples, as many varied copies for each variant, and half as many corrupted ones."""
-        lesson, each, count = self._lesson, self._copies_each, len(self.members)
-        own = [draft.example_bounds(lesson.sequence, self._recipe) for draft in self._drafts]
+        data, each, count = self._data, self._copies_each, len(self.members)
+        own = [draft.example_bounds(data.sequence, self._recipe) for draft in self._drafts]
         bounds, sizes = np.concatenate(own), np.array([*map(len, own)])
-        shown = self._cut(lesson.sequence, bounds, lesson.labels_of(self.members, bounds))
+        shown = self._cut(data.sequence, bounds, data.labels_of(self.members, bounds))
         shown.labels[np.arange(len(bounds)), np.arange(count).repeat(sizes)] = RIGHT
         chosen = (np.cumsum(sizes) - sizes)[:, None] + np.arange(each) * sizes[:, None] // each
         # A clip does not show what comes before a gesture in use, so its copies vary that more.
-        clips = lesson.sequence.clips[lesson.sequence.run_of(bounds[chosen.ravel(), 1])]
+        clips = data.sequence.clips[data.sequence.run_of(bounds[chosen.ravel(), 1])]
         varied = self._varied(shown.select(chosen.ravel()), np.where(clips, 2, 1))
 
         moves = np.array([draft.kind == MOVEMENT for draft in self._drafts])
@@ -108,17 +108,17 @@ class DetectorTrainer:
 
     def _other_gestures(self) -> Samples:
         """Some examples of the gestures that this view is not for."""
-        lesson, gestures = self._lesson, {draft.gesture for draft in self._drafts}
-        others = [segment for segment in lesson.segments if segment.gesture not in gestures]
+        data, gestures = self._data, {draft.gesture for draft in self._drafts}
+        others = [segment for segment in data.segments if segment.gesture not in gestures]
         others = others[:: 1 + len(others) // (2 * self._recipe.copies)]
-        bounds = bounds_of(lesson.sequence, others) if others else np.zeros((0, 3), np.int64)
+        bounds = bounds_of(data.sequence, others) if others else np.zeros((0, 3), np.int64)
         bounds[:, 2] = np.minimum(bounds[:, 2], bounds[:, 1] + LONGEST_S * self._recipe.rate)
-        return self._cut(lesson.sequence, bounds, lesson.labels_of(self.members, bounds))
+        return self._cut(data.sequence, bounds, data.labels_of(self.members, bounds))
 
     def _synthetic(self) -> Samples:
         """The best proposals in synthetic motion, and some segments of it at random."""
-        recipe, synthetic = self._recipe, self._lesson.synthetic
-        proposals = self._cheapest(self._lesson.synthetic_proposals, 6 * recipe.copies)
+        recipe, synthetic = self._recipe, self._data.synthetic
+        proposals = self._cheapest(self._data.synthetic_proposals, 6 * recipe.copies)
         shortest, longest = (
             int(recipe.pose_window_s * recipe.rate),
             int(LONGEST_S / 2 * recipe.rate),
@@ -138,19 +138,16 @@ class DetectorTrainer:
         self, sets: list[Samples], real: Samples, proposals: Table, bounds: Ints
     ) -> list[tuple[int, int]]:
         """Find repetitions that lack a label, mark them UNSURE in `real`, and return them."""
-        lesson, missing = self._lesson, list[tuple[int, int]]()
-        free = (
-            lesson.unlabelled(bounds)
-            & lesson.sequence.labelled[lesson.sequence.run_of(bounds[:, 1])]
-        )
+        data, missing = self._data, list[tuple[int, int]]()
+        free = data.unlabelled(bounds) & data.sequence.labelled[data.sequence.run_of(bounds[:, 1])]
         cheap = free & (proposals["cost"] < 2 * self._recipe.good_cost)
         variants = list(zip(self._drafts, proposals["variant"] == np.c_[self.members], strict=True))
-        if not any(lesson.are_repetitions(draft, bounds[cheap & own]) for draft, own in variants):
+        if not any(data.are_repetitions(draft, bounds[cheap & own]) for draft, own in variants):
             return missing
         outputs = self._outputs(self._fitted([*sets, real.select(~free)]), real)
         for column, (draft, own) in enumerate(variants):
             like, sure = free & (outputs[:, column] > LIKE), free & (outputs[:, column] > SURE)
-            if lesson.are_repetitions(draft, bounds[sure & own]):
+            if data.are_repetitions(draft, bounds[sure & own]):
                 found = bounds[like & own]
                 touches = (bounds[:, 1:2] < found[:, 2]) & (found[:, 1] < bounds[:, 2:])
                 real.labels[like | touches.any(axis=1), column] = UNSURE
@@ -162,7 +159,7 @@ class DetectorTrainer:
 
         As many as the examples have would drown a gesture in the copies of its near miss.
         """
-        sequence, most = self._lesson.sequence, self._copies_each * len(self.members)
+        sequence, most = self._data.sequence, self._copies_each * len(self.members)
         wrong = (real.labels != RIGHT).all(axis=1) & (real.labels == WRONG).any(axis=1)
         runs = sequence.run_of(bounds[:, 1])
         ignored = wrong & ~sequence.clips[runs] & ~sequence.labelled[runs]

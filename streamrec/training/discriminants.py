@@ -13,7 +13,7 @@ from streamrec.recognition.clips import cosines, unsmoothed
 from streamrec.recognition.stages import features_of, points_of
 from streamrec.recognition.trained import Discriminants
 from streamrec.training.advice import Likeness, advise
-from streamrec.training.labels import Lesson
+from streamrec.training.labels import TrainingData
 from streamrec.training.ridge import block_gains
 from streamrec.training.sequence import Segment
 
@@ -27,16 +27,16 @@ CUT_WEIGHTS = np.array([1.0, 0.3, 0.1])
 
 
 def fit_discriminants(
-    labels: Sequence[str], lesson: Lesson, segmenter: Segmenter
+    labels: Sequence[str], data: TrainingData, segmenter: Segmenter
 ) -> tuple[Discriminants, list[str], list[Likeness]]:
     """Return the discriminants, and the examples and the gestures that they confuse."""
-    gestures = np.array([segment.gesture for segment in lesson.segments])
+    gestures = np.array([segment.gesture for segment in data.segments])
     order = np.argsort(gestures, kind="stable")
     ranks = np.empty(len(gestures), int)  # of each example among its gesture's
     ranks[order] = np.arange(len(gestures)) - np.searchsorted(gestures[order], gestures[order])
     chosen = np.sort(np.argsort(ranks, kind="stable")[: max(MOST, len(labels))])
-    segments = [lesson.segments[index] for index in chosen]
-    features = _features(segments, lesson, segmenter)
+    segments = [data.segments[index] for index in chosen]
+    features = _features(segments, data, segmenter)
     view = segmenter.views[["filters", "columns"]][-1].tolist()
     gains = block_gains(features, block_sizes(*view), BLOCK_WEIGHTS)
     features *= gains
@@ -49,9 +49,9 @@ def fit_discriminants(
     return Discriminants(weights, offsets, directions, scorer_weight), mislabelled, confused
 
 
-def _features(segments: Sequence[Segment], lesson: Lesson, segmenter: Segmenter) -> Floats:
+def _features(segments: Sequence[Segment], data: TrainingData, segmenter: Segmenter) -> Floats:
     """The features of each example's three cuts, in the last view, which sees all parts in use."""
-    view, recipe, cuts = len(segmenter.views) - 1, lesson.recipe, len(CUT_WEIGHTS)
+    view, recipe, cuts = len(segmenter.views) - 1, data.recipe, len(CUT_WEIGHTS)
     given = np.array([(s.performance.start, s.performance.end) for s in segments])
     trimmed = np.array([(segment.start, segment.end) for segment in segments])
     slips = np.random.default_rng(0).normal(0, recipe.variation / 2, trimmed.shape)
@@ -59,7 +59,7 @@ def _features(segments: Sequence[Segment], lesson: Lesson, segmenter: Segmenter)
     ends = np.stack([given, trimmed, careless.astype(int)], axis=1) - given[:, :1, None]
     points = []
     for (first, last), own in zip(given.tolist(), ends, strict=True):
-        rows = unsmoothed(lesson.sequence.rows[first : last + 1], recipe)
+        rows = unsmoothed(data.sequence.rows[first : last + 1], recipe)
         points.append(points_of(segmenter, view, recipe, rows, np.c_[np.zeros(cuts, int), own]))
     seconds = (np.diff(ends).ravel() + 1) / recipe.rate
     return features_of(segmenter, view, np.concatenate(points), seconds)[0]

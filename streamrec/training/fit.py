@@ -20,7 +20,7 @@ from streamrec.training.anatomy import anatomy_of
 from streamrec.training.dataset import Dataset
 from streamrec.training.discriminants import fit_discriminants
 from streamrec.training.hmms import fit_chains, fit_margins
-from streamrec.training.labels import Lesson
+from streamrec.training.labels import TrainingData
 from streamrec.training.narrowing import narrowed
 from streamrec.training.parts import Anatomy
 from streamrec.training.segments import segments_of
@@ -78,10 +78,10 @@ def fit(
             (_proposals(chains, synthetic, drafts, recipe), synthetic),
         )
     )
-    lesson = Lesson(drafts, segments, sequence, real, synthetic, made_up, recipe)
-    verifier, variants, missing_labels = fit_verifier(anatomy, lesson, any_view)
+    data = TrainingData(drafts, segments, sequence, real, synthetic, made_up, recipe)
+    verifier, variants, missing_labels = fit_verifier(anatomy, data, any_view)
     labels = dataset.labels
-    discriminants, mislabelled, confused = fit_discriminants(labels, lesson, verifier.segmenter)
+    discriminants, mislabelled, confused = fit_discriminants(labels, data, verifier.segmenter)
     table, posture = np.array([recipe], RECIPE), anatomy.posture(recipe)
     return Fitted(
         parameters=Parameters(table, variants, posture, chains, windows, verifier),

@@ -19,7 +19,7 @@ UNSURE_OVERLAP, UNSURE_EARLY = 0.3, 0.4
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingData:
     """The examples, the synthetic motion, and what was proposed in each."""
 
     drafts: Sequence[VariantDraft]

@@ -37,7 +37,7 @@ class Vector:
 
 
 @dataclass(frozen=True)
-class Part:
+class BodyPart:
     """What gestures are made with, such as an arm, the fingers of a hand, or a worn sensor."""
 
     name: str
@@ -73,7 +73,7 @@ class Space(NamedTuple):
 class Anatomy:
     """A performer's parts, in the order of a row's columns, and what shows their heading."""
 
-    parts: tuple[Part, ...]
+    parts: tuple[BodyPart, ...]
     cues: tuple[Vector, ...] = ()
     headset: bool = False  # the cues are a head and two controllers
 

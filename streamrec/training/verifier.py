@@ -17,7 +17,7 @@ from streamrec.kernels.verifier import Verifier
 from streamrec.recognition.stages import features_of, outlines_of, points_of
 from streamrec.training.augmentation import BODY
 from streamrec.training.detectors import BEST, Detectors, DetectorTrainer
-from streamrec.training.labels import WRONG, Lesson
+from streamrec.training.labels import WRONG, TrainingData
 from streamrec.training.parts import Anatomy
 from streamrec.training.sequence import bounds_of
 from streamrec.training.summaries import variant_of
@@ -34,20 +34,20 @@ class Verified(NamedTuple):
     missing_labels: list[tuple[int, int]]  # the gesture and first tick of unlabelled repetitions
 
 
-def fit_verifier(anatomy: Anatomy, lesson: Lesson, any_view: bool) -> Verified:
+def fit_verifier(anatomy: Anatomy, data: TrainingData, any_view: bool) -> Verified:
     """Train the verifier, and measure each variant's examples.
 
     Variants that see the same parts share a view. With `any_view`, each has its own.
     """
-    drafts, sequence, recipe = lesson.drafts, lesson.sequence, lesson.recipe
+    drafts, sequence, recipe = data.drafts, data.sequence, data.recipe
     sharing: dict[tuple[int, ...], list[int]] = {}
     for index, draft in enumerate(drafts):
         sharing.setdefault((index,) if any_view else draft.seen, []).append(index)
     groups, bounds = list(sharing.values()), [d.example_bounds(sequence, recipe) for d in drafts]
-    verifier = _unfitted(anatomy, lesson, groups, bounds, any_view)
+    verifier = _unfitted(anatomy, data, groups, bounds, any_view)
     segmenter, missing_labels = verifier.segmenter, []
     variants = np.array([variant_of(anatomy, draft) for draft in drafts], VARIANT)
-    trainers = [DetectorTrainer(lesson, segmenter, *own, anatomy) for own in enumerate(groups)]
+    trainers = [DetectorTrainer(data, segmenter, *own, anatomy) for own in enumerate(groups)]
     for view, (members, found) in enumerate(zip(groups, _fitted(trainers), strict=True)):
         missing_labels += found.missing_labels
         verifier.detectors[members, : found.weights.shape[1]] = found.weights
@@ -61,7 +61,7 @@ def fit_verifier(anatomy: Anatomy, lesson: Lesson, any_view: bool) -> Verified:
             examples = outlines_of(segmenter, view, moving, points)
             ignored = outlines_of(segmenter, view, moving, found.unlabelled.points[labels == WRONG])
             store_templates(verifier.templates, member, moving, examples, ignored)
-            _describe_lesson(verifier.features[member], lesson, member, variants[member], examples)
+            _describe_training(verifier.features[member], data, member, variants[member], examples)
     for index, draft in enumerate(drafts):
         _store_surroundings(verifier, index, anatomy, draft, sequence.rows, bounds[index])
     return Verified(verifier, variants, missing_labels)
@@ -80,22 +80,22 @@ def _fitted(trainers: Sequence[DetectorTrainer]) -> Iterator[Detectors]:
 
 def _unfitted(
     anatomy: Anatomy,
-    lesson: Lesson,
+    data: TrainingData,
     groups: Sequence[Sequence[int]],
     bounds: Sequence[Ints],
     any_view: bool,
 ) -> Verifier:
     """A verifier with a view for each group of variants, and a last one of all parts for clips."""
-    rows, count = lesson.sequence.rows, len(lesson.drafts)
-    sources = [anatomy.columns(lesson.drafts[members[0]].seen) for members in groups]
+    rows, count = data.sequence.rows, len(data.drafts)
+    sources = [anatomy.columns(data.drafts[members[0]].seen) for members in groups]
     examples = [np.concatenate([bounds[member] for member in members]) for members in groups]
     segmenter = fit_views(
         [*sources, np.arange(rows.shape[1])],
-        [*examples, bounds_of(lesson.sequence, lesson.segments)],
+        [*examples, bounds_of(data.sequence, data.segments)],
         anatomy.space,
         rows,
         any_view,
-        lesson.recipe,
+        data.recipe,
     )
     sizes = segmenter.views[["filters", "columns"]][:-1].tolist()
     return Verifier(
@@ -148,17 +148,17 @@ def _store_surroundings(
     verifier.features["other_columns"][index] = other.sum()
 
 
-def _describe_lesson(
-    features: Record, lesson: Lesson, index: int, variant: Record, examples: Floats
+def _describe_training(
+    features: Record, data: TrainingData, index: int, variant: Record, examples: Floats
 ) -> None:
     """Fill in the features that are the same for all of a variant's candidates."""
-    draft, sequence, recipe = lesson.drafts[index], lesson.sequence, lesson.recipe
+    draft, sequence, recipe = data.drafts[index], data.sequence, data.recipe
     features["kind"], features["examples"] = draft.kind, len(draft.segments)
-    features["gestures"] = len({other.gesture for other in lesson.drafts})
+    features["gestures"] = len({other.gesture for other in data.drafts})
     features["streams_s"] = np.diff(sequence.firsts)[~sequence.clips].sum() / recipe.rate
     features["columns"] = examples.shape[2]
     direction, shape, posture = spreads_of(examples[:: len(examples) // len(draft.segments)])
     features["direction_spread"], features["shape_spread"] = direction, shape
     features["posture_spread"] = posture / np.hypot(variant["size"], recipe.least_spread)
-    costs = lesson.synthetic_proposals["cost"][lesson.synthetic_proposals["variant"] == index]
+    costs = data.synthetic_proposals["cost"][data.synthetic_proposals["variant"] == index]
     features["synthetic_cost"] = np.sort(np.r_[costs, [recipe.poor_cost] * BEST])[:BEST].mean()

@@ -1,6 +1,7 @@
 """The verifier's views: the columns that each sees, and the random filters that all share."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -50,7 +51,13 @@ def _unfitted(sources: Sequence[Ints], space: Space, recipe: Recipe) -> Segmente
     widths = np.array([*map(len, sources)])
     filters = recipe.filters * np.append(np.clip(widths[:-1], *FILTERED_COLUMNS), CLIP_COLUMNS)
     firsts, widest = np.cumsum(widths) - widths, widths.max()
-    views = [kernel.View(*view, 1.0) for view in zip(firsts, widths, filters, strict=True)]
+    sizes = list(zip(widths.tolist(), filters.tolist(), strict=True))
+    tables = {size: _random_filters(*size, filters.max()) for size in dict.fromkeys(sizes)}
+    starts = dict(zip(tables, accumulate(map(len, tables.values()), initial=0), strict=False))
+    views = [
+        kernel.View(first, width, starts[width, count], count, 1.0)
+        for first, (width, count) in zip(firsts, sizes, strict=True)
+    ]
     offsets = (np.arange(STEPS) + 0.5) * POOLS / STEPS - (np.arange(POOLS)[:, None] + 0.5)
     pools = np.exp(-0.5 * (offsets / 0.6) ** 2)  # so that neighbouring pools overlap a little
     return Segmenter(
@@ -58,7 +65,7 @@ def _unfitted(sources: Sequence[Ints], space: Space, recipe: Recipe) -> Segmente
         columns=np.concatenate(
             [columns_of(s, space.of(s), np.zeros(len(s), f32)) for s in sources]
         ),
-        filters=_random_filters(filters.max()),
+        filters=np.concatenate([*tables.values()]),
         pools=(pools / pools.sum(axis=1, keepdims=True)).astype(f32),
         frames=np.zeros((0, 2), f32),
         points=np.zeros((kernel.POINTS + 1, widest), f32),
@@ -67,15 +74,17 @@ def _unfitted(sources: Sequence[Ints], space: Space, recipe: Recipe) -> Segmente
     )
 
 
-def _random_filters(count: int) -> Table:
-    random, shape = np.random.default_rng(0), (count, kernel.TAPS)
-    filters, weights = np.zeros(count, kernel.FILTER), random.normal(size=shape)
-    filters["column"] = random.integers(1 << 16, size=shape)
-    filters["signal"] = np.minimum(random.integers(4, size=shape), 2)  # half see the velocity
-    filters["shift"] = random.integers(2 * kernel.REACH + 1, size=shape)
+def _random_filters(columns: int, count: int, drawn: int) -> Table:
+    """Return the first `count` of `drawn` filters, for a view with so many columns."""
+    random, shape = np.random.default_rng(0), (drawn, kernel.TAPS)
+    filters, weights = np.zeros(drawn, kernel.FILTER), random.normal(size=shape)
+    column = random.integers(1 << 16, size=shape) * columns >> 16
+    signal = np.minimum(random.integers(4, size=shape), 2)  # half see the velocity
+    shift = random.integers(2 * kernel.REACH + 1, size=shape)
+    filters["offset"] = (signal * columns + column) * kernel.ROW + shift
     filters["weight"] = weights / np.linalg.norm(weights, axis=1, keepdims=True)
-    filters["threshold"] = random.normal(1.0, 0.35, count)  # responses have a variance near one
-    return filters
+    filters["threshold"] = random.normal(1.0, 0.35, drawn)  # responses have a variance near one
+    return filters[:count]
 
 
 def _frame(shapes: Floats) -> Floats:

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from puppet import Puppet, taught, usual_model
 from streamrec.conditioning import condition
 from streamrec.kernels import chains, segment, window
-from streamrec.kernels.algebra import f32
+from streamrec.kernels.algebra import LANES, f32
 from streamrec.kernels.tables import COLUMN
 from streamrec.recognition import stages
 from streamrec.recognition.clips import unsmoothed
@@ -65,7 +65,8 @@ def test_a_model_describes_only_the_parts_that_its_gestures_use():
 
 
 def traced(track, columns, rows):
-    return chains.trace(np.array([track]), columns, rows, 3)
+    found = np.empty((chains.MOST_STEPS * len(rows), chains.observed(track["columns"]) + 2), f32)
+    return found[: chains.trace(np.array([track]), columns, rows, 3, np.empty(400, f32), found)]
 
 
 def test_a_track_takes_points_a_step_apart_whatever_the_pace_and_none_at_rest():
@@ -133,14 +134,17 @@ def test_the_filters_equal_plain_correlations(random):
     points = np.cumsum(random.normal(size=(1, segment.POINTS, 6)), axis=1)
     (features,), (size,), _ = stages.features_of(g, 0, points, np.ones(1))
     assert size == pytest.approx(np.sqrt(points[0, :33].var(axis=0).sum()), rel=0.1)
-    signals = g.signals[: 18 * segment.ROW].reshape(3, 6, -1)
+    view, columns, path = g.views[0], g.columns[:6], points[0, :33]
+    path = path - np.where(columns["placed"], columns["centre"], path.mean(axis=0))
+    middles, steps = (path[1:] + path[:-1]) / 2, np.diff(path, axis=0)
+    strides, tremor = np.linalg.norm(steps, axis=1, keepdims=True), 0.05 * view["scale"]
+    pace = strides.sum() / (strides.sum() + tremor) / np.sqrt(np.mean(strides**1.5))
+    shape, velocity = (middles - path.mean(axis=0)) / (size + tremor), pace * steps / strides**0.25
+    signals = np.sqrt(6) * np.hstack([middles / view["scale"], shape, velocity]).T
+    signals = np.pad(signals, ((0, 0), (3, 3)), "edge").ravel()
     responses = [
-        sum(
-            weight * signals[signal, column * 6 // 65536, shift : shift + 32]
-            for column, signal, shift, weight in zip(*taps, strict=True)
-        )
-        - threshold
-        for *taps, threshold in g.filters[: g.views["filters"][0]].tolist()
+        sum(weight * signals[at : at + 32] for at, weight in zip(*taps, strict=True)) - threshold
+        for *taps, threshold in g.filters[: view["filters"]].tolist()
     ]
     pooled = (np.maximum(responses, 0) @ g.pools.T).ravel()
     expected = np.r_[np.sqrt(pooled / (pooled.sum() + 0.01)), np.max(responses, axis=1)]
@@ -158,7 +162,7 @@ def windows_of(rows, support=((),), duals=((),), intercept=0):
 
 
 def inputs_of(w, rows, ticks):
-    inputs = np.empty((len(ticks), 12), f32)
+    inputs = np.empty((len(ticks), 10), f32)
     window.summarise_all(w, 0, rows, ticks, inputs)
     return inputs
 
@@ -179,7 +183,9 @@ def test_the_exported_svm_equals_scikit_learn(random):
     x = inputs_of(windows_of(rows), rows, ticks)
     svm = SVC(gamma=1).fit(x, x[:, 0] > np.median(x[:, 0]))
     duals = np.array([np.square(svm.support_vectors_).sum(axis=1), svm.dual_coef_[0]])
-    w = windows_of(rows, -2 * svm.support_vectors_.T, duals, svm.intercept_[0])
+    padding = (0, 0), (0, -duals.shape[1] % LANES)
+    support, duals = np.pad(-2 * svm.support_vectors_.T, padding), np.pad(duals, padding)
+    w = windows_of(rows, support, duals, svm.intercept_[0])
     expected = svm.decision_function(x).clip(-1, 1)
     np.testing.assert_allclose(stages.decisions_of(w, 0, rows, ticks), expected, atol=2e-3)
 

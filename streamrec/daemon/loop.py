@@ -35,7 +35,6 @@ from streamrec.daemon.logs import throttled
 from streamrec.daemon.osc import OscSink
 from streamrec.daemon.publisher import BACKLOG, Publisher
 from streamrec.daemon.registry import ModelRegistry
-from streamrec.daemon.rhythm import Rhythm
 from streamrec.daemon.signals import on_stop
 from streamrec.daemon.sockets import SocketFactory, is_local
 from streamrec.daemon.streams import Streams
@@ -114,14 +113,13 @@ class Daemon:
         self._status_due, self._statuses, self._busy_since = 0.0, 0, inf
 
     def run(self) -> None:
-        streams, rhythm, now = self.streams, Rhythm(), clock()
+        streams, now = self.streams, clock()
         tick = now
         while not self.stopping:
             if now >= tick:
                 self._chores(now)
-                rhythm.learn()
                 tick = now + (SWAP_TICK_S if streams.swapping else TICK_S)
-            wait = 0 if streams.behind else rhythm.patience(clock(), max(tick - now, 0))
+            wait = 0 if streams.behind else max(tick - now, 0)
             ready = select(self._filenos, (), (), wait)[0]
             before, now = now, clock()
             if now - before > self._stall_s:
@@ -133,7 +131,6 @@ class Daemon:
                     continue
                 if streams.behind or not self._serve(source, fileno, now):
                     self._enqueue(source, fileno, READING_S)
-                rhythm.beat(now)
             if streams.behind:
                 streams.catch_up(now)
         self.control.interrupt()

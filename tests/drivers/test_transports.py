@@ -159,7 +159,12 @@ def test_two_machines_are_never_mixed_into_one_performer(opened, peer):
     assert [heard(phone) for phone in (second, first)] == [True, False]
 
 
-def test_a_serial_device_may_be_absent_unplugged_and_plugged_in_again(opened, board):
+@pytest.fixture(params=[True, False], ids=["lent", "as on Windows"])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr(serial_port, "CAN_SELECT", request.param)
+
+
+def test_a_serial_device_may_be_absent_unplugged_and_plugged_in_again(opened, board, either_way):
     device = board()
     source = opened(f"serial://{device.path}")
     waited_on = source.filenos()
@@ -199,6 +204,7 @@ def test_serial_bytes_of_another_protocol_are_reported(opened, board, monkeypatc
 
 
 def test_a_stalled_reader_loses_old_serial_bytes_not_new_ones(opened, board, monkeypatch):
+    monkeypatch.setattr(serial_port, "CAN_SELECT", False)  # otherwise the system keeps the bytes
     monkeypatch.setattr(serial_port, "BACKLOG_CHUNKS", 4)
     device = board().plug()
     source = opened(f"serial://{device.path}")
@@ -210,7 +216,7 @@ def test_a_stalled_reader_loses_old_serial_bytes_not_new_ones(opened, board, mon
     assert run_until(source, lambda frames: frames and frames[-1].seq == 100)[0].seq > 0
 
 
-def test_nothing_is_written_to_a_board_unless_the_url_asks(opened, board, monkeypatch):
+def test_nothing_is_written_to_a_board_unless_the_url_asks(opened, board, monkeypatch, either_way):
     monkeypatch.setattr(serial_port, "SILENCE_S", 0.02)
     left_alone, woken = board("a").plug(), board("b").plug()
     opened(f"witmotion://{left_alone.path}")
@@ -231,7 +237,7 @@ def test_a_serial_sender_reaches_a_serial_decoder(board):
     assert got == [frame]
 
 
-def test_several_ports_form_one_performer_and_one_may_drop_out(opened, board):
+def test_several_ports_form_one_performer_and_one_may_drop_out(opened, board, either_way):
     left, right = board("left").plug(), board("right").plug()
     source = opened(f"lines://{left.path},{right.path}?sensors=left_hand,right_hand&stream=anna")
     sending = {left: b"0,1,0,0\n", right: b"0,0,1,0\n"}

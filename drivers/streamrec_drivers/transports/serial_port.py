@@ -1,13 +1,15 @@
 """Serial ports, which come and go.
 
-A thread owns each port: opening one can block for seconds, and Windows cannot `select` on one.
-It hands bytes over through a queue and rings a socket, which can be waited on everywhere.
+A thread opens each port, since that can block for seconds. It then lends the port to the reader,
+which saves waking two threads for a frame. Windows cannot `select` on a port, so there the thread
+reads it, hands the bytes over through a queue, and rings a socket that can be waited on.
 """
 
 from __future__ import annotations
 
 import contextlib
 import errno
+import os
 import socket
 import threading
 import time
@@ -25,10 +27,12 @@ from streamrec_drivers.joining import DeviceJoiner
 from streamrec_drivers.transports.settings import SerialSettings
 from streamrec_drivers.transports.trouble import Trouble
 
+CAN_SELECT = os.name == "posix"
 RETRY_S = 0.25
 SILENCE_S = 1.0  # before the `wake` text is sent again
 FIRST_TRY_S = 0.5  # how long opening a source waits, so that a device that is there loses nothing
 BACKLOG_CHUNKS = 1024  # if the reader falls this far behind, the backlog is dropped
+CHUNK_BYTES = 4096
 FRUITLESS_BYTES, FRUITLESS_S = 512, 2.0  # more than a banner, for longer than a frame takes
 BREAK = b""  # in the queue: the bytes before and after do not belong together
 
@@ -36,6 +40,8 @@ BREAK = b""  # in the queue: the bytes before and after do not belong together
 def open_port(path: str, settings: SerialSettings, exclusive: bool | None) -> serial.Serial:
     port = serial.Serial(None, settings.baud, timeout=SILENCE_S, exclusive=exclusive)
     port.port = path
+    if CAN_SELECT:
+        port.inter_byte_timeout = 0  # so that reading no bytes means the end, and not a pause
     port.dtr = port.rts = settings.dtr  # RTS without DTR holds an ESP32 in reset
     try:
         port.open()
@@ -56,7 +62,7 @@ def _why_not(path: str, error: Exception) -> str:
 
 
 class Pump:
-    """Keeps one port open and queues its bytes."""
+    """Keeps one port open, and lends it or queues its bytes."""
 
     def __init__(self, path: str, settings: SerialSettings, bell: socket.socket) -> None:
         self._chunks: deque[bytes] = deque()
@@ -64,7 +70,9 @@ class Pump:
         self.tried = threading.Event()
         self.path, self._settings, self._bell = path, settings, bell
         self._port: serial.Serial | None = None
-        self._stopping = threading.Event()
+        self.lent: int | None = None  # the port's descriptor, which stays open until `give_back`
+        self.was_heard = False  # the borrower sets this whenever bytes come
+        self._stopping, self._given_back = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name=path, daemon=True)
         self._thread.start()
 
@@ -73,16 +81,32 @@ class Pump:
             try:
                 with open_port(self.path, self._settings, exclusive=True) as port:
                     self._port, self.problem = port, ""
+                    self.lent = port.fileno() if CAN_SELECT else None
                     self.tried.set()
-                    self._drain(port)
+                    self._lend(port) if CAN_SELECT else self._drain(port)
             except StreamrecError as error:
                 self.problem = str(error)
             except OSError:
                 self.problem = f"{self.path} was unplugged: plug the device in again"
-                self._hand_over(BREAK)
+                if not CAN_SELECT:
+                    self._hand_over(BREAK)
             self._port = None
             self.tried.set()
             self._stopping.wait(RETRY_S)
+
+    def _lend(self, port: serial.Serial) -> None:
+        while not self._given_back.wait(SILENCE_S):
+            if self._settings.wake and not self.was_heard:
+                with contextlib.suppress(OSError):  # the borrower notices an unplugged device
+                    os.write(port.fileno(), self._settings.wake.encode())
+            self.was_heard = False
+        self._given_back.clear()
+        raise OSError("the port was given back")
+
+    def give_back(self) -> None:
+        """Let the thread close the lent port, and open it again."""
+        self.lent = None
+        self._given_back.set()
 
     def _drain(self, port: serial.Serial) -> None:
         while not self._stopping.is_set():
@@ -107,6 +131,7 @@ class Pump:
 
     def stop(self) -> None:
         self._stopping.set()
+        self.give_back()
         if port := self._port:
             with contextlib.suppress(OSError, TypeError):  # it was closed just now
                 port.cancel_read()
@@ -122,10 +147,24 @@ class Port:
         self._undecodable = Trouble()
         self._fruitless = 0  # bytes since the last frame
         self._fruitless_s = self._now = 0.0
+        self._is_lost = False
 
-    def read(self) -> list[Frame]:
+    def read_lent(self, fileno: int) -> list[Frame] | None:
+        """Return the frames that the waiting bytes complete, or None if no bytes wait."""
+        try:
+            if chunk := os.read(fileno, CHUNK_BYTES):
+                self.pump.was_heard = True
+                return self.decode([chunk])
+        except BlockingIOError:
+            return None
+        except OSError:
+            pass
+        self._is_lost = True  # callers may wait on the descriptor until the next tick
+        return None
+
+    def decode(self, chunks: list[bytes]) -> list[Frame]:
         frames: list[Frame] = []
-        for chunk in self.pump.take():
+        for chunk in chunks:
             if chunk == BREAK:
                 self.decoder.restart()
                 self._fruitless = 0
@@ -141,6 +180,10 @@ class Port:
         return frames
 
     def tick(self, now: float) -> None:
+        if self._is_lost:
+            self._is_lost = False
+            self.decode([BREAK])
+            self.pump.give_back()
         self.decoder.tick(now)
         self._undecodable.update(now, self.decoder.bad, self._frames)
         waiting = self._fruitless > FRUITLESS_BYTES
@@ -173,27 +216,37 @@ class SerialSource:
         deadline = time.monotonic() + FIRST_TRY_S
         for port in self._ports:
             port.pump.tried.wait(deadline - time.monotonic())
+        self._lent = self._borrowed()
 
     def filenos(self) -> Sequence[int]:
-        return [self._waiting.fileno()]
+        return [self._waiting.fileno(), *self._lent]
 
     def read(self, fileno: int) -> list[Frame] | None:
+        if (index := self._lent.get(fileno)) is not None:
+            frames = self._ports[index].read_lent(fileno)
+            return frames and self._joined(index, frames)
         try:
             self._waiting.recv(BACKLOG_CHUNKS)
         except OSError:
             return None
-        if len(self._ports) == 1:
-            frames = self._ports[0].read()
-        else:
-            now, frames = time.monotonic(), []
-            for index, port in enumerate(self._ports):
-                frames += self._joiner.join(index, port.read(), now)
+        each = [port.decode(port.pump.take()) for port in self._ports]
+        return [frame for own in enumerate(each) for frame in self._joined(*own)]
+
+    def _joined(self, index: int, frames: list[Frame]) -> list[Frame]:
+        if len(self._ports) > 1:
+            frames = self._joiner.join(index, frames, time.monotonic())
         self._frames += len(frames)
         return frames
+
+    def _borrowed(self) -> dict[int, int]:
+        """Return the descriptor of each port that is lent, with the port's index."""
+        lent = [port.pump.lent for port in self._ports]
+        return {fileno: index for index, fileno in enumerate(lent) if fileno is not None}
 
     def tick(self, now: float) -> None:
         for port in self._ports:
             port.tick(now)
+        self._lent = self._borrowed()
 
     def health(self) -> SourceHealth:
         problems = [*(port.problem() for port in self._ports), self._joiner.problem]

@@ -47,6 +47,7 @@ log = logging.getLogger(__name__)
 
 TICK_S = 0.1  # between rounds of chores
 SWAP_TICK_S = 0.02  # while streams change model, a few in each round
+RESTED_S = 0.002  # after such a wait one frame has come, and asking for more would only delay it
 BURST = range(256)  # reads of one source in one turn
 BEHIND_S = 0.04  # without an end of its frames, after which they go to queues, which costs more
 READING_S = 0.02  # the longest that one source is read into queues
@@ -129,7 +130,9 @@ class Daemon:
                 if source is None:
                     self._converse(now)
                     continue
-                if streams.behind or not self._serve(source, fileno, now):
+                if now - before > RESTED_S and not streams.behind:
+                    self._admit(source.read(fileno) or (), now, False)
+                elif streams.behind or not self._serve(source, fileno, now):
                     self._enqueue(source, fileno, READING_S)
             if streams.behind:
                 streams.catch_up(now)
@@ -141,11 +144,9 @@ class Daemon:
     def _serve(self, source: Source, fileno: int, now: float) -> bool:
         """Process the frames that wait. False if they have long been coming faster than that.
 
-        The first is answered before anything else is read. The rest are read in a row and then
-        processed in a row, which the processor's caches make cheaper.
+        They are read in a row and then processed in a row, which the caches make cheaper.
         """
         read, frames = source.read, []
-        self._admit(read(fileno) or (), now, False)
         for _ in BURST:
             if (more := read(fileno)) is None:
                 break

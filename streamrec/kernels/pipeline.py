@@ -14,7 +14,7 @@ from streamrec.kernels import arbiter, engagement
 from streamrec.kernels.algebra import HALF, NEVER, ONE, ZERO, f32
 from streamrec.kernels.arbiter import ANNOUNCED, CANDIDATE, HELD, IDLE, WAITING
 from streamrec.kernels.blocks import Block, Matrix, Record, Table, record, unpacker
-from streamrec.kernels.chains import SO_FAR, Chains, Paths, follow, mean_cost
+from streamrec.kernels.chains import COST, SO_FAR, Chains, Paths, follow, mean_cost
 from streamrec.kernels.conditioning import RESTARTED, Conditioner, accept, emit, lost
 from streamrec.kernels.engagement import ENGAGEMENT
 from streamrec.kernels.features import Features
@@ -240,6 +240,8 @@ def _look(hmms: Chains, variants: Table, state: StreamState, recipe: Record) -> 
         chain = hmms.chains[index]
         gesture, whole = variants[chain.variant].gesture, hmms.states[SO_FAR, chain.stop - 1]
         for at in range(chain.first, chain.stop):
+            if state.paths.paths[COST, at] >= recipe.poor_cost * hmms.states[SO_FAR, at]:
+                continue  # as most paths are, this one is too poor to count
             fit = ONE - mean_cost(hmms, state.paths, chain, at, tick, recipe) / recipe.poor_cost
             progress = hmms.states[SO_FAR, at] / whole
             if progress * fit > activity[gesture, 0] * activity[gesture, 1]:

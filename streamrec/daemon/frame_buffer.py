@@ -80,7 +80,8 @@ class FrameBuffer:
         expired = self._first_since(t - self.seconds - SPARE_S, range(0, self._at, size))
         more = min(rows // 4 + 8, MAX_BUFFER_BYTES // size - rows)
         if not expired and more:
-            self._ring, self._wrapped = self._ring + bytes(more * size), False
+            self._ring += bytes(more * size)
+            self._wrapped = False
             return
         if expired > rows // 2:
             self._ring = self._ring[(expired - 1) * size :]

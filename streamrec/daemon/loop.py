@@ -249,4 +249,5 @@ def serve(config: Config, registry: ModelRegistry) -> None:
         stack.enter_context(throttled())
         sys.setswitchinterval(0.0005)  # how long a job's thread can keep the loop waiting
         gc.freeze()  # no collection ever walks the libraries' objects again
+        gc.set_threshold(700, 10, 100)  # a full collection holds a thousand streams up for 40 ms
         daemon.run()

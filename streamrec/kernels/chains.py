@@ -100,8 +100,8 @@ class Chains(NamedTuple):
 class Paths(NamedTuple):
     resamplers: Annotated[Table, RESAMPLER]  # one for each track
     points: Floats
-    paths: Matrix
     proposals: Annotated[Table, PROPOSAL]  # one for each variant
+    paths: Matrix
 
 
 @finite
@@ -114,8 +114,8 @@ def new_paths(c: Chains, variants: int) -> Paths:
     return Paths(
         np.zeros(len(c.tracks), RESAMPLER),
         np.zeros(4 * len(c.columns), f32),
-        np.full((2, c.states.shape[1]), NEVER),
         np.zeros(variants, PROPOSAL),
+        np.full((2, c.states.shape[1]), NEVER),
     )
 
 

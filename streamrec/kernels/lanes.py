@@ -73,6 +73,17 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
+def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+    arguments = address, _INDEX(1), _INDEX(3), _INDEX(1)  # to write, soon, data
+    kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+    builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments
+    )
+    return context.get_dummy_value()
+
+
 def _elementwise(emit: Callable[..., Any]) -> Callable[..., Any]:
     """Return a generator of code that first gives numbers the type of the result."""
 
@@ -119,6 +130,7 @@ for _names in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.i
     _define_operator(*_names)
 
 store = _define("store", lambda array, at, lanes: types.none, _store, 3)
+prefetch = _define("prefetch", lambda array, at: types.none, _prefetch, 2)  # into the cache
 root = _define("root", lambda a: a, _elementwise(lambda b, a: _intrinsic(b, "sqrt", a.type, a)), 1)
 # These two take numbers as well: a loop with `max` is not vectorised, and one with `larger` is.
 larger, smaller = _extreme("larger", "maxnum"), _extreme("smaller", "minnum")

@@ -19,6 +19,7 @@ from streamrec.kernels.conditioning import RESTARTED, Conditioner, accept, emit,
 from streamrec.kernels.engagement import ENGAGEMENT
 from streamrec.kernels.features import Features
 from streamrec.kernels.jit import Entry, finite, kernel
+from streamrec.kernels.lanes import prefetch
 from streamrec.kernels.measures import measure
 from streamrec.kernels.posture import AGE, UNSEEN, Posture, describe
 from streamrec.kernels.recipe import RECIPE
@@ -31,6 +32,7 @@ from streamrec.kernels.window import Windows, decide, filter_label
 LOOK, FLUSH = 1, 2  # requests: fill `activity`; decide what waits, since no frame will follow
 # Outcomes: a candidate's state has changed; the stream began afresh; the log needs emptying.
 DECIDED, BROKEN, LOGGED = 1, 2, 4
+PREFETCHED_WORDS = 1024  # among many streams, each has left the cache by its next frame
 FEATURE_COUNT = len(Features._fields)
 SLIGHT = f32(0.005)  # engagement that is not worth asking the scorer again for
 BEGUN = f32(0.2)  # the progress from which a gesture counts as under way
@@ -77,21 +79,21 @@ class Shared(NamedTuple):
 
 
 class StreamState(NamedTuple):
-    """One stream's memory."""
+    """One stream's memory. What every frame touches comes first, so that it can be prefetched."""
 
     counters: Annotated[Table, COUNTERS]
+    conditioner: Conditioner
+    values: Floats  # the newest tick
+    valid: NDArray[np.uint8]
+    posture: Matrix
+    paths: Paths
     candidates: Annotated[Table, CANDIDATE]  # one for each variant
     engagement: Annotated[Table, ENGAGEMENT]
     rows: Matrix  # a ring
     times: Times  # of those rows
-    values: Floats  # the newest tick
-    valid: NDArray[np.uint8]
-    posture: Matrix
     activity: Matrix  # (gestures + 1, 2): progress and fit, then the likeliest gesture
     log: Annotated[Table, SCORED]
     log_features: Matrix  # of each row of the log, or no rows if they are not wanted
-    conditioner: Conditioner
-    paths: Paths
 
 
 _shared_in, _state_in = unpacker(Shared), unpacker(StreamState)
@@ -274,6 +276,8 @@ def run(model: Block, stream: Block, t: Times, frames: Matrix, until: float, req
 
     `model` is packed from a `Shared`, and `stream` from a `StreamState`.
     """
+    for word in range(0, min(len(stream), PREFETCHED_WORDS), 8):
+        prefetch(stream, word)
     shared, state = _shared_in(model), _state_in(stream)
     p, conditioner, counters = shared.parameters, state.conditioner, state.counters[0]
     recipe, outcome = p.recipe[0], 0

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from math import inf
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -55,9 +57,7 @@ class Recognizer:
         self._calibration, self._t = calibration, -inf
         self._layout: Layout | None = None
         self._parameters, self._block = self._spotter.parameters, self._spotter.block
-        self._times, self._frames = np.zeros(1), np.zeros((1, model.layout.width), np.float32)
-        self._time: Any = self._times.data
-        self._frame = self._frames.data.cast("B")
+        self._width = model.layout.width  # of the frames that come
         self._activity: Any = None  # a quick view of it, once the state is asked for
         self._asked = self._watched = 0
         self._switched = False  # the active gestures have changed since the last announcements
@@ -68,19 +68,20 @@ class Recognizer:
             self._bind(layout)
         if not self._t < t < inf:
             return ()
+        times, frames, time, frame = _buffers(get_ident(), self._width)
         try:
-            self._frame[:] = values
+            frame[:] = values
         except ValueError:
             raise StreamrecError(
-                f"a frame of this layout is {len(self._frame)} bytes, not {len(values)}"
+                f"a frame of this layout is {len(frame)} bytes, not {len(values)}"
             ) from None
-        self._time[0] = self._t = t
+        time[0] = self._t = t
         # Whoever asked for the state after the last frame will ask again: save them a second call.
         self._watched = look = self._asked
         self._asked = 0
-        outcome = _run.call(self._parameters, self._block, self._times, self._frames, inf, look)
+        outcome = _run.call(self._parameters, self._block, times, frames, inf, look)
         if outcome or t >= self.deadline or self.shapes or self._shape_finder or self._switched:
-            return self._announce(outcome) + self._shapes(outcome, self._times, self._frames)
+            return self._announce(outcome) + self._shapes(outcome, times, frames)
         return ()
 
     def push(
@@ -253,16 +254,14 @@ class Recognizer:
         return [item for item in self.run(recording) if isinstance(item, Event)]
 
     def _request(self, requests: int) -> None:
-        _run.call(self._parameters, self._block, self._times[:0], self._frames, inf, requests)
+        times, frames, *_ = _buffers(get_ident(), self._width)
+        _run.call(self._parameters, self._block, times[:0], frames, inf, requests)
 
     def _bind(self, layout: Layout) -> None:
         conditioning.bind(
             self._spotter.state.conditioner, self.model.layout, layout, self._calibration
         )
-        if layout.width != self._frames.size:
-            self._frames = np.zeros((1, layout.width), np.float32)
-            self._frame = self._frames.data.cast("B")
-        self._layout, self._shape_finder = layout, None
+        self._layout, self._width, self._shape_finder = layout, layout.width, None
 
     def _announce(self, outcome: int) -> list[Announcement]:
         t, found = self._t, list[Announcement]()
@@ -300,6 +299,16 @@ class Recognizer:
         due = self._doubts[0][0].t + DOUBT_S if self._doubts else inf
         self.deadline = min(self._composer.deadline, due)
         return list(events)
+
+
+@lru_cache(maxsize=256)
+def _buffers(_thread: int, width: int) -> tuple[Times, Floats, Any, memoryview]:
+    """Return arrays for one time and one frame, and quick views of them.
+
+    A thread's streams share these, which keeps them in the processor's cache.
+    """
+    times, frames = np.zeros(1), np.zeros((1, width), np.float32)
+    return times, frames, times.data, frames.data.cast("B")
 
 
 def warm_up(model: Trained, progress: Callable[[str], None] = lambda _: None) -> None:

@@ -35,7 +35,7 @@ def decided(*stretches, rival_cost=None, tick=100, odds=5, sequel=False):
     c = chains.Chains(tracks, links, None, None, None, None, states, None)
     proposals = np.zeros(len(variants), chains.PROPOSAL).view(np.recarray)
     paths = chains.Paths(
-        table([(100, 1)], chains.RESAMPLER), None, np.full((2, 30), 1e9), proposals
+        table([(100, 1)], chains.RESAMPLER), None, proposals, np.full((2, 30), 1e9)
     )
     if rival_cost is not None:
         paths.paths[:, 14] = 15 * rival_cost, 50

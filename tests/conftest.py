@@ -24,6 +24,11 @@ def pytest_configure(config):
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
+def pytest_collection_modifyitems(items):
+    """Begin with the browser's tests, which take longest, so that no worker is left with one."""
+    items.sort(key=lambda item: item.path.parent.name != "ui")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def entries_get_their_declared_types():
     """An entry that is called with other types is compiled again, in every process."""

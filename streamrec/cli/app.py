@@ -17,7 +17,7 @@ PURPOSES = {
 }
 # In a new installation, these commands share the compiling with a process in the background.
 TRAINING_FIRST = "train", "teach", "label", "ui"
-RECOGNISING_FIRST = "demo", "serve", "recognize", "classify", "evaluate", "tune"
+RECOGNISING_FIRST = "serve", "recognize", "classify", "evaluate", "tune"
 
 
 class _GroupedCommands(TyperGroup):

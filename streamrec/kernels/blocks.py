@@ -85,7 +85,7 @@ def unpacker(kind: type[Arrays]) -> Callable[[Block], Arrays]:
 
 def example_of(hint: Any) -> Any:
     """Return a value of a declared type: a number, an empty array, or a named tuple of those."""
-    if hint in (int, float):
+    if hint in (bool, int, float):
         return hint()
     if hasattr(hint, "_fields"):
         return hint(*map(example_of, _hints(hint).values()))

@@ -18,12 +18,12 @@ from typing import Any
 import numba
 from llvmlite import binding as llvm
 from llvmlite import ir
-from numba.core import compiler, serialize, typed_passes, types, untyped_passes
+from numba.core import cgutils, compiler, serialize, typed_passes, types, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.cpu import FastMathOptions
 from numba.core.registry import CPUDispatcher, cpu_target
-from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.core.typing.templates import AbstractTemplate, ConcreteTemplate, infer_global
 from numba.extending import lower_builtin
 
 FastMath = set[str] | bool  # LLVM's fast-math flags, or True for all of them
@@ -64,6 +64,37 @@ def register(function: Callable[..., Any], fastmath: FastMath) -> None:
         result = translated(*signature.args)
         context.add_linking_libs([result.library])
         return context.call_internal(builder, result.fndesc, signature, arguments)
+
+
+def register_linked(entry: Any, name: str, examples: Sequence[Any]) -> None:
+    """Let compiled code call an entry that returns an int, and is compiled apart from its callers.
+
+    Call `link` with it before any of them is loaded.
+    """
+    declared = types.int64(*map(numba.typeof, examples))
+    llvm.add_symbol(f"streamrec_{name}", 1)  # a caller can be compiled while this is unknown
+
+    class Typing(ConcreteTemplate):
+        key, cases = entry, (declared,)
+
+    infer_global(entry, types.Function(Typing))
+
+    @lower_builtin(entry, *declared.args)
+    def _call(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        convention, kinds = context.call_conv, (declared.return_type, declared.args)
+        kind = convention.get_function_type(*kinds)
+        callee = cgutils.get_or_insert_function(builder.module, kind, f"streamrec_{name}")
+        status, result = convention.call_function(builder, callee, *kinds, arguments)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return result
+
+
+def link(name: str, dispatcher: Any) -> None:
+    """Make the entries that are loaded from now on call this one's code."""
+    (loaded,) = dispatcher.overloads.values()
+    address = loaded.library.get_pointer_to_function(loaded.fndesc.mangled_name)
+    llvm.add_symbol(f"streamrec_{name}", address)
 
 
 def compile_entry(

@@ -1,5 +1,7 @@
 """Every entry into compiled code, in the order in which programs come to need them."""
 
+from typing import Any
+
 from streamrec.kernels import (
     chains,
     conditioning,
@@ -10,11 +12,13 @@ from streamrec.kernels import (
     templates,
     window,
 )
+from streamrec.kernels.jit import Entry
 
 RECOGNISER = pipeline.run
 OTHERS = (
-    conditioning.accept_all,
+    pipeline.settle,
     primitives.parse_points,
+    conditioning.accept_all,
     posture.describe_all,
     chains.trace,
     chains.propose_all,
@@ -25,4 +29,4 @@ OTHERS = (
     templates.outline_all,
     primitives.parse_path,
 )
-ENTRIES = RECOGNISER, *OTHERS
+ENTRIES: tuple[Entry[..., Any], ...] = RECOGNISER, *OTHERS

@@ -62,9 +62,12 @@ class Entry(Generic[Arguments, Result]):
 
     def compiled(self) -> bytes:
         """Compile it now, and return what a file of the cache holds. zlib adds a checksum."""
+        code = compiler.compile_entry(self._function, self._examples(), self.options)
+        return zlib.compress(code, 1)
+
+    def _examples(self) -> list[Any]:
         hints = get_type_hints(self._function, include_extras=True)
-        examples = [example_of(hint) for name, hint in hints.items() if name != "return"]
-        return zlib.compress(compiler.compile_entry(self._function, examples, self.options), 1)
+        return [example_of(hint) for name, hint in hints.items() if name != "return"]
 
     def store(self) -> None:
         """Compile it into the cache, unless it is there already or another process is doing so.
@@ -91,6 +94,11 @@ class Entry(Generic[Arguments, Result]):
             return None
 
     def _first_call(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        self.load()
+        return self.call(*args, **kwargs)
+
+    def load(self) -> None:
+        """Make it ready to call, compiling it if need be."""
         if not (code := self._kept()):
             _say_compiling()
             try:
@@ -98,8 +106,22 @@ class Entry(Generic[Arguments, Result]):
             except (OSError, StreamrecError) as error:
                 _warn_not_kept(getattr(error.__cause__ or error, "strerror", ""))
             code = self._kept() or zlib.decompress(self.compiled())
+        for name in self._function.__code__.co_names:
+            if isinstance(callee := self._function.__globals__.get(name), LinkedEntry):
+                callee.load()
         self.call = compiler.load_entry(self._function, code, self.options)
-        return self.call(*args, **kwargs)
+
+
+class LinkedEntry(Entry[Arguments, int]):
+    """An entry that the body of another calls. Two processes can then compile the two at once."""
+
+    def __init__(self, function: Callable[Arguments, int]) -> None:
+        super().__init__(function)
+        compiler.register_linked(self, self.name, self._examples())
+
+    def load(self) -> None:
+        super().load()
+        compiler.link(self.name, self.call)
 
 
 class ParallelEntry(Entry[Arguments, Result]):

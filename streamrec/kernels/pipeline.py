@@ -18,7 +18,7 @@ from streamrec.kernels.chains import COST, SO_FAR, Chains, Paths, follow, mean_c
 from streamrec.kernels.conditioning import RESTARTED, Conditioner, accept, emit, lost
 from streamrec.kernels.engagement import ENGAGEMENT
 from streamrec.kernels.features import Features
-from streamrec.kernels.jit import Entry, finite, kernel
+from streamrec.kernels.jit import Entry, LinkedEntry, finite, kernel
 from streamrec.kernels.lanes import prefetch
 from streamrec.kernels.measures import measure
 from streamrec.kernels.posture import AGE, UNSEEN, Posture, describe
@@ -209,9 +209,11 @@ def _is_any_due(proposals: Table, tick: int) -> bool:
     return due
 
 
-@finite
-def _decide(shared: Shared, numbers: Floats, state: StreamState, last: bool, recipe: Record) -> int:
+@LinkedEntry
+def settle(model: Block, stream: Block, last: bool) -> int:
     """Score the proposals that are due, and arbitrate. With `last`, nothing is waited for."""
+    shared, state = _shared_in(model), _state_in(stream)
+    recipe, numbers = shared.parameters.recipe[0], as_matrix(shared.parameters.verifier.features)
     counters, candidates, outcome = state.counters[0], state.candidates, 0
     for index in range(len(candidates)):
         due = state.paths.proposals[index].due
@@ -281,7 +283,6 @@ def run(model: Block, stream: Block, t: Times, frames: Matrix, until: float, req
     shared, state = _shared_in(model), _state_in(stream)
     p, conditioner, counters = shared.parameters, state.conditioner, state.counters[0]
     recipe, outcome = p.recipe[0], 0
-    numbers = as_matrix(p.verifier.features)
     counters.frames = 0
     for frame in range(len(t)):
         ticks = accept(conditioner, t[frame], frames[frame])
@@ -298,12 +299,12 @@ def run(model: Block, stream: Block, t: Times, frames: Matrix, until: float, req
             if len(p.windows.windows):
                 outcome |= _watch(p.windows, p.variants, state, recipe)
             if counters.waiting or _is_any_due(state.paths.proposals, counters.tick):
-                outcome |= _decide(shared, numbers, state, False, recipe)
+                outcome |= settle(model, stream, False)
         if outcome or t[frame] >= until:
             break
     if requests & FLUSH:
         for _ in range(len(p.variants)):  # each round settles at least one candidate
-            _decide(shared, numbers, state, True, recipe)
+            settle(model, stream, True)
             if not counters.waiting:
                 break
         _break_off(state)

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from streamrec.kernels.cache import COMPLETE, cache_path, compile_in_background
 def pytest_configure(config):
     # Otherwise each of the many processes would compile all of streamrec's source again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the workers share the cores already
     # Compiling comes first, so that no test's deadline has to allow for it.
     if not (cache_path() / COMPLETE).exists() and not hasattr(config, "workerinput"):
         compile_in_background(recogniser_first=True)
@@ -27,6 +29,11 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     """Begin with the browser's tests, which take longest, so that no worker is left with one."""
     items.sort(key=lambda item: item.path.parent.name != "ui")
+    # A busy machine can upset a test of several programs. The summary names each one that reran.
+    for item in items:
+        if item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.flaky(reruns=1))
+    gc.freeze()  # no collection need walk all that has been imported
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -20,6 +20,8 @@ def main(defaults: dict[str, Any] | None = None) -> None:
     """Run the command line. `defaults` may give each command other defaults for its arguments."""
     if getattr(sys, "frozen", False):
         _act_as_python()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a pool would only spin and take memory
+    gc.set_threshold(50_000)  # imports make many objects, and little garbage
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot encode every label
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="streamrec: %(message)s")

@@ -10,7 +10,6 @@ from streamrec.cli.app import app
 from streamrec.cli.connecting import DATA, PUBLISH
 from streamrec.cli.progress import showing
 from streamrec.daemon.signals import on_stop, stop_with
-from streamrec.daemon.starting import hurrying
 
 
 def _option(metavar: str, text: str) -> object:
@@ -79,7 +78,7 @@ def serve(
         "key": key,
         "allow_keys": allow_key,
     }
-    with hurrying(), showing() as progress:
+    with showing() as progress:
         from streamrec.daemon.config import configure
 
         settings = configure(file, options, default_model)

@@ -43,6 +43,5 @@ def compile_in_background(recogniser_first: bool) -> None:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
     )
     threading.Thread(target=process.wait, daemon=True).start()

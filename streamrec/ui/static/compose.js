@@ -164,7 +164,8 @@ export class Compose {
   /** @param {VocabularyDraft} draft */
   async #apply(draft) {
     const { text, version, set } = draft;
-    draft.verdict = { text: "Applying…" };
+    // A fault stays in view while the same text is checked again.
+    if (draft.verdict.kind !== "bad") draft.verdict = { text: "Applying…" };
     this.#show();
     const reply = await this.live.command("vocabulary", { text, version, set });
     draft.rebase({ text, version: reply.version });

@@ -149,9 +149,6 @@ def view(
 
 def _run(options: "Options") -> None:
     from streamrec.daemon.signals import on_stop
-    from streamrec.daemon.starting import hurrying
-
-    with hurrying():
-        from streamrec.ui.server import run
+    from streamrec.ui.server import run
 
     run(options, on_stop)

@@ -31,7 +31,8 @@ LEFT_OUT = (
     *("streamrec.demo", "scipy", "sklearn", "hmmlearn", "pandas", "matplotlib", "PIL", "cffi"),
     *("cv2", "ai_edge_litert", "cryptography", "tkinter", "setuptools", "PyInstaller"),
     *("pytest", "mypy", "IPython", "jinja2", "yaml", "pygments", "numba.cuda", "numba.testing"),
-    *("distutils", "pydoc_data", "readline", "numpy.f2py", "numba.np.ufunc.omppool"),
+    *("distutils", "pydoc_data", "readline", "numpy.f2py"),
+    *("numba.np.ufunc.omppool", "numba.np.ufunc.tbbpool"),
 )
 WHAT_REMAINS = """\
 The model here holds none of the recordings that it was trained on, so it cannot be retrained, and
@@ -106,10 +107,10 @@ def _slim(internal: Path) -> None:
     if sys.platform == "linux":
         for library in internal.glob("libstdc++*"):  # every distribution has its own
             library.unlink()
-        # strip damages the libraries that wheels bring along, and may damage those that use them.
+        # strip can damage a library that was patched to find others in its wheel, by `$ORIGIN`.
         libraries = [*internal.glob("libpython*"), *internal.glob("*/**/*.so")]
-        safe = [p for p in libraries if p.relative_to(internal).parts[0] not in ("numpy", "zmq")]
-        subprocess.run(["strip", *safe], check=True)
+        unpatched = [path for path in libraries if b"$ORIGIN" not in path.read_bytes()]
+        subprocess.run(["strip", *unpatched], check=True)
 
 
 def _freezing_options() -> list[str]:

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 import streamrec
+from desktop import screen
 from puppet import Puppet, clips
 from saving import save_clip
 from serving import free_address, run, serving, until
@@ -88,6 +89,25 @@ def test_an_action_runs_a_program_with_the_systems_libraries(bundle, tmp_path):
     with serving(None, "--actions", "actions.toml", settings="max_lag_s = 60", **options) as daemon:
         daemon.play(perform(["claps"], seed=1).recording)
         assert until(lambda: "".join(map(Path.read_text, tmp_path.glob("ran")))) == "==\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs an X server")
+def test_actions_find_the_libraries_for_keys_midi_mqtt_and_urls(bundle, tmp_path):
+    effects = 'keys = "right"', 'midi = "start"', 'mqtt = "lamp"', 'url = "http://127.0.0.1:1"'
+    actions = "".join(f'[[action]]\non = "claps"\n{effect}\n' for effect in effects)
+    (tmp_path / "actions.toml").write_text(f'[mqtt]\nhost = "127.0.0.1"\nport = 1\n{actions}')
+    with screen() as display:
+        environment = bare(DISPLAY=display.environment["DISPLAY"])
+        options = {"program": [bundle / "streamrec"], "env": environment, "cwd": tmp_path}
+        with serving(
+            None, "--actions=actions.toml", settings="max_lag_s = 60", **options
+        ) as daemon:
+            daemon.play(perform(["claps"], seed=1).recording)
+            assert display.keys(2) == ["+Right", "-Right"]
+            until(lambda: all(a["runs"] + a["failures"] for a in daemon.status()["actions"]))
+            _, midi, mqtt, url = (action["problem"] for action in daemon.status()["actions"])
+    assert midi == "" or "MIDI does not work" in midi  # as on a server with no sound
+    assert "does not answer" in mqtt and "connect" in url
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Wine takes too long")

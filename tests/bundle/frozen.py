@@ -107,7 +107,7 @@ def test_actions_find_the_libraries_for_keys_midi_mqtt_and_urls(bundle, tmp_path
             until(lambda: all(a["runs"] + a["failures"] for a in daemon.status()["actions"]))
             _, midi, mqtt, url = (action["problem"] for action in daemon.status()["actions"])
     assert midi == "" or "MIDI does not work" in midi  # as on a server with no sound
-    assert "does not answer" in mqtt and "connect" in url
+    assert "does not answer" in mqtt and "cannot be reached" in url
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Wine takes too long")

@@ -15,14 +15,16 @@ from streamrec.body.matching import find_parts
 from streamrec.calibration import Calibration
 from streamrec.errors import StreamrecError
 from streamrec.frames import Floats, Layout, Times
-from streamrec.kernels import conditioning as k
+from streamrec.kernels import conditioner as k
 from streamrec.kernels import faults
-from streamrec.kernels.conditioning import Conditioner
+from streamrec.kernels.conditioner import Conditioner
+from streamrec.kernels.conditioning import accept_all
+from streamrec.kernels.screening import CHANNEL_LEAP
 from streamrec.limits import MAX_RECORDING_BYTES
 from streamrec.recording import Recording
 
 MAX_GAP_S = 0.5  # shorter gaps are bridged; after a longer one the stream begins afresh
-NO_LIMITS = -1e9, 1e9, float(k.CHANNEL_LEAP), 0.0
+NO_LIMITS = -1e9, 1e9, float(CHANNEL_LEAP), 0.0
 
 
 class Conditioned(NamedTuple):
@@ -132,7 +134,7 @@ def take(c: Conditioner, layout: Layout, recording: Recording) -> Conditioned:
     times, values = np.empty(most), np.empty((most, layout.width), np.float32)
     valid, restarts = np.empty((most, layout.parts), np.uint8), np.empty(most, bool)
     frames = np.require(recording.values, np.float32, ["C", "W"])
-    count = k.accept_all(c, t, frames, times, values, valid, restarts)
+    count = accept_all(c, t, frames, times, values, valid, restarts)
     starts = np.flatnonzero(restarts[:count])
     return Conditioned(times[:count], values[:count], valid[:count], starts)
 

@@ -6,7 +6,8 @@ from streamrec.body import quaternions
 from streamrec.conditioning import bind, condition, make_conditioner, reset, take
 from streamrec.errors import StreamrecError
 from streamrec.frames import Layout
-from streamrec.kernels.conditioning import RESTARTED, lost
+from streamrec.kernels.conditioner import RESTARTED
+from streamrec.kernels.conditioning import lost
 from streamrec.recording import Recording
 
 LAYOUT = Layout(("head", "left_hand"), ("hips", "left_forearm"), ("grip",))

@@ -15,7 +15,8 @@ from streamrec.kernels.algebra import HALF, NEVER, ONE, ZERO, f32
 from streamrec.kernels.arbiter import ANNOUNCED, CANDIDATE, HELD, IDLE, WAITING
 from streamrec.kernels.blocks import Block, Matrix, Record, Table, record, unpacker
 from streamrec.kernels.chains import COST, SO_FAR, Chains, Paths, follow, mean_cost
-from streamrec.kernels.conditioning import RESTARTED, Conditioner, accept, emit, lost
+from streamrec.kernels.conditioner import RESTARTED, Conditioner
+from streamrec.kernels.conditioning import accept, emit, lost
 from streamrec.kernels.engagement import ENGAGEMENT
 from streamrec.kernels.features import Features
 from streamrec.kernels.jit import Entry, LinkedEntry, finite, kernel

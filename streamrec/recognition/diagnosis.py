@@ -4,9 +4,10 @@ import numpy as np
 
 from streamrec.body.matching import listed
 from streamrec.frames import Layout
-from streamrec.kernels import conditioning as k
+from streamrec.kernels import conditioner as k
 from streamrec.kernels import faults
-from streamrec.kernels.conditioning import Conditioner
+from streamrec.kernels.conditioner import Conditioner
+from streamrec.kernels.conditioning import SLOW_S, SURELY_SLOW
 
 _STUCK = "the sensor is stuck, and repeats one reading or sends zeros"
 _WRONG_SIZE = {
@@ -27,14 +28,14 @@ _WRONG_SIZE = {
 }
 _ABSURD = "the values are far outside any possible range"
 _SLOW = (
-    f"the sender repeats its frames, and under {1 / k.SLOW_S:.0f} a second are new; "
+    f"the sender repeats its frames, and under {1 / SLOW_S:.0f} a second are new; "
     "check the tracker's rate"
 )
 
 
 def faults_of(conditioner: Conditioner, layout: Layout) -> dict[int, str]:
     """Return the cause for each part of `layout`, by index, that is sent but cannot be used."""
-    if conditioner.scalars[k.SLOW_POSES] >= k.SURELY_SLOW:
+    if conditioner.scalars[k.SLOW_POSES] >= SURELY_SLOW:
         return dict.fromkeys(range(layout.parts), _SLOW)
     rows, first_channel = conditioner.parts, layout.parts - len(layout.channel_names)
     groups = {_ABSURD: np.flatnonzero(rows[: layout.parts, k.ABSURD]).tolist()}

@@ -8,7 +8,7 @@ from streamrec import conditioning
 from streamrec.body import quaternions
 from streamrec.events import Shape
 from streamrec.frames import Floats, Layout
-from streamrec.kernels.conditioning import Conditioner
+from streamrec.kernels.conditioner import Conditioner
 from streamrec.kernels.primitives import parse_points
 from streamrec.limits import MAX_GESTURE_S
 from streamrec.primitives import make_parser, take_finished

@@ -17,7 +17,7 @@ from streamrec.kernels import blocks
 from streamrec.kernels.algebra import NEVER
 from streamrec.kernels.arbiter import ANNOUNCED, HELD, IDLE, Candidate
 from streamrec.kernels.blocks import Block, Table
-from streamrec.kernels.conditioning import Conditioner
+from streamrec.kernels.conditioner import Conditioner
 from streamrec.kernels.pipeline import StreamState
 from streamrec.kernels.tables import MOVEMENT
 from streamrec.recognition.diagnosis import faults_of

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamrec.conditioning import NO_LIMITS, Profile
-from streamrec.kernels import conditioning as k
+from streamrec.kernels import conditioner as k
 from streamrec.kernels import faults
 from streamrec.recognition.rest import stretches
 from streamrec.training.channels import device_of, quantity_of, vectors_among

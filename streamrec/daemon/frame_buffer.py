@@ -17,6 +17,8 @@ from streamrec.recording import Recording
 BUFFER_S = 30.0
 MAX_BUFFER_BYTES = 8 << 20
 SPARE_S = 0.5  # kept beyond what is asked for, so that a little jitter cuts nothing off
+EXTRA_ROWS = 12  # beyond those that the frame rate asks for, and so the size of a new ring
+MAX_GROWTH = 32  # the factor of one step, since a bunch of frames shows too high a rate
 _TIME = Struct("<d")
 
 
@@ -57,7 +59,7 @@ class FrameBuffer:
 
     def _begin(self, layout: Layout) -> None:
         self._layout, self._row = layout, _row_of(layout.width)
-        self._ring, self._t = bytearray(), -inf
+        self._ring, self._t = memoryview(bytearray()), -inf
         self._at = 0  # where the next row goes
         self._wrapped = False  # whether older rows follow that place
 
@@ -78,14 +80,21 @@ class FrameBuffer:
         """At the end of the ring, grow it, or else wrap round and overwrite the oldest rows."""
         size, rows = self._row.size, len(self._ring) // self._row.size
         expired = self._first_since(t - self.seconds - SPARE_S, range(0, self._at, size))
-        more = min(rows // 4 + 8, MAX_BUFFER_BYTES // size - rows)
-        if not expired and more:
-            self._ring += bytes(more * size)
-            self._wrapped = False
+        if not expired and rows < MAX_BUFFER_BYTES // size:
+            wanted = min(self._rows_needed(rows, t), MAX_BUFFER_BYTES // size)
+            # The new rows are not cleared, so their pages cost nothing until frames reach them.
+            grown = np.empty(wanted * size, np.uint8).data
+            grown[: self._at] = self._ring
+            self._ring, self._wrapped = grown, False
             return
         if expired > rows // 2:
-            self._ring = self._ring[(expired - 1) * size :]
+            self._ring = memoryview(bytearray(self._ring[(expired - 1) * size :]))
         self._at, self._wrapped = 0, True
+
+    def _rows_needed(self, rows: int, t: float) -> int:
+        """Return how many rows to grow to, going by the rate of the `rows` that came before `t`."""
+        spanned_s = t - _TIME.unpack_from(self._ring)[0] if rows else inf
+        return int(rows * min((self.seconds + SPARE_S) / spanned_s, MAX_GROWTH)) + EXTRA_ROWS
 
     def _first_since(self, start: float, places: range) -> int:
         """Return how many of the rows at these offsets, in time order, are older than `start`."""

@@ -49,3 +49,14 @@ def test_it_begins_afresh_and_keeps_to_its_memory(monkeypatch):
     kept.clear()
     with pytest.raises(StreamrecError, match="no frames are kept"):
         kept.between(0, 9)
+
+
+@pytest.mark.parametrize("bunched", [0, 20])
+def test_the_ring_soon_has_the_size_that_its_rate_needs(bunched):
+    kept, sizes = frame_buffer.FrameBuffer(), []
+    kept.seconds = 5
+    for t in [*np.arange(-bunched, 0) * 1e-9, *np.arange(1000) / 50]:
+        add(kept, [t])
+        sizes.append(len(kept._ring) // 20)
+    assert len(set(sizes)) <= 3  # each change copies the ring, which slows a crowded daemon
+    assert 5 * 50 < sizes[-1] == max(sizes) < 8 * 50

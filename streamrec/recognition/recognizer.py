@@ -51,7 +51,8 @@ class Recognizer:
         ongoing = [label for label, kind in model.kinds.items() if kind == "ongoing"]
         self._composer = Composer(model.vocabulary, stream, durations, ongoing)
         self._composes = bool(model.vocabulary.patterns or model.vocabulary.words)
-        self._spotter.log_doubtful([label for label in model.labels if self._composer.uses(label)])
+        if self._composes:
+            self._spotter.log_doubtful(list(filter(self._composer.uses, model.labels)))
         self._doubts: list[tuple[Event, float]] = []  # each with the confidence that it needed
         self._shape_finder: ShapeFinder | None = None
         self._calibration, self._t = calibration, -inf

@@ -35,6 +35,13 @@ class Ordering:
     counts the frames that one sender with one clock and one counter would seldom have sent.
     """
 
+    # Among many streams, slots save a cache miss a frame.
+    __slots__ = (
+        "_behind", "_intervals", "_missing", "_period", "_plain_until", "_rivalled", "_sent",
+        "_seq", "_silence", "arrival", "conflicts", "doubted", "duplicate", "frames", "jumps",
+        "lag", "last", "late", "lost", "rate", "sparse", "t", "timebase",
+    )  # fmt: skip
+
     def __init__(self, rate: float) -> None:
         """`rate` is the model's. It is also the first guess for a sender that gives no times."""
         self.t = self.arrival = -inf  # of the last frame passed on

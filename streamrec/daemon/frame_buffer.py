@@ -17,8 +17,8 @@ from streamrec.recording import Recording
 BUFFER_S = 30.0
 MAX_BUFFER_BYTES = 8 << 20
 SPARE_S = 0.5  # kept beyond what is asked for, so that a little jitter cuts nothing off
-EXTRA_ROWS = 12  # beyond those that the frame rate asks for, and so the size of a new ring
-MAX_GROWTH = 32  # the factor of one step, since a bunch of frames shows too high a rate
+EXTRA_ROWS = 12  # A ring starts with this many rows, and grows to this many more than it needs.
+MAX_GROWTH = 32  # It grows by at most this factor at once, since a burst overstates the frame rate.
 _TIME = Struct("<d")
 
 
@@ -80,8 +80,9 @@ class FrameBuffer:
         """At the end of the ring, grow it, or else wrap round and overwrite the oldest rows."""
         size, rows = self._row.size, len(self._ring) // self._row.size
         expired = self._first_since(t - self.seconds - SPARE_S, range(0, self._at, size))
-        if not expired and rows < MAX_BUFFER_BYTES // size:
-            wanted = min(self._rows_needed(rows, t), MAX_BUFFER_BYTES // size)
+        max_rows = MAX_BUFFER_BYTES // size
+        if not expired and rows < max_rows:
+            wanted = min(self._rows_needed(rows, t), max_rows)
             # The new rows are not cleared, so their pages cost nothing until frames reach them.
             grown = np.empty(wanted * size, np.uint8).data
             grown[: self._at] = self._ring

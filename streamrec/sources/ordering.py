@@ -35,7 +35,7 @@ class Ordering:
     counts the frames that one sender with one clock and one counter would seldom have sent.
     """
 
-    # Among many streams, slots save a cache miss a frame.
+    # Slots keep the attributes inside the object, which saves a cache miss on each frame.
     __slots__ = (
         "_behind", "_intervals", "_missing", "_period", "_plain_until", "_rivalled", "_sent",
         "_seq", "_silence", "arrival", "conflicts", "doubted", "duplicate", "frames", "jumps",
